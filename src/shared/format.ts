@@ -3,8 +3,9 @@ import type { Spend } from './spend.ts';
 /** Made on first use, as loading the locale would slow the start of every command. */
 let compact: Intl.NumberFormat | undefined;
 
+/** Not by `Intl`, since limits are put into words while every command loads. */
 export function formatNumber(value: number): string {
-  return value.toLocaleString('en-US');
+  return String(Number(value.toFixed(3))).replace(/\d+/, (whole) => whole.replaceAll(/\B(?=(?:\d{3})+$)/g, ','));
 }
 
 export function formatTokens(tokens: number): string {

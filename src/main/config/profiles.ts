@@ -29,12 +29,10 @@ export function missingGrants(definitions: readonly ProfileDefinition[]): Proble
 /** `definitions` run from the highest scope to the lowest. The highest of a name is laid over the built-in one. */
 export function mergeProfiles(definitions: readonly ProfileDefinition[]): Map<string, Profile> {
   const winners = new Map(definitions.toReversed().map((definition) => [definition.name.toLowerCase(), definition]));
-  const profiles = [...winners.values()].map((definition) => completed(definition, definitions));
-  return new Map(
-    profiles
-      .toSorted((first, second) => first.name.localeCompare(second.name))
-      .map((profile) => [profile.name, profile]),
-  );
+  const profiles = [...winners]
+    .toSorted(([one], [other]) => (one < other ? -1 : 1))
+    .map(([, definition]) => completed(definition, definitions));
+  return new Map(profiles.map((profile) => [profile.name, profile]));
 }
 
 function builtInOf(definitions: readonly ProfileDefinition[], name: string): ProfileDefinition | undefined {

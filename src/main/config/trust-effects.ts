@@ -7,12 +7,12 @@ import { completed, named } from './profiles.ts';
 import type { SettingsSource } from './settings-source.ts';
 import { raisedLimits } from './settings.ts';
 
-const MAY: Record<Grant, string> = {
+/** `use_skills` is taken from Clarvis's files, and allows nothing here. */
+const MAY: Record<Exclude<Grant, 'use_skills'>, string> = {
   read_workspace: 'read the workspace',
   edit_workspace: 'stage edits',
   run_commands: 'run real commands in the sandbox, with your approval',
   ask_user: 'ask you questions',
-  use_skills: 'use skills',
   chat: 'start and message other agents',
   use_web: 'fetch pages from allowed hosts',
   use_mcp: 'use your MCP servers',
@@ -20,7 +20,7 @@ const MAY: Record<Grant, string> = {
   workflow: 'propose workflow runs',
 };
 
-const list = new Intl.ListFormat('en-GB');
+const listOf = (parts: string[]) => new Intl.ListFormat('en-GB').format(parts);
 
 /** `own` are the person's profiles and the built-in ones. */
 export function profileEffect(definition: ProfileDefinition, own: readonly ProfileDefinition[]): string {
@@ -31,9 +31,10 @@ export function profileEffect(definition: ProfileDefinition, own: readonly Profi
     effort && `${effort} reasoning effort`,
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
-  const may = grants.length > 0 ? `It may ${list.format(grants.map((grant) => MAY[grant]))}.` : 'It has no grants.';
+  const allowed = grants.filter((grant) => grant !== 'use_skills').map((grant) => MAY[grant]);
+  const may = allowed.length > 0 ? `It may ${listOf(allowed)}.` : 'It has no grants.';
   const verb = named(own, name) ? 'Changes' : 'Adds';
-  return `${verb} the agent ${name}${details.length > 0 ? `, with ${list.format(details)}` : ''}. ${may}`;
+  return `${verb} the agent ${name}${details.length > 0 ? `, with ${listOf(details)}` : ''}. ${may}`;
 }
 
 /** `own` are the environment and the person's global files. */
