@@ -10,7 +10,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
 import { announce } from '../ui/toasts.tsx';
 import { showThread, useInbox, useMailSets } from './inbox-state.ts';
-import { BodyField, DEFAULT_TYPE, excessOf, LeadField } from './mail-fields.tsx';
+import { BodyField, DEFAULT_TYPE, LeadField } from './mail-fields.tsx';
 import { ackLabel, ackWarning } from './wording.ts';
 
 const TYPE_OPTIONS = MAIL_TYPES.map((type) => ({ value: type, label: type }));
@@ -49,7 +49,7 @@ export function NewMailDialog() {
         />
         <div className="field">
           <label htmlFor="mail-body">Text</label>
-          <BodyField id="mail-body" required aria-invalid={excessOf(body) > 0} value={body} onChange={setBody} />
+          <BodyField id="mail-body" required rows={5} value={body} onChange={setBody} />
         </div>
       </DialogForm>
     </Dialog>

@@ -3,24 +3,20 @@ import { formatNumber } from '../../shared/format.ts';
 import { MAX_MAIL_BODY, type MailType } from '../../shared/mail.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { Field } from '../ui/field.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 
 /** The type that an idle agent is woken for, short of a blocker. */
 export const DEFAULT_TYPE: MailType = 'ask';
-
-interface BodyProps extends Omit<ComponentProps<'textarea'>, 'onChange'> {
-  value: string;
-  onChange: (text: string) => void;
-}
 
 export function excessOf(body: string): number {
   return body.trim().length - MAX_MAIL_BODY;
 }
 
-export function BodyField({ value, onChange, ...rest }: BodyProps) {
-  const excess = excessOf(value);
+export function BodyField(props: ComponentProps<typeof TextArea> & { value: string }) {
+  const excess = excessOf(props.value);
   return (
     <>
-      <textarea className="inbox-input" value={value} onChange={(event) => onChange(event.target.value)} {...rest} />
+      <TextArea aria-invalid={excess > 0} {...props} />
       {excess > 0 && (
         <p className="small failed" role="alert">
           A message holds {formatNumber(MAX_MAIL_BODY)} characters. Take out {formatNumber(excess)}.

@@ -1,5 +1,4 @@
 import { ChevronDown } from 'lucide-react';
-import type { KeyboardEvent } from 'react';
 import { create } from 'zustand';
 import { ticketOf, type ThreadAddress } from '../../shared/inbox.ts';
 import { MAIL_TYPES, type MailMessage, type MailType } from '../../shared/mail.ts';
@@ -43,12 +42,6 @@ export function ReplyForm({ address, messages }: { address: ThreadAddress; messa
     if (!showsHere) announce(`Sent to ${to}. You will find it in your own mailbox.`);
   }
 
-  function onKeyDown(event: KeyboardEvent) {
-    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-    event.preventDefault();
-    if (canSend) run(send);
-  }
-
   const types = MAIL_TYPES.filter((choice) => ticket !== '' || choice !== 'status');
   return (
     <div className="inbox-reply stack tight">
@@ -66,7 +59,7 @@ export function ReplyForm({ address, messages }: { address: ThreadAddress; messa
         readOnly={busy}
         value={body}
         onChange={(text) => change({ body: text })}
-        onKeyDown={onKeyDown}
+        onSend={() => canSend && run(send)}
       />
       <div className="row">
         <Menu

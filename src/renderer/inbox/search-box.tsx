@@ -26,7 +26,7 @@ export function SearchBox({ id, label, value, onSearch }: Props) {
     <input
       id={id}
       type="search"
-      className="inbox-input grow"
+      className="input grow"
       aria-label={label}
       placeholder={label}
       spellCheck={false}

@@ -1,6 +1,7 @@
 import { useId } from 'react';
 import { Choices } from '../ui/choices.tsx';
 import { Field } from '../ui/field.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 import type { Wording } from './wording.ts';
 
 const FLAGS = [
@@ -32,14 +33,14 @@ export function ValueField({ wording: [kind, label, hint], text, placeholder, on
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      <textarea
+      <TextArea
         id={id}
-        className="setting-lines"
+        rows={2}
         spellCheck={false}
         aria-describedby={`${id}-hint`}
         value={text}
         placeholder={placeholder}
-        onChange={(event) => onChange(event.target.value)}
+        onChange={onChange}
       />
       <span id={`${id}-hint`}>{hint}</span>
     </div>

@@ -6,13 +6,14 @@ interface Props extends Omit<ComponentProps<'input'>, 'onChange'> {
   onChange: (value: string) => void;
 }
 
-export function Field({ label, hint, onChange, ...rest }: Props) {
+export function Field({ label, hint, className = '', onChange, ...rest }: Props) {
   const id = useId();
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
       <input
         id={id}
+        className={`input ${className}`}
         spellCheck={false}
         aria-describedby={hint && `${id}-hint`}
         onChange={(event) => onChange(event.target.value)}
