@@ -4,7 +4,7 @@ import { z } from 'zod';
 export const taskStatusSchema = z.enum(['running', 'done', 'failed', 'merged', 'rejected']);
 export type TaskStatus = z.infer<typeof taskStatusSchema>;
 
-export const checkOutcomeSchema = z.object({
+export const taskCheckSchema = z.object({
   capability: z.string(),
   /** `skipped` had nothing to check. It never reads as passed. */
   status: z.enum(['passed', 'failed', 'skipped']),
@@ -12,8 +12,8 @@ export const checkOutcomeSchema = z.object({
   reason: z.string(),
   detail: z.string().nullable(),
 });
-export type CheckOutcome = z.infer<typeof checkOutcomeSchema>;
+export type TaskCheck = z.infer<typeof taskCheckSchema>;
 
-export function isClean(checks: readonly CheckOutcome[]): boolean {
+export function isClean(checks: readonly TaskCheck[]): boolean {
   return checks.every(({ status }) => status !== 'failed');
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Spend } from './spend.ts';
-import type { CheckOutcome } from './task-checks.ts';
+import type { TaskCheck } from './task-checks.ts';
 
 export const MAX_TASK_CHARACTERS = 1_000_000;
 
@@ -47,7 +47,7 @@ export interface TaskSummary {
 export interface TaskView extends TaskSummary {
   prompt: string;
   /** Of the latest verification. */
-  checks: CheckOutcome[];
+  checks: TaskCheck[];
   /** What its agent tried and its gates stopped. */
   refusals: string[];
   report: string | null;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import {
-  checkOutcomeSchema,
+  taskCheckSchema,
   isClean,
   taskStatusSchema,
-  type CheckOutcome,
+  type TaskCheck,
   type TaskStatus,
 } from '../../shared/task-checks.ts';
 import { quoted } from '../config/fields.ts';
@@ -33,7 +33,7 @@ const recordRow = z.object({
   status: taskStatusSchema,
   summary: z.string(),
   attempts: z.number(),
-  checks: jsonColumn(z.array(checkOutcomeSchema)),
+  checks: jsonColumn(z.array(taskCheckSchema)),
   /** What the work changed. */
   files: jsonColumn(z.array(z.string())),
   report: z.string().nullable(),
@@ -111,7 +111,7 @@ export function assignSession(store: Store, id: string, sessionId: string): void
 }
 
 /** Counts an attempt and keeps what it found. The status stays, as the agent may get another try. */
-export function recordAttempt(store: Store, id: string, work: Work, checks: CheckOutcome[]): void {
+export function recordAttempt(store: Store, id: string, work: Work, checks: TaskCheck[]): void {
   store.run(
     `UPDATE tasks SET attempts = attempts + 1, checks = :checks, files = :files, report = :report, work_sha = :workSha,
        worktree = :worktree WHERE id = :id`,
@@ -130,8 +130,8 @@ export function closeTask(store: Store, id: string, status: 'done' | 'failed', s
   store.run('UPDATE tasks SET status = ?, summary = ?, finished_at = ? WHERE id = ?', status, summary, Date.now(), id);
 }
 
-export function closeByChecks(store: Store, id: string, checks: CheckOutcome[]): void {
-  const withStatus = (wanted: CheckOutcome['status']) => checks.filter(({ status }) => status === wanted);
+export function closeByChecks(store: Store, id: string, checks: TaskCheck[]): void {
+  const withStatus = (wanted: TaskCheck['status']) => checks.filter(({ status }) => status === wanted);
   const failures = withStatus('failed').map(({ capability, reason }) => `${capability}: ${reason}`);
   if (isClean(checks)) closeTask(store, id, 'done', `verify passed (${withStatus('passed').length} capabilities)`);
   else closeTask(store, id, 'failed', failures.join('; '));

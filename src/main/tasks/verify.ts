@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { plural } from '../../shared/format.ts';
-import { isClean, type CheckOutcome } from '../../shared/task-checks.ts';
+import { isClean, type TaskCheck } from '../../shared/task-checks.ts';
 import type { RunInSandbox, SandboxJob } from '../host/sandbox-job.ts';
 import { forgetCache } from '../host/sandbox/cache-upkeep.ts';
 import type { Store } from '../store/store.ts';
@@ -31,7 +31,7 @@ export async function runChecks(
   record: TaskRecord,
   work: Work,
   signal: AbortSignal,
-): Promise<CheckOutcome[]> {
+): Promise<TaskCheck[]> {
   // Each state starts from an empty cache. In any other, the agent's code could have left what makes a check pass.
   const caches = { alone: randomUUID(), joined: randomUUID() };
   try {
@@ -48,7 +48,7 @@ async function checkAll(
   work: Work,
   caches: Record<'alone' | 'joined', string>,
   signal: AbortSignal,
-): Promise<CheckOutcome[]> {
+): Promise<TaskCheck[]> {
   const { store } = verifier;
   const { task } = record;
   const { report, outside } = work;
@@ -101,7 +101,7 @@ async function checkAll(
     'verify::fork-audit': () => onReport((text) => checkAudit(text, audited)),
   };
 
-  const outcomes: CheckOutcome[] = [];
+  const outcomes: TaskCheck[] = [];
   for (const capability of capabilitiesToCheck(record)) {
     const finding = isKnownCapability(capability)
       ? await checks[capability]()
@@ -152,8 +152,8 @@ function siteOf(
 }
 
 /** What `verify` prints. */
-export function verifyOutput(id: string, checks: CheckOutcome[], worktree: string) {
-  const withStatus = (wanted: CheckOutcome['status']) => checks.filter(({ status }) => status === wanted);
+export function verifyOutput(id: string, checks: TaskCheck[], worktree: string) {
+  const withStatus = (wanted: TaskCheck['status']) => checks.filter(({ status }) => status === wanted);
   return {
     agent_id: id,
     passed: withStatus('passed').map(({ capability }) => capability),

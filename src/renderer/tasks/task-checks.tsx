@@ -1,12 +1,12 @@
 import { Ban, Check, Minus, X } from 'lucide-react';
-import type { CheckOutcome } from '../../shared/task-checks.ts';
+import type { TaskCheck } from '../../shared/task-checks.ts';
 import { isOpenTask, type TaskView } from '../../shared/tasks.ts';
 import { TaskList } from './task-list.tsx';
 
 /** In the order of showing. */
 const LOOKS = { failed: [X, 'failed'], passed: [Check, 'done'], skipped: [Minus, 'quiet'] } as const;
 
-function CheckRow({ check: { capability, status, reason, detail } }: { check: CheckOutcome }) {
+function CheckRow({ check: { capability, status, reason, detail } }: { check: TaskCheck }) {
   const [Icon, tone] = LOOKS[status];
   return (
     <li className="task-check stack tight">

@@ -1,9 +1,9 @@
-import type { CheckOutcome } from '../../../shared/task-checks.ts';
+import type { TaskCheck } from '../../../shared/task-checks.ts';
 import { asBuffer, type Version } from '../../vfs/version.ts';
 
 const MAX_LISTED = 50;
 
-export type Finding = Omit<CheckOutcome, 'capability'>;
+export type Finding = Omit<TaskCheck, 'capability'>;
 
 export const passed = (reason: string): Finding => ({ status: 'passed', reason, detail: null });
 export const skipped = (reason: string): Finding => ({ status: 'skipped', reason, detail: null });

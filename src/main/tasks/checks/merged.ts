@@ -1,4 +1,4 @@
-import type { CheckOutcome } from '../../../shared/task-checks.ts';
+import type { TaskCheck } from '../../../shared/task-checks.ts';
 import { foldersAbove } from '../../vfs/paths.ts';
 import { RealFolder } from '../../vfs/real-folder.ts';
 import { CONFLICT, mergeVersions } from '../../vfs/three-way.ts';
@@ -14,7 +14,7 @@ export interface MergedWork {
   differs: boolean;
 }
 
-export function checkMerge({ outside }: Work, { conflicts }: MergedWork): CheckOutcome {
+export function checkMerge({ outside }: Work, { conflicts }: MergedWork): TaskCheck {
   const finding = outside?.strays.length
     ? judged(outside.strays, 'changed beyond the workspace', '')
     : judged(conflicts, 'conflicts with the workspace as it is now', 'it merges with the workspace as it is now');

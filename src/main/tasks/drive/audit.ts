@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
-import { isClean, type CheckOutcome } from '../../../shared/task-checks.ts';
+import { isClean, type TaskCheck } from '../../../shared/task-checks.ts';
 import { viewOf, type Session } from '../../sessions/session.ts';
 import { cancelSession, sendPrompt } from '../../sessions/turns.ts';
 import { patchOf } from '../../shell/patch/patch.ts';
@@ -95,7 +95,7 @@ export function concludeAudit(store: Store, record: TaskRecord, writer: Session)
   else sendBack(store, id);
 }
 
-function outcomeOf({ id, role, status, summary, report }: TaskRecord): CheckOutcome {
+function outcomeOf({ id, role, status, summary, report }: TaskRecord): TaskCheck {
   const capability = `pipeline::${role.name}`;
   const verdict = hasCapability(role, 'output::verdict') ? verdictOf(report ?? '') : 'PASS';
   if (verdict === 'PASS' && status === 'done')

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CheckOutcome } from '../../../shared/task-checks.ts';
+import type { TaskCheck } from '../../../shared/task-checks.ts';
 import { idRow, jsonColumn } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
 
@@ -45,7 +45,7 @@ export function setEnding(store: Store, taskId: string, ending: Ending): void {
   store.run('UPDATE task_drives SET ending = ? WHERE task_id = ?', ending, taskId);
 }
 
-export function setChecks(store: Store, taskId: string, checks: CheckOutcome[]): void {
+export function setChecks(store: Store, taskId: string, checks: TaskCheck[]): void {
   store.run('UPDATE tasks SET checks = ? WHERE id = ?', JSON.stringify(checks), taskId);
 }
 

@@ -1,6 +1,6 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { plural } from '../../../shared/format.ts';
-import type { CheckOutcome } from '../../../shared/task-checks.ts';
+import type { TaskCheck } from '../../../shared/task-checks.ts';
 import { raiseAlert } from '../../approvals/alerts.ts';
 import { appendEvent, appendNote } from '../../sessions/events.ts';
 import { handUp } from '../../sessions/hand-up.ts';
@@ -49,7 +49,7 @@ export function sendBack(store: Store, id: string): void {
 }
 
 /** A command's output is quoted, so that it does not read as Quarterdeck's words. */
-function describeFailure({ capability, reason, detail }: CheckOutcome): string {
+function describeFailure({ capability, reason, detail }: TaskCheck): string {
   return `${capability}: ${reason}${detail ? `\n${detail.replaceAll(/^/gm, '> ')}` : ''}`;
 }
 
