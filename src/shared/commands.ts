@@ -139,6 +139,7 @@ export const engineInputs = {
   }),
   'runs.setLimits': run.extend({ limits: limitsSchema }),
   'runs.resume': run.extend({ limits: limitsSchema }),
+  'runs.recheck': run,
   'runs.cancel': run,
   'runs.report': run.extend({ format: z.enum(['markdown', 'json']) }),
 

@@ -133,7 +133,7 @@ export interface Checkpoint {
 
 export const decisionSchema = z.object({
   revision: z.number().int(),
-  action: z.enum(['approve', 'decline', 'continue', 'stop', 'retry', 'keep', 'resume', 'limits', 'cancel']),
+  action: z.enum(['approve', 'decline', 'continue', 'stop', 'retry', 'keep', 'recheck', 'resume', 'limits', 'cancel']),
   by: z.enum(['person', 'manager']),
   /** What it did, such as "Continued to review with 5 leaders". */
   summary: z.string(),
@@ -181,5 +181,7 @@ export interface RunView extends RunSummary {
   /** Files staged in the run's layer. */
   changedFiles: string[];
   checks: RunChecks | null;
+  /** True when it has reached its end and has checks that can be run again. */
+  canRecheck: boolean;
   synthesis: string | null;
 }

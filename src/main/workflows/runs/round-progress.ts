@@ -13,6 +13,7 @@ import { personaOf } from './crew.ts';
 import { failOnBudget, finishRun } from './ending.ts';
 import type { RunServices } from './leader-host.ts';
 import { currentStandings, leadersWithStatus, setLeaderStatus, statusCounts, unitOf } from './leaders.ts';
+import { isRechecked } from './recheck.ts';
 import { addRound, historyOf, setJudgements } from './rounds.ts';
 import type { Run } from './run.ts';
 import { settleLeader } from './settle-leader.ts';
@@ -77,6 +78,7 @@ function taskOf(store: Store, leaderId: string, known: KnownTasks): Task {
 }
 
 function closeRound(store: Store, run: Run): void {
+  if (isRechecked(store, run.id)) return finishRun(store, run);
   const snapshot = snapshotOf(store, run.id);
   const { workflow } = snapshot;
   const history = historyOf(store, run.id);

@@ -24,6 +24,7 @@ import { decisionsOf } from './decisions.ts';
 import { currentLeaders, getLeader, leadersOf, resultOf, statusCounts, unitOf, type Leader } from './leaders.ts';
 import { findProposal } from './proposals.ts';
 import { railOf } from './rail.ts';
+import { recheckObstacle } from './recheck.ts';
 import { roundsOf } from './rounds.ts';
 import { getRun, synthesisOfRun, type Run } from './run.ts';
 import { snapshotOf, type Snapshot } from './snapshot.ts';
@@ -56,6 +57,7 @@ export function runView(store: Store, runId: string): RunView {
   const leaders = leadersOf(store, runId).map((leader) =>
     leaderSummary(store, context, leader, spends.get(leader.id) ?? NO_SPEND),
   );
+  const checks = checksOfRun(store, run, snapshot.workflow);
   return {
     ...runSummary(store, run),
     hold: run.hold,
@@ -72,7 +74,8 @@ export function runView(store: Store, runId: string): RunView {
     allowance: allowanceOf(store, run.managerId, snapshot),
     resumable: run.status === 'failed' && leaders.some(({ status }) => status === 'budget_exhausted'),
     changedFiles: changedFiles(store, run.layerId),
-    checks: checksOfRun(store, run, snapshot.workflow),
+    checks,
+    canRecheck: checks !== null && checks.results.length > 0 && recheckObstacle(run, context.current) === undefined,
     synthesis: synthesisOfRun(store, runId),
   };
 }
