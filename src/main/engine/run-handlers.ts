@@ -8,6 +8,7 @@ import { cancelLeader, cancelRun, changeLimits, keepChanges, resumeOnBudget } fr
 import { MANAGER_PROFILE } from '../workflows/runs/crew.ts';
 import { decideCheckpoint, retryLeader } from '../workflows/runs/decide.ts';
 import { leadersOf } from '../workflows/runs/leaders.ts';
+import { recheckRun } from '../workflows/runs/recheck.ts';
 import { runRecord } from '../workflows/runs/record.ts';
 import { markdownReport } from '../workflows/runs/report.ts';
 import { approveRun, declineRun, requestRun, reviewOf } from '../workflows/runs/review.ts';
@@ -36,6 +37,7 @@ export function runHandlers(services: Services): Handlers<CommandsOf<'runs' | 'l
     'runs.decide': ({ runId, ...decision }) => void decideCheckpoint(services, runId, { ...decision, by: 'person' }),
     'runs.setLimits': ({ runId, limits }) => changeLimits(services, runId, limits),
     'runs.resume': ({ runId, limits }) => resumeOnBudget(services, runId, limits),
+    'runs.recheck': ({ runId }) => recheckRun(services, runId),
     'runs.cancel': ({ runId }) =>
       store.transaction(() => {
         for (const { id } of leadersOf(store, runId)) keepUnfinishedReplies(store, drafts, getSession(store, id));
