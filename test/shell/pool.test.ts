@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { ShellPool } from '../../src/main/shell/pool.ts';
 import { INITIAL_SHELL_STATE } from '../../src/main/shell/shell-state.ts';
@@ -71,6 +72,21 @@ test("a program's rejection rejects the run, and the script goes no further", as
   await expect(run('broken || later')).rejects.toBe(failure);
   expect((await run('echo fine')).stdout).toBe('fine\n');
   expect(calls).toEqual([]);
+});
+
+test('an answer that comes after its script has ended does not reach the next script', async () => {
+  const { session } = makeShell({}, { limits: { size: 1 } });
+  const [late, own] = [gate({ waits: false }), gate({ waits: false })];
+  const abandoned = await session({ programs: { ask: late.program } }).run('timeout 0.5 ask');
+  await late.called;
+  expect(abandoned.exitCode).toBe(124);
+
+  const next = session({ programs: { ask: own.program } }).run('ask');
+  await own.called;
+  late.answer({ stdout: "the other session's" });
+  await setImmediate();
+  own.answer({ stdout: 'its own' });
+  expect((await next).stdout).toBe('its own');
 });
 
 test('a script past its time is stopped, and its changes are dropped', async () => {

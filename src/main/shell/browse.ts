@@ -74,7 +74,7 @@ async function browse<Result>(
     if (!answer) throw new Unanswered(request);
     return answer;
   };
-  const files = new ViewFiles(store, view, [], new ScriptMounts(mounts, ask, () => {}));
+  const files = new ViewFiles(store, view, {}, new ScriptMounts(mounts, ask, () => {}));
   for (;;) {
     try {
       return look(files, absolute);

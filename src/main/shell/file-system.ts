@@ -1,38 +1,151 @@
 import { posix } from 'node:path';
-import type { BufferEncoding, ByteString, FileContent, FsStat, IFileSystem } from 'just-bash';
+import type { BufferEncoding, FileContent, FsStat, IFileSystem } from 'just-bash';
 import { unsafeBytesFromLatin1 } from 'just-bash';
 import { FileError, FileRefusal } from '../vfs/file-error.ts';
-import { DIRECTORY, linkTo, type Kind } from '../vfs/version.ts';
+import { DIRECTORY, linkTo, type Kind, type Version } from '../vfs/version.ts';
 import type { ViewFiles } from '../vfs/view-files.ts';
 import { bytesOfText, textOfBytes } from './lossless-text.ts';
 
-export const NULL_DEVICE = '/dev/null';
+const NULL_DEVICE = '/dev/null';
 
 type EncodingOption = BufferEncoding | { encoding?: BufferEncoding | null } | undefined;
 
-/** A view's files, as just-bash wants them. */
-export function fileSystemOf(files: ViewFiles, onRefusal: (message: string) => void): IFileSystem {
-  function operation<Args extends unknown[], Result>(work: (...args: Args) => Result) {
-    return async (...args: Args): Promise<Result> => {
-      try {
-        return work(...args);
-      } catch (error) {
-        if (error instanceof FileRefusal) onRefusal(error.message);
-        throw error;
-      }
-    };
+/**
+ * A view's files, as just-bash wants them. It has to be a class: for every command that it runs, just-bash copies a plain
+ * object's methods one by one.
+ */
+export class FileSystem implements IFileSystem {
+  readonly #files: ViewFiles;
+  readonly #onRefusal: (message: string) => void;
+
+  constructor(files: ViewFiles, onRefusal: (message: string) => void) {
+    this.#files = files;
+    this.#onRefusal = onRefusal;
   }
 
-  const exists = (path: string, follow: boolean) => {
+  /** An empty name is no file. Taken for the current folder, it would make `[ -d "$unset" ]` true. */
+  resolvePath(base: string, path: string): string {
+    return path === '' ? "/''" : posix.resolve('/', base, path);
+  }
+
+  /** Nothing in just-bash needs it, and it would walk the whole repository. */
+  getAllPaths(): string[] {
+    return [];
+  }
+
+  async exists(path: string) {
+    return this.#exists(path, true);
+  }
+
+  stat(path: string) {
+    return this.#attempt(() => this.#stat(path, true));
+  }
+
+  lstat(path: string) {
+    return this.#attempt(() => this.#stat(path, false));
+  }
+
+  realpath(path: string) {
+    return this.#attempt((files) => files.find(path).path);
+  }
+
+  readlink(path: string) {
+    return this.#attempt((files) => files.readLink(path));
+  }
+
+  readdir(path: string) {
+    return this.#attempt(() => this.#sortedListing(path).map(([name]) => name));
+  }
+
+  readdirWithFileTypes(path: string) {
+    return this.#attempt(() => this.#sortedListing(path).map(([name, kind]) => ({ name, ...flagsOf(kind) })));
+  }
+
+  readFile(path: string, encoding?: EncodingOption) {
+    return this.#attempt(() => decode(this.#read(path), encodingOf(encoding)));
+  }
+
+  readFileBytes(path: string) {
+    return this.#attempt(() => unsafeBytesFromLatin1(this.#read(path).toString('latin1')));
+  }
+
+  readFileBuffer(path: string) {
+    return this.#attempt(() => new Uint8Array(this.#read(path)));
+  }
+
+  writeFile(path: string, content: FileContent, encoding?: EncodingOption) {
+    return this.#attempt(() => this.#write(path, content, encoding, false));
+  }
+
+  appendFile(path: string, content: FileContent, encoding?: EncodingOption) {
+    return this.#attempt(() => this.#write(path, content, encoding, true));
+  }
+
+  mkdir(path: string, options?: { recursive?: boolean }) {
+    return this.#attempt((files) => (options?.recursive ? files.makeFolders(path) : files.create(path, DIRECTORY)));
+  }
+
+  createExclusive(path: string, { mode, directory }: { mode: number; directory?: boolean }) {
+    const version: Version = directory ? DIRECTORY : { kind: 'file', mode, content: new Uint8Array() };
+    return this.#attempt((files) => files.create(path, version));
+  }
+
+  symlink(target: string, path: string) {
+    return this.#attempt((files) => files.create(path, linkTo(target)));
+  }
+
+  /** Layers have no hard links: this makes a copy. */
+  link(from: string, to: string) {
+    return this.#attempt((files) =>
+      files.create(to, { kind: 'file', mode: files.stat(from).mode, content: files.read(from) }),
+    );
+  }
+
+  rm(path: string, options?: { recursive?: boolean; force?: boolean }) {
+    return this.#attempt((files) => {
+      if (!options?.force || this.#exists(path, false)) files.remove(path, options);
+    });
+  }
+
+  cp(from: string, to: string, options?: { recursive?: boolean }) {
+    return this.#attempt((files) => files.copy(from, to, options));
+  }
+
+  mv(from: string, to: string) {
+    return this.#attempt((files) => files.move(from, to));
+  }
+
+  chmod(path: string, mode: number) {
+    return this.#attempt((files) => files.setMode(path, mode));
+  }
+
+  /** A time is not a change worth staging. */
+  utimes(path: string) {
+    return this.#attempt((files) => files.checkWritable(path));
+  }
+
+  /** Most commands would drop the reason of a refusal. */
+  async #attempt<Result>(work: (files: ViewFiles) => Result): Promise<Result> {
     try {
-      return files.resolve(path, { follow }).kind !== undefined;
+      return work(this.#files);
     } catch (error) {
-      if (error instanceof FileRefusal) onRefusal(error.message);
+      if (error instanceof FileRefusal) this.#onRefusal(error.message);
+      throw error;
+    }
+  }
+
+  #exists(path: string, follow: boolean): boolean {
+    try {
+      return this.#files.resolve(path, { follow }).kind !== undefined;
+    } catch (error) {
+      if (error instanceof FileRefusal) this.#onRefusal(error.message);
       else if (!(error instanceof FileError)) throw error;
       return false;
     }
-  };
-  const stat = (wanted: string, follow: boolean): FsStat => {
+  }
+
+  #stat(wanted: string, follow: boolean): FsStat {
+    const files = this.#files;
     const { path, kind, mode, size, isUnmeasured, modifiedAt } = files.stat(wanted, { follow });
     return {
       ...flagsOf(kind),
@@ -44,62 +157,29 @@ export function fileSystemOf(files: ViewFiles, onRefusal: (message: string) => v
       mtime: new Date(modifiedAt),
       identity: path,
     };
-  };
-  const write = operation((path: string, content: FileContent, encoding: EncodingOption, append: boolean) => {
-    if (path === NULL_DEVICE) return;
-    const bytes = typeof content === 'string' ? encode(content, encodingOf(encoding)) : Buffer.from(content);
-    files.write(path, bytes, { append });
-  });
+  }
+
   /** Commands report any link that cannot be followed as a missing file. */
-  const read = (path: string) => {
+  #read(path: string): Buffer {
     try {
-      return files.read(path);
+      return this.#files.read(path);
     } catch (error) {
-      if (error instanceof FileError && exists(path, false) && !exists(path, true)) {
-        onRefusal(`${path} is a link that leads out of the workspace, to nothing, or round in a loop.`);
+      if (error instanceof FileError && this.#exists(path, false) && !this.#exists(path, true)) {
+        this.#onRefusal(`${path} is a link that leads out of the workspace, to nothing, or round in a loop.`);
       }
       throw error;
     }
-  };
-  const sortedListing = (path: string) => [...files.list(path)].toSorted(([one], [other]) => (one < other ? -1 : 1));
+  }
 
-  return {
-    // An empty name is no file. Taken for the current folder, it would make `[ -d "$unset" ]` true.
-    resolvePath: (base, path) => (path === '' ? "/''" : posix.resolve('/', base, path)),
-    // Nothing in just-bash needs it, and it would walk the whole repository.
-    getAllPaths: () => [],
+  #write(path: string, content: FileContent, encoding: EncodingOption, append: boolean): void {
+    if (path === NULL_DEVICE) return;
+    const bytes = typeof content === 'string' ? encode(content, encodingOf(encoding)) : Buffer.from(content);
+    this.#files.write(path, bytes, { append });
+  }
 
-    exists: operation((path) => exists(path, true)),
-    stat: operation((path) => stat(path, true)),
-    lstat: operation((path) => stat(path, false)),
-    realpath: operation((path) => files.find(path).path),
-    readlink: operation((path) => files.readLink(path)),
-    readdir: operation((path) => sortedListing(path).map(([name]) => name)),
-    readdirWithFileTypes: operation((path) => sortedListing(path).map(([name, kind]) => ({ name, ...flagsOf(kind) }))),
-    readFile: operation((path, encoding) => decode(read(path), encodingOf(encoding))),
-    readFileBytes: operation((path): ByteString => unsafeBytesFromLatin1(read(path).toString('latin1'))),
-    readFileBuffer: operation((path) => new Uint8Array(read(path))),
-
-    writeFile: (path, content, encoding) => write(path, content, encoding, false),
-    appendFile: (path, content, encoding) => write(path, content, encoding, true),
-    mkdir: operation((path, options) => (options?.recursive ? files.makeFolders(path) : files.create(path, DIRECTORY))),
-    createExclusive: operation((path, { mode, directory }) =>
-      files.create(path, directory ? DIRECTORY : { kind: 'file', mode, content: new Uint8Array() }),
-    ),
-    symlink: operation((target, path) => files.create(path, linkTo(target))),
-    // Layers have no hard links: this makes a copy.
-    link: operation((from, to) =>
-      files.create(to, { kind: 'file', mode: files.stat(from).mode, content: files.read(from) }),
-    ),
-    rm: operation((path, options) => {
-      if (!options?.force || exists(path, false)) files.remove(path, options);
-    }),
-    cp: operation((from, to, options) => files.copy(from, to, options)),
-    mv: operation((from, to) => files.move(from, to)),
-    chmod: operation((path, mode) => files.setMode(path, mode)),
-    // A time is not a change worth staging.
-    utimes: operation((path) => files.checkWritable(path)),
-  };
+  #sortedListing(path: string): [string, Kind][] {
+    return [...this.#files.list(path)].toSorted(([one], [other]) => (one < other ? -1 : 1));
+  }
 }
 
 function flagsOf(kind: Kind) {

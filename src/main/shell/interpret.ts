@@ -8,7 +8,7 @@ import { WORKSPACE_MOUNT } from '../vfs/view.ts';
 import { plainCommands } from './commands/plain-commands.ts';
 import { Timeouts } from './commands/timeout.ts';
 import { ExitTrap } from './commands/trap.ts';
-import { fileSystemOf, NULL_DEVICE } from './file-system.ts';
+import { FileSystem } from './file-system.ts';
 import { captureState, ENVIRONMENT, restoreState, type InterpreterState } from './interpreter-state.ts';
 import { mendedCommands } from './mends/commands.ts';
 import { mergeOutputInOrder } from './mends/merged-output.ts';
@@ -56,17 +56,13 @@ export async function interpret(store: Store, job: ScriptJob, host: Host): Promi
   const trap = new ExitTrap();
   const timeouts = new Timeouts();
   const plain = [...plainCommands(job.programs), trap.command, timeouts.command];
-  const commandFiles = [
-    ...getCommandNames(),
-    ...plain.map(({ name }) => name),
-    'git',
-    'mount',
-    ...job.programs.map(({ name }) => name),
-  ].flatMap((name) => [`/bin/${name}`, `/usr/bin/${name}`]);
+  const added = [...plain, ...job.programs].map(({ name }) => name);
+  const commandNames = [...getCommandNames(), 'git', 'mount', ...added];
+  const placeholders = { '/dev': ['null'], '/bin': commandNames, '/usr/bin': commandNames };
   const notices = new Set<string>();
   const mounts = new ScriptMounts(job.mounts ?? [], host.askMount, (notice) => notices.add(notice));
-  const files = new ViewFiles(store, job.view, [NULL_DEVICE, ...commandFiles], mounts);
-  const fs = fileSystemOf(files, (message) => notices.add(message));
+  const files = new ViewFiles(store, job.view, placeholders, mounts);
+  const fs = new FileSystem(files, (message) => notices.add(message));
 
   const folder = await fs.stat(job.state.cwd).catch(() => undefined);
   const cwd = folder?.isDirectory ? job.state.cwd : WORKSPACE_MOUNT;

@@ -11,7 +11,8 @@ export interface MountLine {
 export function openMountLine(
   answer: (request: MountRequest) => Promise<MountAnswer>,
   onFailure: (error: unknown) => void,
-): { line: MountLine; close: () => void } {
+  ended: AbortSignal,
+): MountLine {
   const { port1: port, port2 } = new MessageChannel();
   const answered = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
   const serve = async (request: MountRequest) => {
@@ -20,7 +21,8 @@ export function openMountLine(
     Atomics.notify(answered, 0);
   };
   port.on('message', (request: MountRequest) => void serve(request).catch(onFailure));
-  return { line: { port: port2, answered }, close: () => port.close() };
+  ended.addEventListener('abort', () => port.close());
+  return { port: port2, answered };
 }
 
 export function askOver({ port, answered }: MountLine, request: MountRequest): MountAnswer {

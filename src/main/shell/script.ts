@@ -3,6 +3,7 @@ import type { FileChange } from '../vfs/changes.ts';
 import type { KnownFiles } from '../vfs/known-files.ts';
 import type { MountPoint } from '../vfs/remote.ts';
 import type { View } from '../vfs/view.ts';
+import type { MountLine } from './mount-line.ts';
 import type { Mount } from './mount.ts';
 import type { FileAnswer, FileQuestion, ScriptFiles } from './script-files.ts';
 import type { NativeRequest } from './native/native-line.ts';
@@ -64,15 +65,26 @@ export interface ScriptResult {
   read?: KnownFiles;
 }
 
-/** What a worker says on the port of the script that it runs. */
+/** What a worker is told. It says nothing about a script after `finished`, and is told nothing about it after the next `run`. */
+export type WorkerOrder = RunOrder | CallMessage | { kind: 'release' };
+
+export interface RunOrder {
+  kind: 'run';
+  databaseFile: string;
+  job: ScriptJob;
+  /** Only for a script that has mounts. */
+  mountLine: MountLine | undefined;
+}
+
 export type WorkerMessage =
   | { kind: 'call'; call: ProgramRequest }
   | { kind: 'fileAnswer'; answer: FileAnswer }
   | { kind: 'native'; request: NativeRequest; port: MessagePort }
   | { kind: 'sleeping' }
-  | { kind: 'finished'; result: ScriptResult };
+  | { kind: 'finished'; result: ScriptResult }
+  | { kind: 'released' };
 
-/** What a worker hears there while it waits for a program. The result comes last. */
+/** What a worker hears while it waits for a program. The result comes last. */
 export type CallMessage = { kind: 'fileQuestion'; question: FileQuestion } | { kind: 'result'; result: ProgramResult };
 
 /** The result of a script that changed nothing. */

@@ -1,10 +1,11 @@
+import { getCompileCacheDir } from 'node:module';
 import { extname, join } from 'node:path';
-import { MessageChannel, Worker } from 'node:worker_threads';
+import { Worker, type MessagePort } from 'node:worker_threads';
 import { formatDuration } from '../../shared/format.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { AwakeTimer } from '../clock/awake-timer.ts';
 import { logFault } from '../log/log.ts';
-import type { MountFetcher } from './mount-fetcher.ts';
+import type { MountFetcher, MountRequest } from './mount-fetcher.ts';
 import { openMountLine } from './mount-line.ts';
 import { NativeHost } from './native/native-host.ts';
 import { TIMED_OUT_EXIT_CODE } from './program.ts';
@@ -16,11 +17,15 @@ import {
   type ScriptRequest,
   type ScriptResult,
   type WorkerMessage,
+  type WorkerOrder,
 } from './script.ts';
 
 /** The worker lies beside this file, as TypeScript in the source and as JavaScript in the build. */
 const WORKER_FILE = join(import.meta.dirname, `shell-worker${extname(import.meta.filename)}`);
 
+/** Left to V8, it grows to hold about 100 MB more garbage in every worker, for no gain in speed. */
+const YOUNG_GENERATION_MB = 24;
+const SCRIPT_ENDED = new Error('The script has ended.');
 const KILLED_EXIT_CODE = 137;
 const DROPPED = 'Its output and file changes were dropped. Give it less to do, such as fewer folders to search.';
 
@@ -44,10 +49,11 @@ export class ShellThread {
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
+    const compiled = getCompileCacheDir();
     this.#worker = new Worker(WORKER_FILE, {
-      env: {},
+      env: { ...(compiled && { NODE_COMPILE_CACHE: compiled }) },
       execArgv: [],
-      resourceLimits: { maxOldGenerationSizeMb: memoryMb },
+      resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     });
     const die = (cause: Error) => {
       if (this.#alive) logFault('shell.crashed', cause);
@@ -73,7 +79,7 @@ export class ShellThread {
       const { promise, resolve } = Promise.withResolvers();
       this.#onDeath = resolve;
       this.#worker.once('message', resolve).ref();
-      this.#worker.postMessage('release', []);
+      this.#tell({ kind: 'release' });
       await promise;
       this.#worker.unref();
     }
@@ -85,8 +91,6 @@ export class ShellThread {
     const { databaseFile, timeMs, fetcher } = setting;
     const { script, stdin, view, state, programs, signal } = request;
     const { promise, resolve, reject } = Promise.withResolvers<ScriptResult>();
-    // With a channel for each script, a late answer can never reach the next one.
-    const { port1: port, port2 } = new MessageChannel();
     const abort = () => reject(signal.reason);
     const timer = new AwakeTimer(timeMs, () => {
       const message = `the script was stopped after ${formatDuration(timeMs)}. ${DROPPED}`;
@@ -95,11 +99,14 @@ export class ShellThread {
     let finished = false;
 
     const ended = new AbortController();
-    const { line: mountLine, close: closeMountLine } = openMountLine((mountRequest) => {
+    const mounts = request.mounts?.map(({ path, source, editable }) => ({ path, source, editable }));
+    const answerMount = (mountRequest: MountRequest) => {
       onWait();
       return fetcher.answer(mountRequest, ended.signal);
-    }, reject);
-    const send = (message: CallMessage) => port.postMessage(message);
+    };
+    const mountLine = mounts?.length ? openMountLine(answerMount, reject, ended.signal) : undefined;
+    // A late answer must not reach the next script.
+    const send = (message: CallMessage) => void (ended.signal.aborted || this.#tell(message));
     const unanswered: ((answer: FileAnswer) => void)[] = [];
     const files = scriptFilesOver(
       (question) =>
@@ -114,16 +121,16 @@ export class ShellThread {
       send({ kind: 'result', result: await request.callProgram(call, onWait, files) });
       timer.resume();
     };
-    port.on('message', (message: WorkerMessage) => {
+    const hear = (message: WorkerMessage) => {
       if (message.kind === 'call') answer(message.call).catch(reject);
       else if (message.kind === 'fileAnswer') unanswered.shift()?.(message.answer);
       else if (message.kind === 'native') this.#native.serve(message.request, message.port, ended.signal);
       else if (message.kind === 'sleeping') onWait();
-      else {
+      else if (message.kind === 'finished') {
         finished = true;
         resolve(message.result);
       }
-    });
+    };
     this.#onDeath = (cause) => {
       if ('code' in cause && cause.code === 'ERR_WORKER_OUT_OF_MEMORY') {
         resolve(unfinished(request, KILLED_EXIT_CODE, `the script ran out of memory. ${DROPPED}`));
@@ -132,22 +139,24 @@ export class ShellThread {
       }
     };
     signal.addEventListener('abort', abort);
-    this.#worker.ref();
-    const mounts = request.mounts?.map(({ path, source, editable }) => ({ path, source, editable }));
+    this.#worker.on('message', hear).ref();
     const job = { script, stdin, view, state, programs, mounts, defaults: request.defaults };
-    this.#worker.postMessage({ databaseFile, job, port: port2, mountLine }, [port2, mountLine.port]);
+    this.#tell({ kind: 'run', databaseFile, job, mountLine }, mountLine ? [mountLine.port] : []);
 
     try {
       return await promise;
     } finally {
       timer.cancel();
-      ended.abort();
-      port.close();
-      closeMountLine();
+      ended.abort(SCRIPT_ENDED);
+      this.#worker.off('message', hear);
       signal.removeEventListener('abort', abort);
       this.#onDeath = undefined;
       if (finished) this.#worker.unref();
       else await this.stop();
     }
+  }
+
+  #tell(order: WorkerOrder, transfers: MessagePort[] = []): void {
+    this.#worker.postMessage(order, transfers);
   }
 }

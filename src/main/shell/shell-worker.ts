@@ -1,57 +1,63 @@
+import { flushCompileCache } from 'node:module';
 import { parentPort, type MessagePort } from 'node:worker_threads';
 import { Store } from '../store/store.ts';
 import { loadPatchedJustBash } from './mends/load-patched.ts';
-import { askOver, type MountLine } from './mount-line.ts';
-import type { CallMessage, ProgramResult, ScriptJob, WorkerMessage } from './script.ts';
-
-interface Start {
-  databaseFile: string;
-  job: ScriptJob;
-  port: MessagePort;
-  mountLine: MountLine;
-}
+import { askOver } from './mount-line.ts';
+import type { CallMessage, ProgramResult, RunOrder, WorkerMessage, WorkerOrder } from './script.ts';
 
 await loadPatchedJustBash();
 const { interpret } = await import('./interpret.ts');
-let store: Store | undefined;
+// Node would write it when the thread exits, which a spare one never does.
+flushCompileCache();
 
-// A rejection here is left unhandled on purpose: it ends the worker, and the pool reports why.
-parentPort?.on('message', (order: Start | 'release') => (order === 'release' ? release() : void serve(order)));
+let store: Store | undefined;
+let hear: ((message: CallMessage) => void) | undefined;
+
+parentPort?.on('message', (order: WorkerOrder) => {
+  // A rejection is left unhandled on purpose: it ends the worker, and the pool reports why.
+  if (order.kind === 'run') void serve(order);
+  else if (order.kind === 'release') release();
+  else hear?.(order);
+});
+
+function tell(message: WorkerMessage, transfers: MessagePort[] = []): void {
+  parentPort?.postMessage(message, transfers);
+}
 
 function release(): void {
   store?.close();
   store = undefined;
-  parentPort?.postMessage('released', []);
+  tell({ kind: 'released' });
 }
 
-async function serve({ databaseFile, job, port, mountLine }: Start): Promise<void> {
+async function serve({ databaseFile, job, mountLine }: RunOrder): Promise<void> {
   store ??= new Store(databaseFile, { readonly: true });
-  const send = (message: WorkerMessage) => port.postMessage(message);
+  // A command that `timeout` gave up on can outlive its script, and must not pass for the next one's.
+  let isOver = false;
   // One call at a time, even under `xargs -P`, since calls are journalled by their order.
   let lastCall: Promise<unknown> = Promise.resolve();
 
   const result = await interpret(store, job, {
-    onSleep: () => send({ kind: 'sleeping' }),
-    sendNative: (request, own) =>
-      port.postMessage({ kind: 'native', request, port: own } satisfies WorkerMessage, [own]),
-    askMount: (request) => askOver(mountLine, request),
+    onSleep: () => void (isOver || tell({ kind: 'sleeping' })),
+    sendNative: (request, port) => (isOver ? port.close() : tell({ kind: 'native', request, port }, [port])),
+    askMount: (request) => (mountLine && !isOver ? askOver(mountLine, request) : {}),
     callProgram(call, answerQuestion) {
       const answer = lastCall.then(
         () =>
           new Promise<ProgramResult>((resolve) => {
-            port.on('message', function hear(message: CallMessage) {
-              if (message.kind === 'fileQuestion') {
-                return send({ kind: 'fileAnswer', answer: answerQuestion(message.question) });
-              }
-              port.off('message', hear);
-              resolve(message.result);
-            });
-            send({ kind: 'call', call });
+            if (isOver) return;
+            hear = (message) =>
+              message.kind === 'result'
+                ? resolve(message.result)
+                : tell({ kind: 'fileAnswer', answer: answerQuestion(message.question) });
+            tell({ kind: 'call', call });
           }),
       );
       lastCall = answer;
       return answer;
     },
   });
-  send({ kind: 'finished', result });
+  isOver = true;
+  hear = undefined;
+  tell({ kind: 'finished', result });
 }

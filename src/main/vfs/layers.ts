@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { countRow, flagColumn, numericIdRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { pathRow } from './entries.ts';
-import { pathWithin } from './paths.ts';
+import { nameTowards } from './paths.ts';
 import type { View } from './view.ts';
 
 const layerRow = z.object({
@@ -45,9 +45,7 @@ export function countChangedFiles(store: Store, layerId: number): number {
 
 /** The names in a folder of the workspace at or under which a layer changes a file. */
 export function stagedNames(store: Store, layerId: number, folder: string): string[] {
-  return changedFiles(store, layerId).flatMap(
-    (path) => (folder ? pathWithin(folder, path) : path)?.split('/', 1) ?? [],
-  );
+  return changedFiles(store, layerId).flatMap((path) => nameTowards(folder, path) ?? []);
 }
 
 /**

@@ -2,7 +2,7 @@ import type { Store } from '../store/store.ts';
 import { LayerTree } from './layer-tree.ts';
 import { MountTree } from './mount-tree.ts';
 import { foldersAbove, pathWithin } from './paths.ts';
-import { PlaceholderTree } from './placeholder-tree.ts';
+import { PlaceholderTree, type Placeholders } from './placeholder-tree.ts';
 import { homeOf, type Remote } from './remote.ts';
 import type { Listing, Tree } from './tree.ts';
 import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from './view.ts';
@@ -20,14 +20,14 @@ export class Mounts {
   readonly #waysIn = new Set<string>();
   readonly #ways: Tree;
 
-  /** `placeholders` are the absolute paths of empty files to show outside the mounts. */
-  constructor(store: Store, view: View, placeholders: string[], remote: Remote | undefined) {
+  /** `placeholders` are shown outside the mounts. */
+  constructor(store: Store, view: View, placeholders: Placeholders, remote: Remote | undefined) {
     const workspace = view.access === 'none' ? undefined : new LayerTree(store, view.layerId, view.workspace);
     this.#root = new PlaceholderTree([WORKSPACE_MOUNT, TMP_MOUNT], placeholders);
     this.#trees.set(TMP_MOUNT, new LayerTree(store, view.tmpLayerId, null));
     if (workspace) this.#trees.set(WORKSPACE_MOUNT, workspace);
     if (remote) this.#attach(store, view, remote, workspace);
-    this.#ways = new PlaceholderTree([...this.#trees.keys(), ...this.#homes.keys()], []);
+    this.#ways = new PlaceholderTree([...this.#trees.keys(), ...this.#homes.keys()]);
   }
 
   /** The tree that holds a path, and the path within it. */

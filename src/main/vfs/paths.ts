@@ -19,3 +19,8 @@ export function pathWithin(folder: string, path: string): string | undefined {
   if (path === folder) return '';
   return path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : undefined;
 }
+
+/** The name in `folder` that is `path` or leads to it. */
+export function nameTowards(folder: string, path: string): string | undefined {
+  return (folder ? pathWithin(folder, path) : path)?.split('/', 1)[0] || undefined;
+}

@@ -1,18 +1,19 @@
-import { foldersAbove, splitPath } from './paths.ts';
+import { nameTowards } from './paths.ts';
 import { Tree, type Details, type Listing } from './tree.ts';
 import { DIRECTORY, type Kind, type Version } from './version.ts';
 
+/** The names of empty files, by the absolute path of their folder. */
+export type Placeholders = Record<string, string[]>;
+
 /** Empty folders and files, given by absolute path, and the folders that lead to them. */
 export class PlaceholderTree extends Tree {
-  readonly #kinds = new Map<string, Kind>();
+  readonly #folders: string[];
+  readonly #files: Placeholders;
 
-  constructor(folders: string[], files: string[]) {
+  constructor(folders: string[], files: Placeholders = {}) {
     super();
-    for (const folder of folders) this.#kinds.set(folder.slice(1), 'directory');
-    for (const file of files) this.#kinds.set(file.slice(1), 'file');
-    for (const path of [...folders, ...files]) {
-      for (const folder of foldersAbove(path.slice(1))) this.#kinds.set(folder, 'directory');
-    }
+    this.#folders = [...folders, ...Object.keys(files)].map((folder) => folder.slice(1));
+    this.#files = files;
   }
 
   details(): Details {
@@ -26,9 +27,10 @@ export class PlaceholderTree extends Tree {
 
   protected load(wanted: string): Listing {
     const listing = new Map<string, Kind>();
-    for (const [path, kind] of this.#kinds) {
-      const { folder, name } = splitPath(path);
-      if (folder === wanted) listing.set(name, kind);
+    for (const name of this.#files[`/${wanted}`] ?? []) listing.set(name, 'file');
+    for (const folder of this.#folders) {
+      const name = nameTowards(wanted, folder);
+      if (name) listing.set(name, 'directory');
     }
     return listing;
   }

@@ -7,6 +7,7 @@ import type { KnownFiles } from './known-files.ts';
 import { Mounts } from './mounts.ts';
 import { pathWithin } from './paths.ts';
 import { Permissions } from './permissions.ts';
+import type { Placeholders } from './placeholder-tree.ts';
 import type { Remote } from './remote.ts';
 import { resolvePath, type Resolved } from './resolve.ts';
 import type { Details, Listing } from './tree.ts';
@@ -25,7 +26,7 @@ export class ViewFiles {
   #showsMounts = false;
   #notesReads = true;
 
-  constructor(store: Store, view: View, placeholders: string[] = [], remote?: Remote) {
+  constructor(store: Store, view: View, placeholders: Placeholders = {}, remote?: Remote) {
     this.#workspace = view.workspace;
     this.#draft = new Draft(() => new Mounts(store, view, placeholders, remote));
     this.#permissions = new Permissions(view, remote?.points);

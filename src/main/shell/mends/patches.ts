@@ -119,6 +119,12 @@ export const PATCHES: Patch[] = [
     replacement: 'return Buffer.from(t.buffer,t.byteOffset,t.byteLength).toString("latin1")',
   },
   {
+    reason: 'Output is measured a character at a time, again at each level that it passes through.',
+    file: ENCODING,
+    find: 'function x(t){',
+    replacement: '$&return Buffer.byteLength(t);',
+  },
+  {
     reason: 'In awk, naming an element does not create it, so `{ seen[$0] }` remembers nothing.',
     file: AWK,
     find: 'return ae(e,t.array,n)}',
