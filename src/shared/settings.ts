@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { jsonSchema, type Json } from './json.ts';
 import type { ModelView } from './models.ts';
 
 /** The keys of settings.json that hold one value or one list. A dot leads into a section. */
@@ -51,10 +52,9 @@ export type EntryField = (typeof ENTRY_FIELDS)[EntryKey][number];
 /** With a number after it, stands in the window for a value that may be a secret. Sent back, it keeps that value. */
 export const HIDDEN_MARK = '••••••';
 
-const valueSchema = z.json();
-export type SettingValue = z.infer<typeof valueSchema>;
+export type SettingValue = Json;
 
-const entrySchema = z.object({ name: z.string().trim().max(256), fields: z.record(z.string(), valueSchema) });
+const entrySchema = z.object({ name: z.string().trim().max(256), fields: z.record(z.string(), jsonSchema) });
 export type WrittenEntry = z.infer<typeof entrySchema>;
 
 const scopeSchema = z.enum(['global', 'workspace']);
@@ -67,8 +67,8 @@ export const settingsInputs = {
   'settings.view': inScope,
   'settings.set': inScope.extend({
     key: z.enum(SETTING_KEYS),
-    from: valueSchema.optional(),
-    to: valueSchema.optional(),
+    from: jsonSchema.optional(),
+    to: jsonSchema.optional(),
   }),
   'settings.setEntry': inScope.extend({
     key: z.enum(['models', 'mcpServers', 'programs']),

@@ -1,4 +1,7 @@
 import { z } from 'zod';
+import { formatMinute } from './format.ts';
+
+export const MAX_LISTED_SESSIONS = 10_000;
 
 export const DATABASE_PARTS = {
   transcripts: 'Transcripts',
@@ -71,7 +74,7 @@ export interface Pruned {
 }
 
 export const storageInputs = {
-  'storage.view': z.object({ sessions: z.number().int().min(1).max(10_000).default(10) }),
+  'storage.view': z.object({ sessions: z.number().int().min(1).max(MAX_LISTED_SESSIONS).default(10) }),
   'storage.prune': z.object({ area: prunableSchema }),
   'storage.backUp': z.object({}),
   'storage.hindrance': z.object({}),
@@ -86,6 +89,5 @@ export interface StorageOutputs {
 }
 
 export function describeBackup({ at, reason }: Backup): string {
-  const time = new Date(at).toLocaleString('sv').slice(0, 16);
-  return `${time}, ${reason === 'upgrade' ? 'before an upgrade' : 'made on request'}`;
+  return `${formatMinute(at)}, ${reason === 'upgrade' ? 'before an upgrade' : 'made on request'}`;
 }

@@ -28,16 +28,16 @@ test('a dead endpoint exits 1 and names its address', async () => {
 });
 
 test.each([
-  [['wrokflow']],
-  [['-p']],
-  [['--model', 'x']],
-  [['workflow', 'continue', 'run-1']],
-  [['workflow', 'explain', 'audit', '--arg', 'subject']],
-])('wrong usage exits 2: %j', async (argv) => {
+  [['wrokflow', 'list'], 'Did you mean workflow?'],
+  [['--model', 'x'], 'go with -p'],
+  [['storage', '--sessions', '0'], 'from 1 to 10,000'],
+  [['workflow', 'continue', 'run-1'], "required option '--revision"],
+  [['workflow', 'explain', 'audit', '--arg', 'subject'], 'key=value'],
+])('wrong usage exits 2: %j', async (argv, cause) => {
   expect(await quarterdeck(await offline(), ...argv)).toMatchObject({
     code: 2,
     stdout: '',
-    stderr: expect.stringContaining('error:'),
+    stderr: expect.stringContaining(cause),
   });
 });
 
@@ -59,6 +59,25 @@ test('sh takes piped input, and never cuts its output', async () => {
   const { child, ended } = spawnQuarterdeck(await offline(), 'sh', '-c', 'cat');
   child.stdin.end(text);
   expect((await ended).stdout).toBe(text);
+});
+
+test('a signal ends a command that still waits for the end of its input', async () => {
+  const { child, ended } = spawnQuarterdeck(await offline(), 'sh');
+  // More than a pipe holds, so the write ends only once the command is reading.
+  await new Promise((resolve) => child.stdin.write('\n'.repeat(4_000_000), resolve));
+  child.kill('SIGTERM');
+  expect(await ended).toEqual({ code: 130, stdout: '', stderr: '' });
+});
+
+test("a program's words reach it as typed, but for -C", async () => {
+  const world = await makeWorld(({ last }) => `Heard: ${last.text}`);
+  const elsewhere = { ...world, workspace: '/nowhere' };
+  const argv = ['chat', 'create', '- item', '-C', world.workspace, '--model', 'test-model', '--', '-C', '--name'];
+  expect(await quarterdeck(elsewhere, ...argv)).toMatchObject({ code: 0, stderr: 'Heard: - item -C --name\n' });
+});
+
+test.each([['allowed'], ['cache'], ['storage restore --list']])('%s takes --json', async (listing) => {
+  expect((await quarterdeck(await offline(), ...listing.split(' '), '--json')).stdout).toBe('[]\n');
 });
 
 test('at a terminal, sh is a prompt where Ctrl-C ends only the command', async () => {

@@ -28,7 +28,7 @@ test('with no model, drive prints the bundle and exits 64', async () => {
   expect([code, existsSync(JSON.parse(stdout).prompt_path)]).toEqual([64, true]);
 });
 
-test('a task that is killed goes on with resume, and exits 2 when its checks keep failing', async () => {
+test('a task that is killed goes on with resume, which exits 1 when its checks keep failing', async () => {
   const held = gate();
   const work = worker('echo 7 > src/answer.txt');
   const respond = (request) => (world.server.requests.length === 3 ? held.pass('Lost.') : work(request));
@@ -39,6 +39,6 @@ test('a task that is killed goes on with resume, and exits 2 when its checks kee
   await first.ended;
 
   const { code, stdout } = await quarterdeck(world, 'resume');
-  expect([code, stdout]).toEqual([2, expect.stringMatching(/^mend failed.*\n {2}2 of 2 attempts/)]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/^mend failed.*\n {2}2 of 2 attempts/)]);
   expect(world.server.requests).toHaveLength(5);
 });

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { readStandardInput } from '../../src/main/cli/standard-input.ts';
 import { parseFrontmatter } from '../../src/main/config/frontmatter.ts';
@@ -37,7 +38,9 @@ test('a pipe that never ends is refused', async () => {
   async function* endless() {
     for (;;) yield chunk;
   }
-  await expect(readStandardInput(endless())).rejects.toThrow('The standard input is over 64 MiB.');
+  await expect(readStandardInput(new AbortController().signal, Readable.from(endless()))).rejects.toThrow(
+    'The standard input is over 64 MiB.',
+  );
 });
 
 test('the shell stops what cannot end or fit, and nothing short of that', async () => {

@@ -71,7 +71,7 @@ test('the command line checks the sandbox, shows the cache and prunes it', async
   const said = async (...argv) => (await quarterdeck({ workspace: folder, environment }, ...argv)).stdout;
   await run('head -c 2M /dev/zero > out');
   expect(await said('sandbox')).toBe('The sandbox works (bubblewrap).\n');
-  expect(await said('cache')).toMatch(new RegExp(`\n3 MiB +[\\d-]{10} +${folder}\n3 MiB in all`));
-  expect(await said('cache', 'prune')).toBe('Freed 3 MiB.\n');
+  expect(await said('cache')).toMatch(new RegExp(`\n2\\.\\d MiB +[\\d: -]{16} +${folder}\n2\\.\\d MiB in all`));
+  expect(await said('cache', 'prune')).toMatch(/^Freed 2\.\d MiB\.\n$/);
   expect(await measureCache(home)).toEqual([]);
 });

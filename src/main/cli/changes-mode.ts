@@ -2,12 +2,14 @@ import type { Command } from 'commander';
 import type { ApplyOutcome } from '../../shared/changes.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
+import { inert } from '../../shared/unseen.ts';
 import { applySet, discardSet, undoSet } from '../changes/decisions.ts';
 import { authorsIn, fileDiff } from '../changes/files.ts';
 import { changeSetOf, findOwner, getOwner, type Owner } from '../changes/sets.ts';
 import { describeSet, describeSets, shownPath, typedPaths } from '../changes/text.ts';
 import { sessionNamed } from '../sessions/session.ts';
 import { patchOf } from '../shell/patch/patch.ts';
+import { printedJson } from '../shell/program.ts';
 import type { Store } from '../store/store.ts';
 import { countChangedFiles } from '../vfs/layers.ts';
 import { selectFiles, stagedFile } from '../vfs/staged-files.ts';
@@ -15,7 +17,7 @@ import { checksOfRun } from '../workflows/runs/checks.ts';
 import { getRun } from '../workflows/runs/run.ts';
 import { snapshotOf } from '../workflows/runs/snapshot.ts';
 import { withEngine, type Invocation } from './invocation.ts';
-import { inert, printProgress, printResult } from './terminal.ts';
+import { printAnswer, printOutcome, printProgress } from './terminal.ts';
 
 const ID = "a session's id or name, or a run's id";
 const PATHS = 'files or folders, from the top of the workspace; without any, every file';
@@ -64,19 +66,16 @@ function ownerNamed({ engine, workspace }: Invocation, name: string): Owner {
   return owner;
 }
 
-function print(json: boolean, value: unknown, text: string): number {
-  printResult(json ? JSON.stringify(value, null, 2) : text);
-  return 0;
-}
-
 async function listSets({ engine, workspace }: Invocation, json: boolean): Promise<number> {
   const sets = await engine.invoke('changes.list', { workspace });
-  return print(json, sets, describeSets(sets));
+  printAnswer(json, sets, describeSets(sets));
+  return 0;
 }
 
 function list({ store, owner, paths, json }: Request): number {
   const set = changeSetOf(store, owner, selectFiles(store, owner.layerId, paths));
-  return print(json, set, [describeSet(set), ...(set.files.length > 0 ? checksOf(store, owner) : [])].join('\n'));
+  printAnswer(json, set, [describeSet(set), ...(set.files.length > 0 ? checksOf(store, owner) : [])].join('\n'));
+  return 0;
 }
 
 function checksOf(store: Store, { id, kind }: Owner): string[] {
@@ -89,7 +88,7 @@ function diff({ store, owner, paths, json }: Request): number {
   if (json) {
     const authors = authorsIn(store, owner.rootId);
     const files = selectFiles(store, layerId, paths).map((path) => fileDiff(stagedFile(store, layerId, path), authors));
-    return print(json, files, '');
+    return printOutcome(printedJson(files));
   }
   const { isTTY } = process.stdout;
   const patch = patchOf(store, layerId, { paths, binary: !isTTY });
@@ -130,6 +129,6 @@ function report(outcome: ApplyOutcome, json: boolean, done: string): number {
   }
   const merged = new Set(outcome.merged);
   const lines = files.map((path) => `  ${shownPath(path)}${merged.has(path) ? ' (merged with your edits)' : ''}`);
-  print(json, outcome, [`${done} ${plural(files.length, 'file')}:`, ...lines].join('\n'));
+  printAnswer(json, outcome, [`${done} ${plural(files.length, 'file')}:`, ...lines].join('\n'));
   return conflicts.length > 0 ? 1 : 0;
 }

@@ -11,7 +11,7 @@ import { getSession, type Session } from '../sessions/session.ts';
 import type { Outcome } from '../shell/program.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
 import { attend, untilSettled } from './requests.ts';
-import { pipedInput } from './shell-mode.ts';
+import { pipedInput } from './standard-input.ts';
 import { confirm, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 
 /** The shell's `chat` program, and the verbs that only a person has. */
@@ -38,7 +38,7 @@ export async function chatMode(invocation: Invocation, argv: string[]): Promise<
   addManagingVerbs(chat, invocation, context, (code) => (exitCode = code));
   chat.hook('preAction', async (_, verb) => {
     const lacksText = verb.args.length === { create: 0, send: 1 }[verb.name()];
-    if (lacksText) stdin = await pipedInput();
+    if (lacksText) stdin = await pipedInput(invocation.signal);
   });
   await chat.parseAsync(argv, { from: 'user' });
 

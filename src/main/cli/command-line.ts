@@ -2,18 +2,21 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { effortSchema, type Effort } from '../../shared/models.ts';
+import { closest } from '../config/suggest.ts';
 import { VERSION } from '../config/version.ts';
 import { workspacePath } from '../engine/workspaces.ts';
 import { wholeNumber } from '../shell/program-arguments.ts';
+import { addTextCommand } from '../shell/text-command.ts';
+import { addCacheCommand } from './cache-mode.ts';
 import { addChangesCommand } from './changes-mode.ts';
-import { checkSandbox, emptyCache, showCache } from './cache-mode.ts';
 import { chatMode } from './chat-mode.ts';
-import { doctorMode } from './doctor-mode.ts';
+import { checkSandbox, doctorMode } from './doctor-mode.ts';
 import { withEngine } from './invocation.ts';
 import { mailMode } from './mail-mode.ts';
 import { allowedMode, answerNeed, listNeeds } from './needs-mode.ts';
 import { openWindow } from './open-window.ts';
 import { printMode } from './print-mode.ts';
+import { addRelay } from './relay.ts';
 import { resumeMode } from './resume-mode.ts';
 import { addSearchCommand } from './search-mode.ts';
 import { setupMode } from './setup-mode.ts';
@@ -58,47 +61,24 @@ export function commandLine(): Command {
 
   root.action((dir: string | undefined, { print, agent, model, effort }: RootOptions) => {
     const workspace = resolve(folder(), dir ?? '.');
-    if (dir !== undefined && !existsSync(workspace))
-      root.error(`error: '${dir}' is neither a command nor a folder. See --help.`);
+    if (dir !== undefined && !existsSync(workspace)) root.error(unknownCommand(root, dir));
+    if (root.args.length > 1) root.error(`error: too many arguments: ${root.args.join(' ')}. See --help.`);
     if (print === undefined) return openWindow(workspacePath(workspace));
     return withEngine(workspace, 'refuse', (invocation) =>
       printMode(invocation, print, { profile: agent, model, effort }),
     );
   });
 
-  root
-    .command('workflow')
-    .description('list, check, explain, rehearse, run and steer workflows')
-    .argument('[verb...]')
-    .allowUnknownOption()
-    .helpOption(false)
-    .action((argv: string[]) => withEngine(folder(), 'queue', (invocation) => workflowMode(invocation, argv)));
-
-  const commandAt = process.argv[2] === '-C' ? 4 : 2;
-  // `chat create` and `task drive` have options of their own, such as --model, which the root would otherwise take.
-  root.enablePositionalOptions(['chat', 'task', 'mail'].includes(process.argv[commandAt] ?? ''));
   const addProgram = (name: string, description: string, mode: typeof chatMode) =>
-    root
-      .command(name)
+    addRelay(root, name)
       .description(description)
-      .argument('[verb...]')
-      .option('-C <dir>', 'the workspace')
-      .allowUnknownOption()
-      .helpOption(false)
-      .action((argv: string[], { C = folder() }: { C?: string }) =>
-        withEngine(C, 'queue', (invocation) => mode(invocation, argv)),
-      );
+      .action((argv: string[]) => withEngine(folder(), 'queue', (invocation) => mode(invocation, argv)));
+  addProgram('workflow', 'list, check, explain, rehearse, run and steer workflows', workflowMode);
   addProgram('chat', 'list, read, start, message and manage sessions', chatMode);
   addProgram('task', 'spawn, drive, verify and list tasks; kei-spawn is the same', taskMode);
-
-  root
-    .command('mail')
+  const mail = addRelay(root, 'mail')
     .description('send, list, show and ack mail; fleet-mail is the same')
-    .allowUnknownOption()
-    .allowExcessArguments()
-    .helpOption(false)
-    // Taken as typed, since Commander would drop a `--`.
-    .action(() => mailMode(process.argv.slice(process.argv.indexOf('mail', commandAt) + 1)));
+    .action((argv: string[]) => mailMode(argv));
 
   root
     .command('sh')
@@ -131,12 +111,12 @@ export function commandLine(): Command {
     .command('allowed')
     .description('the real commands that agents may always run in the workspace')
     .option('--revoke <id>', 'ask about that one again', wholeNumber)
-    .action(({ revoke }: { revoke?: number }) =>
-      withEngine(folder(), 'refuse', (invocation) => allowedMode(invocation, revoke)),
+    .option('--json', 'print JSON')
+    .action((options: { revoke?: number; json?: boolean }) =>
+      withEngine(folder(), 'refuse', (invocation) => allowedMode(invocation, options)),
     );
 
-  root
-    .command('answer')
+  addTextCommand(root, 'answer')
     .description("answer an agent's question")
     .argument('<id>', 'as "needs" lists it', wholeNumber)
     .argument('<text...>')
@@ -158,20 +138,32 @@ export function commandLine(): Command {
 
   root.command('sandbox').description('check that real commands can run on this machine').action(checkSandbox);
 
-  root
-    .command('cache')
-    .description('show the size of the build output that real commands left')
-    .action(showCache)
-    .command('prune')
-    .description('remove all of it that no command is using')
-    .action(emptyCache);
+  addCacheCommand(root);
 
   root
     .command('trust')
     .description("show what the workspace's own profiles and settings allow, and trust them")
     .action(() => withEngine(folder(), 'refuse', trustMode));
 
-  return root;
+  root
+    .command('help')
+    .description('display help for a command')
+    .argument('[command...]')
+    .action(async (names: string[]) => {
+      await commandLine().parseAsync([...names, '--help'], { from: 'user' });
+    });
+
+  for (const command of root.commands.filter((each) => each !== mail)) {
+    command.option('-C <dir>', 'the workspace').on('option:C', (dir: string) => root.setOptionValue('C', dir));
+  }
+  // Set last, as each command would inherit them. The root's options stop at the command, which may have a --model of its own.
+  return root.enablePositionalOptions().allowExcessArguments();
+}
+
+function unknownCommand({ commands }: Command, word: string): string {
+  const names = commands.map((command) => command.name());
+  const meant = closest(word, names);
+  return `error: '${word}' is neither a command nor a folder. ${meant ? `Did you mean ${meant}?` : 'See --help.'}`;
 }
 
 function notBlank(text: string): string {

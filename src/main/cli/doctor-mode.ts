@@ -1,8 +1,10 @@
 import { plural } from '../../shared/format.ts';
+import { homeFolder } from '../config/home.ts';
 import { VERSION } from '../config/version.ts';
 import { examine } from '../doctor/examine.ts';
 import { workspacePath } from '../engine/workspaces.ts';
-import { printResult } from './terminal.ts';
+import { sandboxStatus } from '../host/sandbox.ts';
+import { printAnswer, printProgress, printResult } from './terminal.ts';
 
 const COLUMN = 10;
 
@@ -11,11 +13,18 @@ export async function doctorMode(folder: string, json: boolean): Promise<void> {
   const count = (wanted: string) => findings.filter(({ status }) => status === wanted).length;
   const healthy = count('fault') === 0;
   process.exitCode = healthy ? 0 : 1;
-  if (json) return printResult(JSON.stringify({ version: VERSION, healthy, findings }, null, 2));
-
-  for (const { status, check, detail, remedy } of findings) {
+  const lines = findings.map(({ status, check, detail, remedy }) => {
     const text = [detail.trim(), remedy].filter(Boolean).join('\n');
-    printResult(status.padEnd(COLUMN) + check.padEnd(COLUMN) + text.replaceAll('\n', `\n${' '.repeat(2 * COLUMN)}`));
-  }
-  printResult(`\nQuarterdeck ${VERSION}: ${plural(count('fault'), 'fault')}, ${plural(count('warning'), 'warning')}.`);
+    return status.padEnd(COLUMN) + check.padEnd(COLUMN) + text.replaceAll('\n', `\n${' '.repeat(2 * COLUMN)}`);
+  });
+  const total = `Quarterdeck ${VERSION}: ${plural(count('fault'), 'fault')}, ${plural(count('warning'), 'warning')}.`;
+  printAnswer(json, { version: VERSION, healthy, findings }, [...lines, '', total].join('\n'));
+}
+
+/** For a script that needs real commands. To `doctor`, a missing sandbox is only a warning. */
+export async function checkSandbox(): Promise<void> {
+  const status = await sandboxStatus(homeFolder(process.env), process.env);
+  if (status.usable) return printResult(`The sandbox works (${status.name}).`);
+  printProgress(status.reason);
+  process.exitCode = 1;
 }

@@ -1,3 +1,4 @@
+import { codeOf } from '../../shared/errors.ts';
 import { openEngine, type Engine, type EngineOptions } from '../engine/engine.ts';
 import { exitIfStuck } from '../engine/stuck-exit.ts';
 import { workspacePath } from '../engine/workspaces.ts';
@@ -24,6 +25,9 @@ export async function withEngine(
   for (const name of STOP_SIGNALS) process.on(name, () => interruption.abort());
   try {
     process.exitCode = await command({ engine, workspace, signal: interruption.signal });
+  } catch (error) {
+    if (!interruption.signal.aborted || codeOf(error) !== 'ABORT_ERR') throw error;
+    process.exitCode = INTERRUPTED_EXIT_CODE;
   } finally {
     const callOff = exitIfStuck();
     await engine.close();

@@ -1,4 +1,4 @@
-import { inert } from './terminal.ts';
+import { inert } from '../../shared/unseen.ts';
 
 const CSI = '\u001B[';
 const MAX_ROWS = 20;

@@ -1,11 +1,11 @@
 import { fstatSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../shared/errors.ts';
+import { inert } from '../../shared/unseen.ts';
 import { homeFolder } from '../config/home.ts';
 import { mailFailure, runMailCommand } from '../mail/command.ts';
 import type { Outcome } from '../shell/program.ts';
 import { DATABASE_NAME, isBusy, Store } from '../store/store.ts';
-import { inert } from './terminal.ts';
 
 const STDOUT = 1;
 

@@ -1,20 +1,24 @@
 import type { Invocation } from './invocation.ts';
-import { printProgress, printResult } from './terminal.ts';
+import { printAnswer, printProgress } from './terminal.ts';
 
 export async function listNeeds({ engine, workspace }: Invocation, json: boolean): Promise<number> {
   const needs = (await engine.invoke('needs.list', {})).filter((need) => need.workspace === workspace);
   const lines = needs.map(
     ({ id, kind, title, detail }) => `${id}  ${kind}  ${title}\n${detail.replaceAll(/^/gm, '    ')}`,
   );
-  printResult(json ? JSON.stringify(needs, null, 2) : lines.join('\n') || 'Nothing needs you.');
+  printAnswer(json, needs, lines.join('\n') || 'Nothing needs you.');
   return 0;
 }
 
 /** Lists what is always allowed in the workspace, after revoking one if it is named. */
-export async function allowedMode({ engine, workspace }: Invocation, approvalId: number | undefined): Promise<number> {
+export async function allowedMode(
+  { engine, workspace }: Invocation,
+  { revoke: approvalId, json }: { revoke?: number; json?: boolean },
+): Promise<number> {
   if (approvalId !== undefined) await engine.invoke('needs.revoke', { workspace, approvalId });
-  const lines = (await engine.invoke('needs.allowed', { workspace })).map(({ id, label }) => `${id}  ${label}`);
-  printResult(lines.join('\n') || 'No command is always allowed here.');
+  const allowed = await engine.invoke('needs.allowed', { workspace });
+  const lines = allowed.map(({ id, label }) => `${id}  ${label}`);
+  printAnswer(json, allowed, lines.join('\n') || 'No command is always allowed here.');
   return 0;
 }
 

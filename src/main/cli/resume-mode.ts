@@ -41,7 +41,8 @@ export async function resumeMode(invocation: Invocation, switchTo?: string): Pro
   for (const need of needs) {
     printProgress(`Needs you: ${need.title}${need.runId ? ` (${need.runId})` : ''}. ${need.detail}`);
   }
-  return Math.max(Number(needs.some(isRequest)), ...exitCodes);
+  // Never a task's own 2, which here would read as wrong usage.
+  return needs.some(isRequest) || exitCodes.some((code) => code !== 0) ? 1 : 0;
 }
 
 async function switchModels({ engine, workspace }: Invocation, model: string): Promise<void> {

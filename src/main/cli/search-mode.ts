@@ -1,9 +1,11 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { formatMinute } from '../../shared/format.ts';
 import { MAX_SEARCH_CHARACTERS } from '../../shared/inbox.ts';
 import { DEFAULT_HITS, MAX_HITS, searchAreaSchema, type Hit, type SearchArea } from '../../shared/search.ts';
-import { wholeNumber } from '../shell/program-arguments.ts';
+import { addTextCommand } from '../shell/text-command.ts';
+import { countUpTo } from './count-option.ts';
 import { INTERRUPTED_EXIT_CODE, withEngine, type Invocation } from './invocation.ts';
-import { printProgress, printResult } from './terminal.ts';
+import { printAnswer, printProgress } from './terminal.ts';
 
 interface Options {
   in?: SearchArea;
@@ -12,12 +14,11 @@ interface Options {
 }
 
 export function addSearchCommand(root: Command, folder: () => string): void {
-  root
-    .command('search')
+  addTextCommand(root, 'search')
     .description("find words in the workspace's sessions and results, and in mail")
     .argument('<words...>')
     .addOption(new Option('--in <area>', 'search only there').choices(searchAreaSchema.options))
-    .option('--limit <count>', 'the most to list', hitCount, DEFAULT_HITS)
+    .option('--limit <count>', 'the most to list', countUpTo(MAX_HITS), DEFAULT_HITS)
     .option('--json', 'print JSON')
     .action((words: string[], options: Options, command: Command) => {
       const query = words.join(' ');
@@ -25,12 +26,6 @@ export function addSearchCommand(root: Command, folder: () => string): void {
         command.error(`error: a search takes at most ${MAX_SEARCH_CHARACTERS} characters. Use fewer words.`);
       return withEngine(folder(), 'refuse', (invocation) => search(invocation, query, options));
     });
-}
-
-function hitCount(text: string): number {
-  const count = wholeNumber(text);
-  if (count < 1 || count > MAX_HITS) throw new InvalidArgumentError(`It must be from 1 to ${MAX_HITS}.`);
-  return count;
 }
 
 async function search({ engine, workspace, signal }: Invocation, query: string, options: Options): Promise<number> {
@@ -41,13 +36,12 @@ async function search({ engine, workspace, signal }: Invocation, query: string, 
   if (signal.aborted) return INTERRUPTED_EXIT_CODE;
 
   const hits = found.hits.map((hit) => ({ ...hit, snippet: hit.snippet.join('') }));
-  printResult(options.json ? JSON.stringify(hits, null, 2) : found.hits.map(describe).join('\n') || 'Nothing matches.');
+  printAnswer(options.json, hits, found.hits.map(describe).join('\n') || 'Nothing matches.');
   if (found.more) printProgress(`These are the newest ${hits.length}. Add a word, or raise --limit.`);
   return 0;
 }
 
 function describe(hit: Hit): string {
-  const when = new Date(hit.at).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
   const id = hit.area === 'mail' ? hit.id : hit.sessionId;
-  return `${id}  ${when}  ${hit.kind}  ${hit.title}\n    ${hit.snippet.join('')}`;
+  return `${id}  ${formatMinute(hit.at)}  ${hit.kind}  ${hit.title}\n    ${hit.snippet.join('')}`;
 }

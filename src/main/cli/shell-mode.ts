@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { fstatSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { inert } from '../../shared/unseen.ts';
 import { commandOutput } from '../sessions/events.ts';
 import { createTopLevelSession } from '../sessions/top-level.ts';
 import { getSession, sessionNamed, viewOf, type Session } from '../sessions/session.ts';
@@ -11,10 +9,9 @@ import { printStagedNotice } from './changes-mode.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
 import { liveTail } from './live-tail.ts';
 import { attend, untilSettled } from './requests.ts';
-import { readStandardInput } from './standard-input.ts';
-import { inert, nextLine, openLines, printProgress } from './terminal.ts';
+import { pipedInput, readStandardInput } from './standard-input.ts';
+import { nextLine, openLines, printProgress } from './terminal.ts';
 
-const SILENT_PARENT_MS = 300;
 const ESCAPE = '\u001B';
 /** The sixteen colours and the plain styles, and so not the style that hides text. */
 const COLOUR = new RegExp(`(${ESCAPE}\\[(?:(?:0?[0-4]|2[2-4]|[349][0-79])(?:;|(?=m)))*m)`);
@@ -37,9 +34,9 @@ export async function shellMode(
 }
 
 async function runInput(invocation: Invocation, session: Session, script: string | undefined): Promise<number> {
-  if (script !== undefined) return runLine(invocation, session, script, await pipedInput());
+  if (script !== undefined) return runLine(invocation, session, script, await pipedInput(invocation.signal));
   if (process.stdin.isTTY) return prompt(invocation, session);
-  return runLine(invocation, session, await readStandardInput(), '');
+  return runLine(invocation, session, await readStandardInput(invocation.signal), '');
 }
 
 function openSession({ engine, workspace }: Invocation, name: string | undefined): Session {
@@ -50,15 +47,6 @@ function openSession({ engine, workspace }: Invocation, name: string | undefined
       (name === undefined ? undefined : sessionNamed(store, workspace, name)) ??
       createTopLevelSession(store, configuration, { profile: 'coder' }, { name, title: name }),
   );
-}
-
-/** The script gets its input whole, before it starts. A parent program's socket is often left open with nothing to say. */
-export async function pipedInput(): Promise<string> {
-  if (process.stdin.isTTY) return '';
-  const speaks =
-    !fstatSync(process.stdin.fd).isSocket() ||
-    (await Promise.race([once(process.stdin, 'readable'), sleep(SILENT_PARENT_MS)]));
-  return speaks ? readStandardInput() : '';
 }
 
 async function prompt(invocation: Invocation, session: Session): Promise<number> {

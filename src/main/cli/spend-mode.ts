@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { formatNumber, plural } from '../../shared/format.ts';
 import {
   DEFAULT_SPEND_DAYS,
@@ -11,29 +11,23 @@ import {
   type Tally,
 } from '../../shared/spend-report.ts';
 import { table } from '../../shared/table.ts';
-import { wholeNumber } from '../shell/program-arguments.ts';
+import { countUpTo } from './count-option.ts';
 import { withEngine } from './invocation.ts';
-import { printResult } from './terminal.ts';
+import { printAnswer } from './terminal.ts';
 
 export function addSpendCommand(root: Command): void {
   root
     .command('spend')
     .description('tokens and dollars by day and model, over every workspace')
-    .option('--days <count>', 'how many days, with today', dayCount, DEFAULT_SPEND_DAYS)
+    .option('--days <count>', 'how many days, with today', countUpTo(MAX_SPEND_DAYS), DEFAULT_SPEND_DAYS)
     .option('--json', 'print JSON')
     .action(({ days, json }: { days: number; json?: boolean }) =>
       withEngine('.', 'refuse', async ({ engine }) => {
         const report = await engine.invoke('spend.report', { days });
-        printResult(json ? JSON.stringify(report, null, 2) : describe(report));
+        printAnswer(json, report, describe(report));
         return 0;
       }),
     );
-}
-
-function dayCount(text: string): number {
-  const days = wholeNumber(text);
-  if (days < 1 || days > MAX_SPEND_DAYS) throw new InvalidArgumentError(`It must be from 1 to ${MAX_SPEND_DAYS}.`);
-  return days;
 }
 
 function describe({ total, models, days }: SpendReport): string {

@@ -6,6 +6,7 @@ import { plural } from '../../shared/format.ts';
 import {
   DATABASE_PARTS,
   describeBackup,
+  MAX_LISTED_SESSIONS,
   prunableSchema,
   STORAGE_AREAS,
   type Backup,
@@ -14,36 +15,42 @@ import {
 } from '../../shared/storage.ts';
 import { table } from '../../shared/table.ts';
 import { homeFolder } from '../config/home.ts';
-import { wholeNumber } from '../shell/program-arguments.ts';
 import { latestBackup, restoreBackup } from '../storage/restore.ts';
 import { backupPath, listBackups } from '../store/backups.ts';
 import { setAside } from '../store/set-aside.ts';
 import { DATABASE_NAME } from '../store/store.ts';
+import { countUpTo } from './count-option.ts';
 import { withEngine, type Invocation } from './invocation.ts';
-import { printResult } from './terminal.ts';
+import { printAnswer } from './terminal.ts';
 
 const MAX_TITLE_CHARACTERS = 50;
+
+interface Answer {
+  value: unknown;
+  text: string;
+}
 
 const databaseFile = () => join(homeFolder(process.env), DATABASE_NAME);
 
 export function addStorageCommand(root: Command): void {
-  const printing = (text: (engine: Invocation['engine']) => Promise<string>) =>
-    withEngine('.', 'refuse', async ({ engine }) => {
-      printResult(await text(engine));
-      return 0;
-    });
-
   const storage = root
     .command('storage')
     .description('show and free disk space; back up and restore the database')
-    .option('--json', 'print JSON')
-    .option('--sessions <count>', 'how many of the largest sessions to list', wholeNumber, 10)
-    .action(({ json, sessions }: { json?: boolean; sessions: number }) =>
-      printing(async (engine) => {
-        const view = await engine.invoke('storage.view', { sessions });
-        return json ? JSON.stringify(view, null, 2) : describeStorage(view);
-      }),
-    );
+    .option('--json', 'print JSON, with any verb')
+    .option('--sessions <count>', 'how many of the largest sessions to list', countUpTo(MAX_LISTED_SESSIONS), 10);
+  const print = ({ value, text }: Answer) => printAnswer(storage.opts<{ json?: boolean }>().json, value, text);
+  const printing = (answer: (engine: Invocation['engine']) => Promise<Answer>) =>
+    withEngine('.', 'refuse', async ({ engine }) => {
+      print(await answer(engine));
+      return 0;
+    });
+
+  storage.action(({ sessions }: { sessions: number }) =>
+    printing(async (engine) => {
+      const value = await engine.invoke('storage.view', { sessions });
+      return { value, text: describeStorage(value) };
+    }),
+  );
 
   storage
     .command('prune')
@@ -55,8 +62,8 @@ export function addStorageCommand(root: Command): void {
     )
     .action((area: Prunable) =>
       printing(async (engine) => {
-        const { freedBytes, kept } = await engine.invoke('storage.prune', { area });
-        return [`Freed ${formatBytes(freedBytes)}.`, ...kept].join('\n');
+        const value = await engine.invoke('storage.prune', { area });
+        return { value, text: [`Freed ${formatBytes(value.freedBytes)}.`, ...value.kept].join('\n') };
       }),
     );
 
@@ -65,8 +72,8 @@ export function addStorageCommand(root: Command): void {
     .description('copy the database to the backups, even while it is in use')
     .action(() =>
       printing(async (engine) => {
-        const { name, bytes } = await engine.invoke('storage.backUp', {});
-        return `Backed up ${formatBytes(bytes)} to ${backupPath(databaseFile(), name)}.`;
+        const value = await engine.invoke('storage.backUp', {});
+        return { value, text: `Backed up ${formatBytes(value.bytes)} to ${backupPath(databaseFile(), value.name)}.` };
       }),
     );
 
@@ -75,24 +82,25 @@ export function addStorageCommand(root: Command): void {
     .description('go back to a backup, and set the present database aside')
     .argument('[name]', 'by default, the newest that this version can read')
     .option('--list', 'only list the backups')
-    .action((name: string | undefined, { list }: { list?: boolean }) =>
-      printResult(list ? describeBackups(listBackups(databaseFile())) : restore(name)),
-    );
+    .action((name: string | undefined, { list }: { list?: boolean }) => {
+      const backups = listBackups(databaseFile());
+      print(list ? { value: backups, text: describeBackups(backups) } : restore(backups, name));
+    });
 
   storage
     .command('set-aside')
     .description('move the database away, and start afresh')
     .action(() => {
       const folder = setAside(databaseFile());
-      printResult(
-        folder ? `Moved the database to ${folder}. The next start makes a new one.` : 'There is no database.',
-      );
+      const text = folder
+        ? `Moved the database to ${folder}. The next start makes a new one.`
+        : 'There is no database.';
+      print({ value: { setAside: folder }, text });
     });
 }
 
-function restore(name: string | undefined): string {
+function restore(backups: Backup[], name: string | undefined): Answer {
   const file = databaseFile();
-  const backups = listBackups(file);
   const backup = name === undefined ? latestBackup(file) : backups.find((one) => one.name === name);
   if (!backup) {
     const missing = name === undefined ? 'that this version can read' : `named ${JSON.stringify(name)}`;
@@ -102,7 +110,10 @@ function restore(name: string | undefined): string {
   }
   const aside = restoreBackup(file, backup);
   const restored = `Restored the backup from ${describeBackup(backup)}. Work that was under way in it is paused.`;
-  return aside ? `${restored}\nThe database that it replaced is in ${aside}.` : restored;
+  return {
+    value: { backup, setAside: aside },
+    text: aside ? `${restored}\nThe database that it replaced is in ${aside}.` : restored,
+  };
 }
 
 function describeBackups(backups: Backup[]): string {

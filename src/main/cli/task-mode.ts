@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { Command } from 'commander';
-import { messageOf, Refusal } from '../../shared/errors.ts';
+import { Refusal } from '../../shared/errors.ts';
 import { readTextFile } from '../config/text-file.ts';
 import type { Step } from '../shell/program.ts';
 import { personIn } from '../tasks/drive/task-context.ts';
@@ -9,7 +9,7 @@ import { readWait } from '../tasks/drive/wait.ts';
 import { MAX_TASK_BYTES } from '../tasks/format/task-file.ts';
 import { followTasks } from './follow-tasks.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
-import { pipedInput } from './shell-mode.ts';
+import { pipedInput } from './standard-input.ts';
 import { printOutcome, printProgress } from './terminal.ts';
 
 /** The shell's `task` program, which is also all of `kei-spawn`. */
@@ -22,7 +22,7 @@ export async function taskMode(invocation: Invocation, argv: string[]): Promise<
     ...personIn(engine.services.tasks, workspace),
     // At once, or an open window may take the work first, and run it with its own environment.
     engage: ({ rootId }) => engine.driver.adopt(rootId),
-    readText: async (path) => (path === '-' ? pipedInput() : readTextFile(path, MAX_TASK_BYTES)),
+    readText: async (path) => (path === '-' ? pipedInput(signal) : readTextFile(path, MAX_TASK_BYTES)),
     realPath: (path) => resolve(path),
     kitRoot: isKeiSpawn ? workspace : undefined,
     bundleRoot: workspace,
@@ -34,7 +34,7 @@ export async function taskMode(invocation: Invocation, argv: string[]): Promise<
   } catch (error) {
     if (signal.aborted) return INTERRUPTED_EXIT_CODE;
     if (!(error instanceof Refusal)) throw error;
-    printProgress(`${program.name()} ${argv[0]}: ${messageOf(error)}`);
+    printProgress(`${program.name()} ${argv[0]}: ${error.message}`);
     return 1;
   }
 }

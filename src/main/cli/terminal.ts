@@ -3,13 +3,16 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { inert } from '../../shared/unseen.ts';
 import type { Outcome } from '../shell/program.ts';
 
-export { inert };
-
 /** Long enough for the terminal to hand over what it holds. */
 const HANDOVER_MS = 15;
 
 export function printResult(text: string): void {
   process.stdout.write(`${inert(text)}\n`);
+}
+
+/** The value with `--json`, and otherwise the text. */
+export function printAnswer(json: boolean | undefined, value: unknown, text: string): void {
+  printResult(json ? JSON.stringify(value, null, 2) : text);
 }
 
 export function printProgress(text: string): void {

@@ -1,18 +1,18 @@
 import { Command } from 'commander';
 import { Refusal } from '../../shared/errors.ts';
+import { formatProblem } from '../../shared/problems.ts';
 import type { Caller, Step } from '../shell/program.ts';
 import { checkArgs } from '../workflows/format/args.ts';
 import { findWorkflow } from '../workflows/library/library.ts';
 import { argOption, type Args } from '../workflows/programs/options.ts';
 import { addWorkflowVerbs } from '../workflows/programs/workflow-program.ts';
-import { formatProblem } from '../../shared/problems.ts';
 import { keepChanges } from '../workflows/runs/controls.ts';
 import { getLeader } from '../workflows/runs/leaders.ts';
 import { getRun } from '../workflows/runs/run.ts';
 import { printConfigurationNotices } from './configuration-notices.ts';
 import { followRun } from './follow-run.ts';
 import type { Invocation } from './invocation.ts';
-import { hasTerminal, inert, printProgress, whyNoTerminal } from './terminal.ts';
+import { hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
 const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'stop']);
@@ -30,9 +30,7 @@ export async function workflowMode(invocation: Invocation, argv: string[]): Prom
   const caller: Caller = { workspace, sessionId: null, runId: null, origin: 'person', grants: ['workflow'] };
   const finish = (step: Step) => {
     if (!('exitCode' in step)) throw new Error('A verb of the command line cannot wait.');
-    process.stderr.write(inert(step.stderr));
-    process.stdout.write(inert(step.stdout));
-    exitCode = step.exitCode;
+    exitCode = printOutcome(step);
   };
   addWorkflowVerbs(workflow, { store, host, caller, configuration, finish });
 
@@ -102,14 +100,17 @@ export async function workflowMode(invocation: Invocation, argv: string[]): Prom
     .option('--overwrite', 'where they conflict, take its version of the whole file')
     .action((runId: string, leaderId: string, { overwrite = false }: { overwrite?: boolean }) => {
       if (getLeader(store, leaderId).runId !== runId) throw new Refusal(`${leaderId} is not a leader of ${runId}.`);
-      printProgress(`${keepChanges(engine.services, leaderId, overwrite)}.`);
+      printResult(`${keepChanges(engine.services, leaderId, overwrite)}.`);
     });
 
   workflow
     .command('cancel')
     .description('end a run now, with every leader in it')
     .argument('<run>')
-    .action((runId: string) => engine.invoke('runs.cancel', { runId }));
+    .action(async (runId: string) => {
+      await engine.invoke('runs.cancel', { runId });
+      printResult(`cancelled ${runId}`);
+    });
 
   await workflow.parseAsync(argv, { from: 'user' });
   return exitCode;

@@ -3,12 +3,17 @@ import { effortSchema, type Effort } from '../../shared/models.ts';
 import { createSession, type NewSession, type Persona, type Session } from '../sessions/session.ts';
 import { createTopLevelSession } from '../sessions/top-level.ts';
 import { printed, type Approval, type Step } from '../shell/program.ts';
+import { addTextCommand } from '../shell/text-command.ts';
 import { callingSession, type ChatContext } from './chat-context.ts';
 import { deliver, quoteMessage, readMessage, type Message } from './message.ts';
 import { checkRoomForChild, childId, inheritance } from './offspring.ts';
 import { checkTopLevelNameIsFree, slug } from './slug.ts';
 
 const TOP_LEVEL = 'chat create --top-level';
+const FROM_COMMAND_LINE = 'Start a top-level session, print its id, and drive it until it has answered.';
+const FROM_SESSION =
+  'Start a child of this session, and print its id. It sees none of this conversation, so put all that it needs in the ' +
+  "prompt. It sees the edits of earlier scripts, not this one's, and its own join yours when it finishes well.";
 
 interface Options {
   model?: string;
@@ -19,13 +24,9 @@ interface Options {
 }
 
 export function addCreateVerb(chat: Command, context: ChatContext): void {
-  chat
-    .command('create')
+  addTextCommand(chat, 'create')
     .summary('start a session, and print its id')
-    .description(
-      'Start a child of this session, and print its id. It sees none of this conversation, so put all that it needs in the ' +
-        "prompt. It sees the edits of earlier scripts, not this one's, and its own join yours when it finishes well.",
-    )
+    .description(context.caller.sessionId === null ? FROM_COMMAND_LINE : FROM_SESSION)
     .argument('[prompt...]', "or give it on standard input; after a $ it runs in the new session's shell")
     .option('--model <id>', 'one of "chat models"')
     .addOption(new Option('--effort <level>', 'the reasoning effort').choices(effortSchema.options))

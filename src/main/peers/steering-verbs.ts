@@ -18,7 +18,8 @@ export function addSendVerb(chat: Command, context: ChatContext): void {
     .argument('[text...]', 'or give it on standard input')
     .passThroughOptions()
     .action((reference: string, words: string[], _options: unknown, command: Command) => {
-      const message = readMessage(context, words) ?? command.error('error: give the text to send');
+      const text = words[0] === '--' ? words.slice(1) : words;
+      const message = readMessage(context, text) ?? command.error('error: give the text to send');
       context.finish(context.store.transaction(() => send(context, sessionFor(context, reference), message)));
     });
 }
