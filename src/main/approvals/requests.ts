@@ -46,13 +46,11 @@ export function isAlwaysAllowed(store: Store, sessionId: string, subject: string
   );
 }
 
+const answerRow = z.object({ answer: z.string().nullable() });
+
 /** Undefined while the entry is open, and null if it was withdrawn unanswered. */
 export function answerTo(store: Store, needId: number): string | null | undefined {
-  return store.get(
-    z.object({ answer: z.string().nullable() }),
-    'SELECT answer FROM needs WHERE id = ? AND closed_at IS NOT NULL',
-    needId,
-  )?.answer;
+  return store.get(answerRow, 'SELECT answer FROM needs WHERE id = ? AND closed_at IS NOT NULL', needId)?.answer;
 }
 
 function settle(store: Store, needId: number, kind: 'question' | 'approval', answer: string) {

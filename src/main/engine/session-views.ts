@@ -96,7 +96,7 @@ function summaryOf(store: Store, session: Session, needing: Set<string>): Sessio
     endedAt,
   } = session;
   const state = hasWorkingChildren(store, session) ? 'working' : stateOf(store, session);
-  const outcome = role === 'leader' && state === 'completed' && fellAtChecks(store, id) ? 'not_passed' : state;
+  const outcome = state === 'completed' && fellAtChecks(store, session) ? 'not_passed' : state;
   const isHeld = treePaused && (state === 'working' || role === 'top');
   return {
     id,

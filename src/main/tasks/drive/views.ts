@@ -18,6 +18,8 @@ import { OUTSIDE_ROLE } from './program-gates.ts';
 const MAX_REFUSALS = 50;
 const UNWRITABLE = ' cannot be changed: ';
 
+const errorsRow = z.object({ text: z.string() });
+
 export function taskSummary(store: Store, record: TaskRecord): TaskSummary {
   const { id, task, role, summary, sessionId, attempts, startedAt, finishedAt } = record;
   const maxAttempts = findDrive(store, id)?.maxAttempts ?? 0;
@@ -76,7 +78,7 @@ function changesOf(store: Store, record: TaskRecord, { id, layerId, parentId }: 
 /** The shell adds the reason for a refused write to a script's errors, even where the script hid them. */
 function refusalsOf(store: Store, { id }: Session): string[] {
   const errors = store.all(
-    z.object({ text: z.string() }),
+    errorsRow,
     `SELECT body ->> '$.output.stderr' AS text FROM events
      WHERE session_id = ? AND kind = 'tool_result' AND (instr(text, ?) OR instr(text, ?)) ORDER BY id`,
     id,

@@ -8,11 +8,12 @@ const workItemSchema = z.object({
   dependencies: z.array(z.string()),
   mutation: z.boolean(),
 });
+const workItemsSchema = z.array(workItemSchema);
 export type WorkItem = z.infer<typeof workItemSchema>;
 
 /** Undefined unless every entry is one. */
 export function asWorkItems(entries: Json | undefined): WorkItem[] | undefined {
-  return z.array(workItemSchema).safeParse(entries).data;
+  return workItemsSchema.safeParse(entries).data;
 }
 
 /** Why these items cannot be put in order, if they cannot. */

@@ -8,20 +8,17 @@ import { OUTCOME_UNKNOWN } from '../../sessions/journal.ts';
 import type { Model } from '../../sessions/model.ts';
 import type { Session } from '../../sessions/session.ts';
 import type { Store } from '../../store/store.ts';
-import { roundOf } from '../format/workflow.ts';
 import { textOf } from '../planning/values.ts';
-import { getLeader, unitOf } from './leaders.ts';
+import { leadsChecks } from './checks.ts';
+import { unitOf } from './leaders.ts';
 import { offlineModel } from './offline-model.ts';
-import { snapshotOf } from './snapshot.ts';
 
 const KEPT_OUTPUT_CHARACTERS = 4000;
 const PLAIN_WORDS = /^[\w./][\w./-]*(?: +[\w@%+=:,./-]+)*$/;
 
 /** Quarterdeck itself leads a checks round, so that no model stands between an exit code and the result. */
 export function checkerModel(store: Store, session: Session): Model | undefined {
-  if (session.role !== 'leader') return undefined;
-  const { runId, roundId } = getLeader(store, session.id);
-  if (roundOf(snapshotOf(store, runId).workflow, roundId).type !== 'checks') return undefined;
+  if (!leadsChecks(store, session)) return undefined;
   const commands = commandsIn(unitOf(store, session.id).item);
 
   return offlineModel('Quarterdeck', async () => {

@@ -1,9 +1,11 @@
 import { checksIn, describeCheck, worstOf, type Check, type RunChecks } from '../../../shared/checks.ts';
+import type { Session } from '../../sessions/session.ts';
 import type { Store } from '../../store/store.ts';
 import { getLayer } from '../../vfs/layers.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
+import { CHECKER_PROFILE } from './crew.ts';
 import { getLeader, leadersOf, resultOf, type Leader } from './leaders.ts';
-import { getRun, type Run } from './run.ts';
+import type { Run } from './run.ts';
 import { snapshotOf } from './snapshot.ts';
 
 /** Empty for any other kind of leader, and for a rehearsal's placeholder. */
@@ -11,13 +13,17 @@ export function checksOfLeader(store: Store, workflow: Workflow, leader: Leader)
   return roundOf(workflow, leader.roundId).type === 'checks' ? checksIn(resultOf(store, leader)) : [];
 }
 
-/** Whether a leader ran checks, of which one did not pass. */
-export function fellAtChecks(store: Store, leaderId: string): boolean {
-  const leader = getLeader(store, leaderId);
-  // Asked first since it is cheap, though any model could give a result of this shape.
-  if (checksIn(resultOf(store, leader)).every(({ outcome }) => outcome === 'passed')) return false;
-  const { workflow } = snapshotOf(store, leader.runId);
-  return roundOf(workflow, leader.roundId).type === 'checks' && !getRun(store, leader.runId).rehearsal;
+export function leadsChecks(store: Store, { id, role, profile }: Session): boolean {
+  // The name spares most leaders the snapshot. It is not enough, since a person's own profile may have it too.
+  if (role !== 'leader' || profile !== CHECKER_PROFILE) return false;
+  const { runId, roundId } = getLeader(store, id);
+  return roundOf(snapshotOf(store, runId).workflow, roundId).type === 'checks';
+}
+
+/** Whether a session ran checks, of which one did not pass. */
+export function fellAtChecks(store: Store, session: Session): boolean {
+  if (session.rehearsal || !leadsChecks(store, session)) return false;
+  return checksIn(resultOf(store, getLeader(store, session.id))).some(({ outcome }) => outcome !== 'passed');
 }
 
 /** Null for a workflow that has no checks round, and while a run has neither checked nor changed anything. */

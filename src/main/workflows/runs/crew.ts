@@ -12,6 +12,7 @@ import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { personaNamed, type Snapshot } from './snapshot.ts';
 
 export const MANAGER_PROFILE = 'admiral';
+export const CHECKER_PROFILE = 'checker';
 const UNNAMED_PROFILE = 'explorer';
 
 const MAY: Record<Access, string> = { none: 'no access to the files', read: 'read', write: 'read, stage edits' };
@@ -30,7 +31,7 @@ const CHANGING_GRANTS: readonly Grant[] = ['edit_workspace', 'run_commands', 'us
 /** The leader of a checks round. It may write, as a test does, in a layer that never joins the run's. */
 const CHECKER: Persona = {
   profile: {
-    name: 'checker',
+    name: CHECKER_PROFILE,
     scope: 'built-in',
     description: 'Runs commands in the sandbox, and reports their exit codes.',
     prompt: '',

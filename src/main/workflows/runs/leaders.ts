@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Refusal } from '../../../shared/errors.ts';
 import { jsonSchema, type Json } from '../../../shared/json.ts';
 import { isUnfinished, leaderStatusSchema, type LeaderStatus } from '../../../shared/runs.ts';
-import { flagColumn, jsonColumn } from '../../store/columns.ts';
+import { flagColumn, idRow, jsonColumn } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
 import { unitSchema, type Unit } from '../planning/plan.ts';
 
@@ -56,6 +56,10 @@ export function leadersWithStatus(store: Store, runId: string, status: LeaderSta
   return store.all(leaderRow, `${SELECT} WHERE run_id = ? AND status = ?`, runId, status);
 }
 
+export function runningLeaderIds(store: Store, runId: string): string[] {
+  return store.all(idRow, "SELECT id FROM leaders WHERE run_id = ? AND status = 'running'", runId);
+}
+
 /** The leaders that stand for the run's latest round. */
 export function currentLeaders(store: Store, runId: string): Leader[] {
   const leaders = leadersOf(store, runId);
@@ -97,8 +101,10 @@ export function countMend(store: Store, id: string): void {
   store.run('UPDATE leaders SET mends = mends + 1 WHERE id = ?', id);
 }
 
+const unitRow = z.object({ unit: jsonColumn(unitSchema) });
+
 export function unitOf(store: Store, leaderId: string): Unit {
-  return store.one(z.object({ unit: jsonColumn(unitSchema) }), 'SELECT unit FROM leaders WHERE id = ?', leaderId).unit;
+  return store.one(unitRow, 'SELECT unit FROM leaders WHERE id = ?', leaderId).unit;
 }
 
 /** It counts only once the leader has completed. */
@@ -106,14 +112,18 @@ export function handIn(store: Store, leaderId: string, result: Json, gist: strin
   store.run('UPDATE leaders SET result = ?, gist = ? WHERE id = ?', JSON.stringify(result), gist, leaderId);
 }
 
+const resultRow = z.object({ result: jsonColumn(jsonSchema) });
+
 export function resultOf(store: Store, { id, status }: Leader): Json | undefined {
   if (status !== 'completed') return undefined;
-  return store.one(z.object({ result: jsonColumn(jsonSchema) }), 'SELECT result FROM leaders WHERE id = ?', id).result;
+  return store.one(resultRow, 'SELECT result FROM leaders WHERE id = ?', id).result;
 }
+
+const statusCountRow = z.object({ status: leaderStatusSchema, count: z.number() });
 
 export function statusCounts(store: Store, runId: string): { status: LeaderStatus; count: number }[] {
   return store.all(
-    z.object({ status: leaderStatusSchema, count: z.number() }),
+    statusCountRow,
     'SELECT status, count(*) AS count FROM leaders WHERE run_id = ? GROUP BY status',
     runId,
   );

@@ -12,7 +12,15 @@ import { openCheckpoint } from './checkpoints.ts';
 import { personaOf } from './crew.ts';
 import { failOnBudget, finishRun } from './ending.ts';
 import type { RunServices } from './leader-host.ts';
-import { currentStandings, leadersWithStatus, setLeaderStatus, statusCounts, unitOf } from './leaders.ts';
+import {
+  currentStandings,
+  getLeader,
+  leadersWithStatus,
+  runningLeaderIds,
+  setLeaderStatus,
+  statusCounts,
+  unitOf,
+} from './leaders.ts';
 import { isRechecked } from './recheck.ts';
 import { addRound, historyOf, setJudgements } from './rounds.ts';
 import type { Run } from './run.ts';
@@ -23,11 +31,11 @@ import { snapshotOf } from './snapshot.ts';
 export type KnownTasks = Map<string, Task>;
 
 /** Settles the leaders that have ended, starts those that now can, and closes the round once none are left. */
-export function advanceRound(services: RunServices, run: Run, known: KnownTasks = new Map()): void {
+export function advanceRound(services: RunServices, run: Run, known: KnownTasks): void {
   const { store, host } = services;
-  for (const leader of leadersWithStatus(store, run.id, 'running')) {
-    const ending = host.endingOf(leader.id);
-    if (ending) settleLeader(services, leader, ending);
+  for (const id of runningLeaderIds(store, run.id)) {
+    const ending = host.endingOf(id);
+    if (ending) settleLeader(services, getLeader(store, id), ending);
   }
 
   const [exhausted] = leadersWithStatus(store, run.id, 'budget_exhausted');

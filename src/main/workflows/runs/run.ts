@@ -97,9 +97,10 @@ export function checkManagerIsFree(store: Store, managerId: string): void {
   }
 }
 
+const synthesisRow = z.object({ synthesis: z.string().nullable() });
+
 export function synthesisOfRun(store: Store, runId: string): string | null {
-  return store.one(z.object({ synthesis: z.string().nullable() }), 'SELECT synthesis FROM runs WHERE id = ?', runId)
-    .synthesis;
+  return store.one(synthesisRow, 'SELECT synthesis FROM runs WHERE id = ?', runId).synthesis;
 }
 
 export function setSynthesis(store: Store, runId: string, synthesis: string | null): void {

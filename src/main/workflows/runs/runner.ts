@@ -2,7 +2,7 @@ import { grantedTo } from './allowance.ts';
 import { chaseDecision, managerLeftItOpen } from './checkpoints.ts';
 import { keepSynthesis, synthesisIsSettled } from './ending.ts';
 import type { RunServices } from './leader-host.ts';
-import { leadersWithStatus, statusCounts } from './leaders.ts';
+import { runningLeaderIds, statusCounts } from './leaders.ts';
 import { advanceRound, type KnownTasks } from './round-progress.ts';
 import { getRun, openRuns, type Run } from './run.ts';
 
@@ -14,6 +14,14 @@ interface Charter {
   onFault(error: unknown): void;
 }
 
+/** What is remembered of an open run. Losing it costs only time. */
+interface Notes {
+  /** How its round stood when it was last advanced, which spares the write lock while nothing has changed. */
+  standing?: string | undefined;
+  tasks: KnownTasks;
+  faultedUntil: number;
+}
+
 /**
  * Moves every open run on as far as the database allows. Each move is one transaction that reads its run afresh, so any
  * number of processes may do this at once, and one that dies leaves nothing half done.
@@ -21,10 +29,7 @@ interface Charter {
 export class Runner {
   readonly #services: RunServices;
   readonly #charter: Charter;
-  /** How each round stood when it was last advanced. It only spares the write lock while nothing has changed. */
-  readonly #standings = new Map<string, string>();
-  readonly #tasks = new Map<string, KnownTasks>();
-  readonly #faultedUntil = new Map<string, number>();
+  #notes = new Map<string, Notes>();
 
   constructor(services: RunServices, charter: Charter) {
     this.#services = services;
@@ -33,45 +38,42 @@ export class Runner {
 
   advance(): void {
     const { store } = this.#services;
-    const runs = openRuns(store);
-    for (const id of this.#tasks.keys()) if (!runs.some((run) => run.id === id)) this.#tasks.delete(id);
-    for (const run of runs) {
-      if (!this.#charter.drives(run.managerId) || performance.now() < (this.#faultedUntil.get(run.id) ?? 0)) continue;
+    const earlier = this.#notes;
+    this.#notes = new Map();
+    for (const run of openRuns(store)) {
+      const notes: Notes = earlier.get(run.id) ?? { tasks: new Map(), faultedUntil: 0 };
+      this.#notes.set(run.id, notes);
+      if (!this.#charter.drives(run.managerId) || performance.now() < notes.faultedUntil) continue;
       try {
-        if (this.#dueMove(run)) store.transaction(() => this.#dueMove(getRun(store, run.id))?.());
+        if (this.#dueMove(run, notes)) store.transaction(() => this.#dueMove(getRun(store, run.id), notes)?.());
       } catch (error) {
-        this.#standings.delete(run.id);
-        this.#faultedUntil.set(run.id, performance.now() + FAULT_PAUSE_MS);
+        notes.standing = undefined;
+        notes.faultedUntil = performance.now() + FAULT_PAUSE_MS;
         this.#charter.onFault(error);
       }
     }
   }
 
-  #dueMove(run: Run): (() => void) | undefined {
+  #dueMove(run: Run, notes: Notes): (() => void) | undefined {
     const { store } = this.#services;
     if (run.treePaused) return undefined;
-    if (run.status === 'running_round') return this.#roundHasNews(run) ? () => this.#advanceRound(run) : undefined;
+    if (run.status === 'running_round')
+      return this.#roundHasNews(run, notes) ? () => this.#advanceRound(run, notes) : undefined;
     if (run.expects === 'synthesis')
       return synthesisIsSettled(store, run) ? () => keepSynthesis(store, run) : undefined;
     const awaitsManager = run.expects === 'manager' || run.expects === 'reminded_manager';
     return awaitsManager && managerLeftItOpen(store, run) ? () => chaseDecision(store, run) : undefined;
   }
 
-  #roundHasNews(run: Run): boolean {
+  #roundHasNews(run: Run, { standing }: Notes): boolean {
     const { store, host } = this.#services;
-    return (
-      this.#standings.get(run.id) !== this.#standingOf(run) ||
-      leadersWithStatus(store, run.id, 'running').some((leader) => host.endingOf(leader.id))
-    );
+    return standing !== this.#standingOf(run) || runningLeaderIds(store, run.id).some((id) => host.endingOf(id));
   }
 
-  #advanceRound(run: Run): void {
-    const known: KnownTasks = this.#tasks.get(run.id) ?? new Map<string, never>();
-    this.#tasks.set(run.id, known);
-    advanceRound(this.#services, run, known);
-    if (getRun(this.#services.store, run.id).status === 'running_round')
-      this.#standings.set(run.id, this.#standingOf(run));
-    else this.#standings.delete(run.id);
+  #advanceRound(run: Run, notes: Notes): void {
+    advanceRound(this.#services, run, notes.tasks);
+    const isUnderWay = getRun(this.#services.store, run.id).status === 'running_round';
+    notes.standing = isUnderWay ? this.#standingOf(run) : undefined;
   }
 
   #standingOf({ id, managerId, revision }: Run): string {

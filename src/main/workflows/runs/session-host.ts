@@ -2,6 +2,7 @@ import { lastReplyText } from '../../sessions/events.ts';
 import { withAddress } from '../../sessions/mailbox.ts';
 import { createSession, getSession } from '../../sessions/session.ts';
 import { cancelSession, openTurn, sendPrompt } from '../../sessions/turns.ts';
+import { idRow } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
 import { entryPaths, removeEntry } from '../../vfs/entries.ts';
 import { changedFiles, releaseLayer } from '../../vfs/layers.ts';
@@ -32,6 +33,8 @@ export function sessionHost(store: Store): LeaderHost {
     cancel: (leaderId) => cancelSession(store, leaderId),
 
     endingOf(leaderId) {
+      // Asked of every running leader after every commit, and a whole session is far dearer to read.
+      if (store.get(idRow, "SELECT id FROM sessions WHERE id = ? AND state = 'working'", leaderId)) return undefined;
       const { state, failure } = getSession(store, leaderId);
       if (state === 'completed') return { kind: 'replied', text: lastReplyText(store, leaderId) };
       if (state === 'cancelled') return { kind: 'cancelled', message: 'Cancelled by the person.' };

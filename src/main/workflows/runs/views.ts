@@ -50,9 +50,8 @@ export function runSummary(store: Store, run: Run): RunSummary {
 }
 
 export function runView(store: Store, runId: string): RunView {
-  const run = getRun(store, runId);
-  const snapshot = snapshotOf(store, runId);
-  const context = { run, snapshot, current: currentLeaders(store, runId) };
+  const context = contextOf(store, runId);
+  const { run, snapshot } = context;
   const spends = runSpendBySession(store, runId);
   const leaders = leadersOf(store, runId).map((leader) =>
     leaderSummary(store, context, leader, spends.get(leader.id) ?? NO_SPEND),
@@ -83,11 +82,7 @@ export function runView(store: Store, runId: string): RunView {
 export function leaderView(store: Store, leaderId: string): LeaderView {
   const leader = getLeader(store, leaderId);
   const { runId } = leader;
-  const context = {
-    run: getRun(store, runId),
-    snapshot: snapshotOf(store, runId),
-    current: currentLeaders(store, runId),
-  };
+  const context = contextOf(store, runId);
   return {
     ...leaderSummary(store, context, leader, runSpendBySession(store, runId).get(leaderId) ?? NO_SPEND),
     runId,
@@ -110,9 +105,25 @@ interface Context {
   run: Run;
   snapshot: Snapshot;
   current: Leader[];
+  /** The sessions that wait for a person. */
+  waiting: Set<string>;
 }
 
-function leaderSummary(store: Store, { run, snapshot, current }: Context, leader: Leader, usage: Spend): LeaderSummary {
+function contextOf(store: Store, runId: string): Context {
+  return {
+    run: getRun(store, runId),
+    snapshot: snapshotOf(store, runId),
+    current: currentLeaders(store, runId),
+    waiting: new Set(openNeeds(store).map(({ sessionId }) => sessionId)),
+  };
+}
+
+function leaderSummary(
+  store: Store,
+  { run, snapshot, current, waiting }: Context,
+  leader: Leader,
+  usage: Spend,
+): LeaderSummary {
   const { id, roundId, position, title, status, error, gist, replaced, conflicts } = leader;
   const outcomes = checksOfLeader(store, snapshot.workflow, leader).map(({ outcome }) => outcome);
   const { profile, steps, createdAt, startedAt, pausedAt, endedAt, layerId, address, mailSet } = getSession(store, id);
@@ -132,7 +143,7 @@ function leaderSummary(store: Store, { run, snapshot, current }: Context, leader
     latestStatus: latest ? { ticket: latest.ticket ?? '', body: latest.body } : null,
     replaced,
     canRetry: retryObstacle(run, current, leader) === undefined,
-    needsYou: status === 'running' && openNeeds(store).some(({ sessionId }) => sessionId === id),
+    needsYou: status === 'running' && waiting.has(id),
     unmergedFiles: completed ? [] : changedFiles(store, layerId),
     conflicts,
     checks: outcomes.length > 0 && !run.rehearsal ? worstOf(outcomes) : null,
