@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { resourcePath } from '../../../src/main/config/package-root.ts';
 import { installedIn, installWorkflow } from '../../../src/main/workflows/library/install.ts';
 import { findWorkflow } from '../../../src/main/workflows/library/library.ts';
 import { libraryOf, workflowFiles } from './library-of.ts';
@@ -17,6 +18,12 @@ test.each([
   expect(tree(at(folder))).toEqual(['mine', 'mine/WORKFLOW.md', 'mine/briefs', 'mine/briefs/look.md']);
   expect(findWorkflow(library, 'mine').scope).toBe(scope);
   expect(installedIn(library, 'mine')).toEqual([scope]);
+});
+
+test('installs a workflow that has a checks round, which has no brief', () => {
+  const { library } = libraryOf();
+  const source = resourcePath('workflows', 'implement');
+  expect(tree(installWorkflow(library, source, 'workspace', false))).toEqual(tree(source));
 });
 
 test('replaces a workflow only when asked to, and then whole', () => {

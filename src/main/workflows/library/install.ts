@@ -51,7 +51,8 @@ function putInPlace({ folder, rounds }: Workflow, target: string): void {
   };
   try {
     copy(documentIn(folder), DOCUMENT);
-    for (const brief of new Set(rounds.map(({ briefFile }) => briefFile))) copy(join(folder, brief), brief);
+    const led = rounds.filter(({ type }) => type !== 'checks');
+    for (const brief of new Set(led.map(({ briefFile }) => briefFile))) copy(join(folder, brief), brief);
     if (existsSync(target)) renameSync(target, old);
     renameSync(fresh, target);
   } finally {
