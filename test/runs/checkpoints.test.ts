@@ -102,7 +102,10 @@ test('a round over the cap starts no leader, until a person raises the cap', asy
   await expect(decide(deck, id, 1)).rejects.toThrow(/Nothing was started/);
   expect(await deck.rest(id)).toMatchObject({ status: 'awaiting_manager', revision: 1, leaderCount: 1 });
 
+  const asked = async () => (await deck.invoke('needs.list')).map(({ detail }) => detail);
+  expect(await asked()).toEqual([expect.stringContaining('raise the leader cap to 4 or more')]);
   await deck.invoke('runs.setLimits', { runId: id, limits: { ...allowance.limits, maxTotalLeaders: 5 } });
+  expect(await asked()).toEqual(['Next: work, with 3 leaders.']);
   await decide(deck, id, 1);
   expect(await deck.rest(id)).toMatchObject({ status: 'completed', leaderCount: 5 });
 });

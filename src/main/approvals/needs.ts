@@ -61,6 +61,12 @@ export function closeNeed(store: Store, needId: number): void {
   store.run('UPDATE needs SET closed_at = ? WHERE id = ? AND closed_at IS NULL', Date.now(), needId);
 }
 
+/** For an entry that still waits, though for something else. It keeps its place, and raises no second alert. */
+export function rewordRunNeed(store: Store, runId: string, kind: NeedKind, detail: string): void {
+  const need = openNeeds(store).find((open) => open.runId === runId && open.kind === kind);
+  if (need) store.run('UPDATE needs SET detail = ? WHERE id = ?', detail, need.id);
+}
+
 /** The run's own entries. What one of its leaders asks stays open. */
 export function closeRunNeeds(store: Store, runId: string): void {
   for (const need of openNeeds(store)) if (need.runId === runId && !isRequest(need)) closeNeed(store, need.id);

@@ -1,7 +1,7 @@
 import { plural } from '../../../shared/format.ts';
 import type { Checkpoint } from '../../../shared/runs.ts';
 import { raiseAlert } from '../../approvals/alerts.ts';
-import { openNeed } from '../../approvals/needs.ts';
+import { openNeed, rewordRunNeed } from '../../approvals/needs.ts';
 import { listFiles } from '../../sessions/hand-up.ts';
 import { getSession } from '../../sessions/session.ts';
 import { inform, sendPrompt } from '../../sessions/turns.ts';
@@ -52,6 +52,11 @@ export function chaseDecision(store: Store, run: Run): void {
   }
   const why = failure ? `Admiral could not decide: ${failure.message} ` : 'Admiral did not decide. ';
   askPerson(store, updateRun(store, run, { expects: 'person' }), why);
+}
+
+/** After a change of limits, which decides whether the round fits. */
+export function restateOffer(store: Store, run: Run): void {
+  if (run.expects === 'person') rewordRunNeed(store, run.id, 'checkpoint', offerOf(checkpointOf(store, run)));
 }
 
 export function checkpointOf(store: Store, run: Run): Checkpoint {

@@ -6,6 +6,7 @@ import { getSession } from '../../sessions/session.ts';
 import { setTreePaused } from '../../sessions/turns.ts';
 import { changedFiles } from '../../vfs/layers.ts';
 import { grantLimits } from './allowance.ts';
+import { restateOffer } from './checkpoints.ts';
 import { reopenRound, retryObstacle } from './decide.ts';
 import { recordDecision } from './decisions.ts';
 import { closeRun } from './ending.ts';
@@ -24,6 +25,7 @@ export function changeLimits({ store }: RunServices, runId: string, limits: Limi
     const run = getRun(store, runId);
     if (run.status === 'awaiting_review') throw new Refusal('This run waits for its review. Set its limits there.');
     grantLimits(store, run.managerId, snapshotOf(store, runId), limits);
+    restateOffer(store, run);
     recordDecision(store, run, {
       action: 'limits',
       by: 'person',
