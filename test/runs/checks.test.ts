@@ -58,16 +58,55 @@ test('a failed check goes to a mender though the review found nothing, and is ru
   expect(await checksNow()).toBe('not_run');
 }, 60_000);
 
-test("a Reviser's edit outdates the checks that passed", async () => {
-  const { deck, ended } = await implement({ mend: 'echo >> src/total.js' });
+test("a Reviser's edit outdates the checks that passed, and running them again finds what it broke", async () => {
+  const { deck, ended } = await implement({ mend: 'echo > src/total.js' });
   expect(ended.checks.outcome).toBe('passed');
   await deck.invoke('changes.comment', { id: ended.id, path: 'src/total.js', side: 'after', line: 1, text: 'More.' });
   await deck.settled(ended.managerId);
   const { stdout } = await quarterdeck(deck, 'changes', 'list', ended.id);
   expect(stdout).toMatch(/Mend total, Reviser\n.*was not run on the latest changes \(earlier it passed\)/);
+
+  const calls = leaderRequests(deck.server).length;
+  await deck.invoke('runs.recheck', { runId: ended.id });
+  const rechecked = await deck.rest(ended.id);
+  expect(rechecked).toMatchObject({
+    status: 'failed',
+    reason: `The checks failed: "${CHECK}" failed with exit 1 (failed before the change too).`,
+    synthesis: ended.synthesis,
+    leaderCount: ended.leaderCount + 1,
+  });
+  expect(notes(rechecked)).toBe(`${notes(ended)}, check not_passed`);
+  expect(leaderRequests(deck.server)).toHaveLength(calls);
+  expect(deck.server.requests.at(-1).last.text).toContain(rechecked.reason);
 }, 60_000);
 
-test('so does discarding what the manager has staged under the run', async () => {
+const GATE = workflowFiles('gate', [{ id: 'check', type: 'checks', commands: ['true'] }, { id: 'wrap' }]);
+
+test('a check that was denied can be run again, even after a try that was cancelled', async () => {
+  const deck = await openDeck(team(), { files: GATE });
+  const { id: runId, status } = await attend(deck, await deck.start('gate'), 'deny');
+  expect(status).toBe('failed');
+
+  await deck.invoke('runs.recheck', { runId });
+  expect(await deck.rest(runId)).toMatchObject({ status: 'running_round', canRecheck: false });
+  await deck.invoke('runs.cancel', { runId });
+  expect(await deck.rest(runId)).toMatchObject({ status: 'cancelled', canRecheck: true });
+
+  await deck.invoke('runs.recheck', { runId });
+  const passed = await attend(deck, runId, 'once');
+  expect(passed).toMatchObject({ status: 'completed', reason: null, checks: { outcome: 'passed' } });
+  expect(notes(passed)).toBe('check not_passed, wrap completed, check completed');
+});
+
+test('running its checks again cannot complete a run that was stopped', async () => {
+  const deck = await openDeck(team(), { files: GATE });
+  const { id: runId } = await attend(deck, await deck.start('gate', { hold: true }), 'deny');
+  await deck.invoke('runs.decide', { runId, revision: 1, action: 'stop', reason: '' });
+  await expect(deck.invoke('runs.recheck', { runId })).rejects.toThrow('this one is stopped');
+  expect(await deck.rest(runId)).toMatchObject({ status: 'stopped', canRecheck: false });
+});
+
+test('discarding what the manager has staged under the run outdates its checks', async () => {
   const rounds = [
     { id: 'work', profile: 'coder' },
     { id: 'check', type: 'checks', commands: ['true'] },

@@ -4,11 +4,10 @@ import type { Store } from '../../store/store.ts';
 import { CHECKS_BRIEF } from '../format/read-checks.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checksOfRun } from './checks.ts';
-import { retryLeader } from './decide.ts';
 import { decisionsOf, recordDecision } from './decisions.ts';
 import { enterRound, registerLeaders } from './launch.ts';
 import type { RunServices } from './leader-host.ts';
-import { currentLeaders, fellShort, getLeader, type Leader } from './leaders.ts';
+import { currentLeaders, fellShort, getLeader, markReplaced, type Leader } from './leaders.ts';
 import { addRound, roundsOf } from './rounds.ts';
 import { getRun, type Run } from './run.ts';
 import { snapshotOf } from './snapshot.ts';
@@ -16,23 +15,20 @@ import { snapshotOf } from './snapshot.ts';
 /** A person's command: one more checks round for a run that has ended, which then ends again by its outcome. */
 export function recheckRun(services: RunServices, runId: string): void {
   const { store } = services;
-  const decider = { by: 'person', reason: '' } as const;
   store.transaction(() => {
     const run = getRun(store, runId);
     const current = currentLeaders(store, runId);
-    const obstacle = recheckObstacle(run, current);
+    const obstacle = recheckObstacle(store, run, current);
     if (obstacle) throw new Refusal(obstacle);
     const results = checksOfRun(store, run, snapshotOf(store, runId).workflow)?.results ?? [];
     const last = results.at(-1);
     if (!last) throw new Refusal(`${runId} ran no checks, so there are none to run again.`);
 
-    // One that was cancelled would count against the run for good, unless a retry takes its place.
-    const unfinished = isRechecked(store, runId) && current.find(fellShort);
-    if (unfinished) return void retryLeader(services, unfinished.id, { ...decider, revision: undefined });
-
     const { roundId } = getLeader(store, last.leaderId);
-    const passes = roundsOf(store, runId).flatMap((round) => (round.roundId === roundId ? round.pass : []));
-    const position = addRound(store, runId, roundId, Math.max(...passes) + 1, null);
+    // A recheck that was cut off would count against the run for good, so this one takes its place.
+    const cutOff = isRechecked(store, runId) && current.find(fellShort);
+    if (cutOff) markReplaced(store, cutOff.id);
+    const position = cutOff ? cutOff.position : addPass(store, runId, roundId);
     const unit = unitFor(
       roundId,
       results.map(({ command }) => command),
@@ -40,13 +36,15 @@ export function recheckRun(services: RunServices, runId: string): void {
     registerLeaders(services, run, { roundId, position }, [{ unit, place: 0 }]);
     enterRound(store, run);
     setTreePaused(store, run.managerId, false);
-    recordDecision(store, run, { ...decider, action: 'recheck', summary: 'Had the checks run again' });
+    recordDecision(store, run, { action: 'recheck', by: 'person', summary: 'Had the checks run again', reason: '' });
   });
 }
 
 /** A run that was cut short must never come to read as completed. */
-export function recheckObstacle({ status }: Run, current: Leader[]): string | undefined {
-  if (status !== 'completed' && status !== 'failed') {
+export function recheckObstacle(store: Store, { id, status }: Run, current: Leader[]): string | undefined {
+  const reachedEnd =
+    status === 'completed' || status === 'failed' || (status === 'cancelled' && isRechecked(store, id));
+  if (!reachedEnd) {
     return `Checks can be run again only once a run has reached its end, and this one is ${status}.`;
   }
   const isOutOfBudget = current.some((leader) => leader.status === 'budget_exhausted');
@@ -56,6 +54,11 @@ export function recheckObstacle({ status }: Run, current: Leader[]): string | un
 /** From then on the workflow has no further say: each round is a recheck, and the run ends with it. */
 export function isRechecked(store: Store, runId: string): boolean {
   return decisionsOf(store, runId).some(({ action }) => action === 'recheck');
+}
+
+function addPass(store: Store, runId: string, roundId: string): number {
+  const latest = roundsOf(store, runId).findLast((round) => round.roundId === roundId);
+  return addRound(store, runId, roundId, (latest?.pass ?? 0) + 1, null);
 }
 
 function unitFor(roundId: string, commands: string[]): Unit {

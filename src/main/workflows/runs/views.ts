@@ -74,7 +74,8 @@ export function runView(store: Store, runId: string): RunView {
     resumable: run.status === 'failed' && leaders.some(({ status }) => status === 'budget_exhausted'),
     changedFiles: changedFiles(store, run.layerId),
     checks,
-    canRecheck: checks !== null && checks.results.length > 0 && recheckObstacle(run, context.current) === undefined,
+    canRecheck:
+      checks !== null && checks.results.length > 0 && recheckObstacle(store, run, context.current) === undefined,
     synthesis: synthesisOfRun(store, runId),
   };
 }
