@@ -1,5 +1,6 @@
 import { idRow } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
+import { IS_CHANGED_FILE } from '../../vfs/layers.ts';
 
 const BY_ITS_AGENT = 'EXISTS (SELECT 1 FROM json_each(authors) WHERE value = sessions.layer_id)';
 const IN_TREE = `(SELECT layer_id FROM sessions WHERE root_id = :rootId
@@ -16,8 +17,8 @@ export function recordFates(store: Store, rootId: string): void {
     // Old applies are forgotten, so what has been merged stays so until it is staged again.
     store.run(
       `UPDATE tasks SET status = CASE
-         WHEN EXISTS (SELECT 1 FROM layer_entries WHERE layer_id IN ${IN_TREE} AND changed
-           AND (kind != 'directory' OR base_kind != 'directory') AND ${BY_ITS_AGENT}) THEN 'done'
+         WHEN EXISTS (SELECT 1 FROM layer_entries WHERE layer_id IN ${IN_TREE} AND ${IS_CHANGED_FILE}
+           AND ${BY_ITS_AGENT}) THEN 'done'
          WHEN status = 'merged' OR EXISTS (SELECT 1 FROM applies JOIN applied_entries ON apply_id = applies.id
            WHERE applies.layer_id IN ${IN_TREE} AND ${BY_ITS_AGENT}) THEN 'merged'
          ELSE 'rejected' END

@@ -50,7 +50,7 @@ export function workflowProgram(services: WorkflowServices): Program {
 
     finishWait(runId) {
       if (getRun(store, runId).status === 'awaiting_review') return undefined;
-      if (decisionsOf(store, runId)[0]?.action !== 'approve') {
+      if (!decisionsOf(store, runId).some(({ action }) => action === 'approve')) {
         return failed(
           'workflow: the person did not approve the run, and nothing was started. Do not ask again unless they say so.',
         );
