@@ -26,7 +26,15 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
   const text = useUnsentText(sessionId);
   const [active, setActive] = useState(0);
   const [error, setError] = useState<string>();
+  const [shownId, setShownId] = useState(sessionId);
+  if (shownId !== sessionId) {
+    // Not by a key: the box must keep the keyboard when a first message makes its session.
+    setShownId(sessionId);
+    setActive(0);
+    setError(undefined);
+  }
   const input = useRef<HTMLTextAreaElement>(null);
+  const lastSent = useRef('');
   // Null until a key is typed, and again after Escape or a move of the caret, so that only typing offers files.
   const [caret, setCaret] = useState<number | null>(null);
   const mention = caret === null ? null : mentionAt(text, caret);
@@ -47,7 +55,9 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
     if (reading.kind === 'mistake') return setError(reading.message);
     edit(reading.kind === 'incomplete' ? reading.line : '');
     if (reading.kind === 'command') reading.command.run(reading.value);
-    if (reading.kind === 'message') onSend(line).catch((failure: unknown) => setError(messageOf(failure)));
+    if (reading.kind !== 'message') return;
+    lastSent.current = line;
+    onSend(line).catch((failure: unknown) => setError(messageOf(failure)));
   }
 
   function complete(path: string) {
@@ -63,6 +73,7 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
     const pickFile = () => suggestion && !isStale && complete(suggestion.line);
     const keys: Record<string, (() => void) | undefined> = {
       Enter: () => submit(suggestion?.line ?? text),
+      ArrowUp: text === '' ? () => edit(lastSent.current) : undefined,
       ...(suggestion && {
         ArrowDown: () => move(1),
         ArrowUp: () => move(-1),

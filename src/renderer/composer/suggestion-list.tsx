@@ -31,8 +31,8 @@ export function SuggestionList({ suggestions, active, onChoose }: Props) {
             onChoose(line);
           }}
         >
-          <span className={detail ? 'figure mono' : 'mono'}>{spellOut(line)}</span>
-          <span className="grow clip muted small">{detail}</span>
+          <span className="mono">{spellOut(line)}</span>
+          <span className="clip muted small">{detail}</span>
         </div>
       ))}
     </div>

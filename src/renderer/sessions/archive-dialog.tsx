@@ -30,7 +30,7 @@ export function ArchiveDialog() {
       onClose={closeOverlay}
     >
       <div className="dialog-body stack archive">
-        <Field label="Search by title" maxLength={256} value={search} onChange={setSearch} />
+        <Field autoFocus label="Search by title" maxLength={256} value={search} onChange={setSearch} />
         <Failure message={error} />
         {sessions?.length === 0 && (
           <p className="muted">

@@ -1,5 +1,8 @@
+import { Bot, Cpu, Gauge, type LucideIcon } from 'lucide-react';
 import type { SlashCommand } from '../composer/slash-commands.ts';
 import { Menu } from '../ui/menu.tsx';
+
+const ICONS: Record<string, LucideIcon> = { agent: Bot, model: Cpu, effort: Gauge };
 
 interface Props {
   commands: SlashCommand[];
@@ -8,23 +11,27 @@ interface Props {
 }
 
 export function ChoiceChips({ commands, current }: Props) {
-  return commands.map(({ name, options, run }) => {
-    if (!options?.length) return null;
+  return commands.map(({ name, detail: purpose, options, run }) => {
+    const Icon = ICONS[name];
+    if (!Icon || !options?.length) return null;
+    const chosen = current[name] ?? `no ${name}`;
     const items = options.map(({ value, detail }) => ({
       label: value,
       detail,
-      checked: value === current[name],
+      checked: value === chosen,
       onSelect: () => run(value),
     }));
     return (
-      <Menu key={name} items={items}>
+      <Menu key={name} heading={purpose} items={items}>
         <button
           type="button"
           className="pill"
-          title={`Choose the ${name}`}
-          aria-label={`${name}: ${current[name] ?? 'not set'}`}
+          name={name}
+          title={`${name}: ${chosen}`}
+          aria-label={`${name}: ${chosen}`}
         >
-          <span className="clip">{current[name] ?? name}</span>
+          <Icon />
+          <span className="clip">{chosen}</span>
         </button>
       </Menu>
     );

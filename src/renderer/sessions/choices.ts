@@ -10,7 +10,7 @@ import { attempt } from '../ui/toasts.tsx';
 interface Choices {
   profile?: string;
   model?: string;
-  effort?: Effort;
+  effort?: Effort | null;
 }
 
 /** What the next new session starts with. */

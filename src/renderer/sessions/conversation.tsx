@@ -19,13 +19,13 @@ import { ChoiceChips } from './choice-chips.tsx';
 import { choicesIn, sendMessage, startNewSession, useNextChoices } from './choices.ts';
 import { ContextMeter } from './context-meter.tsx';
 import { NewSession } from './new-session.tsx';
-import { sessionCommands } from './session-commands.ts';
+import { AUTO_EFFORT, sessionCommands } from './session-commands.ts';
 import { SessionNotices } from './session-notices.tsx';
 import './sessions.css';
 
 function OwnSpend({ spend }: { spend: Spend }) {
   return (
-    <span title={`This agent’s own calls: ${formatSpend(spend)}`}>
+    <span className="figure muted" title={`This agent’s own calls: ${formatSpend(spend)}`}>
       {spend.estimated && 'about '}
       {spend.usd === null ? `${formatTokens(spend.tokens)} tokens` : formatUsd(spend.usd)}
     </span>
@@ -37,7 +37,7 @@ export function Conversation() {
   const sessionId = usePlace((place) => place.sessionId);
   const { data: session, error } = useQuery('sessions.view', sessionId ? { sessionId } : null);
   const next = choicesIn(workspace, useNextChoices());
-  const { profile = 'default', model = workspace.defaultModel, effort = null } = session ?? next;
+  const { profile = 'default', model = workspace.defaultModel, effort } = session ?? next;
   const profileView = workspace.profiles.find(({ name }) => name === profile);
   const commands = sessionCommands(workspace);
   const hasBusyChildren = session?.status === 'working' && session.runId === null;
@@ -55,14 +55,13 @@ export function Conversation() {
       <header className="bar">
         <h2 className="clip">{session?.role === 'child' ? sessionLabel(session) : agentName(profile)}</h2>
         {(session ?? profileView)?.grants.includes('workflow') && (
-          <span className="pill" title="This agent can ask you to run a workflow">
+          <span className="pill workflow-grant" title="This agent can ask you to run a workflow">
             <Workflow /> workflow
           </span>
         )}
         {session?.rehearsal && <RehearsalPill />}
-        <span className="grow clip muted small session-spend">
-          {session && !session.rehearsal && session.spend.tokens > 0 && <OwnSpend spend={session.spend} />}
-        </span>
+        <span className="grow" />
+        {session && !session.rehearsal && session.spend.tokens > 0 && <OwnSpend spend={session.spend} />}
         {session && !session.rehearsal && <ContextMeter context={session.context} />}
         <IconButton icon={SquarePen} label="New session" onClick={startNewSession} />
       </header>
@@ -96,7 +95,7 @@ export function Conversation() {
           {session?.rehearsal ? (
             <span className="muted small clip">An offline stand-in answers here</span>
           ) : (
-            <ChoiceChips commands={commands} current={{ agent: profile, model, effort }} />
+            <ChoiceChips commands={commands} current={{ agent: profile, model, effort: effort ?? AUTO_EFFORT }} />
           )}
         </Composer>
       </div>

@@ -1,4 +1,5 @@
 import type { SessionSummary } from '../../shared/sessions.ts';
+import { setUnsentText } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { openOverlay, showSession, usePlace } from '../navigation/place.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
@@ -33,6 +34,11 @@ async function archive(session: SessionSummary): Promise<void> {
   await call('sessions.archive', { sessionId: session.id, archived: true });
   await leave(session);
   announce(`Archived “${sessionLabel(session)}”.`);
+}
+
+export async function deleteSession(sessionId: string): Promise<void> {
+  await call('sessions.delete', { sessionId });
+  setUnsentText(sessionId, '');
 }
 
 /** Moves the window off a session and what is under it. */

@@ -4,6 +4,9 @@ import type { SlashCommand } from '../composer/slash-commands.ts';
 import { showView } from '../navigation/place.ts';
 import { choose, startNewSession } from './choices.ts';
 
+/** Stands for no effort at all in the request. */
+export const AUTO_EFFORT = 'auto';
+
 export function sessionCommands({ profiles, models }: WorkspaceView): SlashCommand[] {
   return [
     {
@@ -21,8 +24,11 @@ export function sessionCommands({ profiles, models }: WorkspaceView): SlashComma
     {
       name: 'effort',
       detail: 'Choose how hard the model reasons',
-      options: effortSchema.options.map((value) => ({ value, detail: '' })),
-      run: (effort) => choose({ effort: effortSchema.parse(effort) }),
+      options: [
+        { value: AUTO_EFFORT, detail: 'Left to the model' },
+        ...effortSchema.options.map((value) => ({ value, detail: '' })),
+      ],
+      run: (effort) => choose({ effort: effort === AUTO_EFFORT ? null : effortSchema.parse(effort) }),
     },
     { name: 'workflow', detail: 'Browse runs and their leaders', run: () => showView('runs') },
     { name: 'new', detail: 'Start a new session', run: startNewSession },

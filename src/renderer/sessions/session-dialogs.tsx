@@ -10,7 +10,7 @@ import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
-import { leave } from './session-actions.ts';
+import { deleteSession, leave } from './session-actions.ts';
 
 function selectOnOpen(input: HTMLInputElement | null): void {
   input?.focus();
@@ -49,7 +49,7 @@ export function DeleteDialog({ session }: { session: SessionSummary }) {
 
   async function remove() {
     await leave(session);
-    await call('sessions.delete', { sessionId });
+    await deleteSession(sessionId);
   }
 
   return (

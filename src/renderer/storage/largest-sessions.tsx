@@ -4,6 +4,7 @@ import { plural } from '../../shared/format.ts';
 import type { SessionUse } from '../../shared/storage.ts';
 import { call } from '../engine/bridge.ts';
 import { usePlace } from '../navigation/place.ts';
+import { deleteSession } from '../sessions/session-actions.ts';
 import { Button } from '../ui/button.tsx';
 import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -20,7 +21,7 @@ export function LargestSessions({ view: { sessions, sessionCount }, onChanged }:
     const family = [{ id: sessionId }, ...(await call('sessions.descendants', { sessionId }))];
     // The view stays, but the conversation that waits behind it must not be the deleted one.
     if (family.some(({ id }) => id === usePlace.getState().sessionId)) usePlace.setState({ sessionId: null });
-    await call('sessions.delete', { sessionId });
+    await deleteSession(sessionId);
     await onChanged();
   }
 

@@ -10,12 +10,13 @@ export interface MenuItem {
   onSelect: () => void;
 }
 
-export function Menu({ items, children }: { items: MenuItem[]; children: ReactElement }) {
+export function Menu({ heading, items, children }: { heading?: string; items: MenuItem[]; children: ReactElement }) {
   return (
     <DropdownMenu.Root modal={false}>
       <DropdownMenu.Trigger asChild>{children}</DropdownMenu.Trigger>
       <DropdownMenu.Portal>
         <DropdownMenu.Content className="menu" align="start" sideOffset={6} collisionPadding={8}>
+          {heading && <DropdownMenu.Label className="menu-heading muted small">{heading}</DropdownMenu.Label>}
           {items.map(({ label, detail, marks, checked, onSelect }, index) => (
             <DropdownMenu.Item key={`${index} ${label}`} className="menu-item" onSelect={onSelect}>
               <div className="grow">
