@@ -10,6 +10,7 @@ import { startNewSession } from '../sessions/choices.ts';
 import { openArchive } from '../sessions/session-actions.ts';
 import { SessionList } from '../sessions/session-list.tsx';
 import { IconButton } from '../ui/button.tsx';
+import { moveAmongRows } from '../ui/keys.ts';
 import { Shortcut } from '../ui/shortcut.tsx';
 import { NeedsContext } from '../workspaces/workspace-context.ts';
 import { WorkspaceSwitcher } from '../workspaces/workspace-switcher.tsx';
@@ -24,7 +25,7 @@ export function Sidebar({ current }: { current: View }) {
     inbox: <InboxCount />,
   };
   return (
-    <nav className="sidebar" aria-label="Sidebar">
+    <nav className="sidebar" aria-label="Sidebar" onKeyDown={moveAmongRows}>
       <WorkspaceSwitcher />
       <button type="button" className="entry search muted" onClick={openPalette}>
         <span className="grow clip">Search or run…</span>

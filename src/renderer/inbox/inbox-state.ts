@@ -17,6 +17,8 @@ interface InboxState {
   /** Null is every mailbox. */
   mailbox: string | null;
   open: ThreadAddress | null;
+  /** The message of that thread that a search led to. */
+  foundId: string | null;
   /** What is shown where there is room for one column only. */
   pane: 'mailboxes' | 'threads' | 'thread';
   type: MailType | null;
@@ -30,6 +32,7 @@ export const useInbox = create<InboxState>(() => ({
   mailSet: null,
   mailbox: CONDUCTOR,
   open: null,
+  foundId: null,
   pane: 'threads',
   ...NO_FILTER,
 }));
@@ -76,16 +79,16 @@ export function showMailbox(mailbox: string | null, mailSet = useInbox.getState(
   showThreads();
 }
 
-export function openThread({ mailSet, mailbox, thread }: ThreadAddress, focusId = THREAD_ID): void {
-  useInbox.setState({ open: { mailSet, mailbox, thread }, pane: 'thread' });
-  focusSoon(focusId);
+export function openThread({ mailSet, mailbox, thread }: ThreadAddress, foundId: string | null = null): void {
+  useInbox.setState({ open: { mailSet, mailbox, thread }, foundId, pane: 'thread' });
+  focusSoon(THREAD_ID);
 }
 
 /** From outside the view, so no filter may hide it. */
-export function showThread(address: ThreadAddress): void {
+export function showThread(address: ThreadAddress, foundId?: string): void {
   showView('inbox');
   useInbox.setState({ mailSet: address.mailSet, mailbox: address.mailbox, ...NO_FILTER });
-  openThread(address);
+  openThread(address, foundId);
 }
 
 export function threadKey({ mailSet, mailbox, thread }: ThreadAddress): string {

@@ -16,7 +16,7 @@ import {
   useInbox,
   useMailSets,
 } from './inbox-state.ts';
-import { onKeys } from './keys.ts';
+import { onKeys } from '../ui/keys.ts';
 import { MailboxList } from './mailbox-list.tsx';
 import { ThreadList } from './thread-list.tsx';
 import { ThreadPane } from './thread-pane.tsx';
@@ -48,7 +48,7 @@ function importInto(mailSet: string, report: (problem: string | undefined) => vo
 
 export function InboxView() {
   const { sets, mailSet, error } = useMailSets();
-  const { mailbox, open, pane } = useInbox();
+  const { mailbox, open, foundId, pane } = useInbox();
   useEffect(() => {
     if (mailSet) focusOnArrival();
   }, [mailSet]);
@@ -59,7 +59,7 @@ export function InboxView() {
         <span className="row inbox-narrow inbox-choice">
           <Button
             look="ghost"
-            aria-label="Mailboxes"
+            aria-label={`Mailboxes: ${mailbox ?? 'All mailboxes'}`}
             aria-expanded={pane === 'mailboxes'}
             data-shrinks
             onClick={pane === 'mailboxes' ? () => showThreads() : showMailboxes}
@@ -81,7 +81,7 @@ export function InboxView() {
             <MailboxList mailSet={mailSet} sets={sets} />
             <ThreadList mailSet={mailSet} />
             {open ? (
-              <ThreadPane key={threadKey(open)} address={open} />
+              <ThreadPane key={`${threadKey(open)} ${foundId}`} address={open} foundId={foundId} />
             ) : (
               <div className="inbox-thread inbox-placeholder">
                 <Empty icon={MailOpen} title="No thread is open">

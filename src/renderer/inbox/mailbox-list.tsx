@@ -6,7 +6,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { Menu } from '../ui/menu.tsx';
 import { Pager } from '../ui/pager.tsx';
 import { MAILBOXES_ID, showMailbox, useInbox } from './inbox-state.ts';
-import { moveAmongRows } from './keys.ts';
+import { moveAmongRows } from '../ui/keys.ts';
 import { UnreadPill } from './marks.tsx';
 import { SearchBox } from './search-box.tsx';
 import { useOffset } from './use-offset.ts';
@@ -64,7 +64,7 @@ function SetMenu({ mailSet, sets }: Props) {
   }));
   return (
     <Menu items={items}>
-      <button type="button" className="button" aria-label="Set of mailboxes" title={`PI_FLEET_HOME=${mailSet}`}>
+      <button type="button" className="button" aria-description="Set of mailboxes" title={`PI_FLEET_HOME=${mailSet}`}>
         <span className="grow clip">{mailSet.split(/[/\\]/).at(-1)}</span>
         <UnreadPill counts={sets.find((set) => set.mailSet !== mailSet && set.unread > 0)} />
         <ChevronDown />

@@ -35,7 +35,17 @@ function Head({ head }: { head: string }) {
   );
 }
 
-export function MessageCard({ address, message }: { address: ThreadAddress; message: MailMessage }) {
+function reveal(card: HTMLElement | null): void {
+  card?.scrollIntoView({ block: 'nearest' });
+}
+
+interface Props {
+  address: ThreadAddress;
+  message: MailMessage;
+  isFound: boolean;
+}
+
+export function MessageCard({ address, message, isFound }: Props) {
   const { mailSet, mailbox } = address;
   const { id, from, to, type, body, pr, head, ts, acked } = message;
   const shownBody = body.split(/\r?\n/).map(spellOut).join('\n');
@@ -47,7 +57,13 @@ export function MessageCard({ address, message }: { address: ThreadAddress; mess
   }
 
   return (
-    <article className="card mail stack tight" aria-label={`${type} from ${nameOf(from)}`} data-unread={canAck && type}>
+    <article
+      ref={isFound ? reveal : undefined}
+      aria-current={isFound}
+      className="card mail stack tight"
+      aria-label={`${type} from ${nameOf(from)}`}
+      data-unread={canAck && type}
+    >
       <div className="row mail-heading">
         <TypePill message={message} />
         <span className="grow small">

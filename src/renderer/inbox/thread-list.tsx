@@ -11,7 +11,7 @@ import { Failure } from '../ui/notice.tsx';
 import { Pager } from '../ui/pager.tsx';
 import { When } from '../ui/time.tsx';
 import { clearFilter, openThread, SEARCH_ID, showMailbox, threadKey, THREADS_ID, useInbox } from './inbox-state.ts';
-import { moveAmongRows } from './keys.ts';
+import { moveAmongRows } from '../ui/keys.ts';
 import { TypePill, UnreadPill } from './marks.tsx';
 import { SearchBox } from './search-box.tsx';
 import { useOffset } from './use-offset.ts';

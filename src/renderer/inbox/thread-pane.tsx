@@ -9,13 +9,13 @@ import { Failure } from '../ui/notice.tsx';
 import { Pager } from '../ui/pager.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { focusSoon, REPLY_ID, showThreads, THREAD_ID, useInbox } from './inbox-state.ts';
-import { onKeys } from './keys.ts';
+import { onKeys } from '../ui/keys.ts';
 import { MessageCard } from './message-card.tsx';
 import { ReplyForm } from './reply-form.tsx';
 import { useOffset } from './use-offset.ts';
 import { ackLabel, ackWarning, threadTitle } from './wording.ts';
 
-export function ThreadPane({ address }: { address: ThreadAddress }) {
+export function ThreadPane({ address, foundId }: { address: ThreadAddress; foundId: string | null }) {
   const { mailbox, thread } = address;
   const { type, search } = useInbox();
   const [showsAll, setShowsAll] = useState(false);
@@ -23,6 +23,12 @@ export function ThreadPane({ address }: { address: ThreadAddress }) {
   const selection = { ...address, ...(isFiltered && { type, search }) };
   const { offset, turns } = useOffset(INBOX_PAGE, selection);
   const { data, error } = useQuery('mail.thread', { ...selection, offset });
+  const [isSeeking, setIsSeeking] = useState(foundId !== null);
+  if (isSeeking && data) {
+    const { older } = turns(data.more);
+    if (older && !data.rows.some(({ id }) => id === foundId)) older();
+    else setIsSeeking(false);
+  }
 
   function ackShown() {
     if (data) attempt(call('mail.ackAll', { ...selection, upTo: data.upTo }));
@@ -59,7 +65,7 @@ export function ThreadPane({ address }: { address: ThreadAddress }) {
         )}
         <Failure message={error} />
         {data?.rows.map((message) => (
-          <MessageCard key={message.position} address={address} message={message} />
+          <MessageCard key={message.position} address={address} message={message} isFound={message.id === foundId} />
         ))}
         <Pager {...turns(data?.more)} />
       </div>

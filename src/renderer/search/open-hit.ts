@@ -5,7 +5,7 @@ import { showRun, showSession } from '../navigation/place.ts';
 import { useFound } from '../transcript/found.ts';
 
 export async function openHit(hit: Hit): Promise<void> {
-  if (hit.area === 'mail') return showThread(hit);
+  if (hit.area === 'mail') return showThread(hit, hit.id);
   const { sessionId, eventId } = hit;
   const session = await call('sessions.view', { sessionId });
   useFound.setState({ found: { sessionId, eventId } });

@@ -29,6 +29,10 @@ export function Dialog({ title, description, wide = false, onClose, children }: 
             if (!content.current?.contains(document.activeElement)) content.current?.focus();
           }}
           onCloseAutoFocus={restoreFocus}
+          // A stray click must not sweep away what was typed.
+          onInteractOutside={(event) =>
+            content.current?.querySelector('form :is(input, textarea)') && event.preventDefault()
+          }
         >
           <div className="dialog-header">
             <div className="grow">
