@@ -43,7 +43,7 @@ export const ENTRY_FIELDS = {
     'prices.cache_read',
     'prices.cache_write',
   ],
-  mcpServers: [...COMMAND_FIELDS, 'url', 'headers', 'disabled'],
+  mcpServers: [...COMMAND_FIELDS, 'url', 'headers', 'disabled', 'enabled', 'type', 'transport'],
   programs: ['description', ...COMMAND_FIELDS, 'ffqn', 'timeout_seconds'],
 } as const;
 export type EntryKey = keyof typeof ENTRY_FIELDS;

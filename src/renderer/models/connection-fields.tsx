@@ -7,11 +7,14 @@ const FORMATS = apiTypeSchema.options.map((value) => ({ value, label: value }));
 interface Props {
   provider: Provider;
   connection: Connection;
+  /** Another model is set up at this address already. */
+  isKnown: boolean;
   onChange: (connection: Connection) => void;
 }
 
-export function ConnectionFields({ provider, connection, onChange }: Props) {
+export function ConnectionFields({ provider, connection, isKnown, onChange }: Props) {
   const { key } = PROVIDERS[provider];
+  const keyHint = key === 'optional' ? 'If the server asks for one' : undefined;
   return (
     <>
       {key !== 'required' && (
@@ -35,7 +38,7 @@ export function ConnectionFields({ provider, connection, onChange }: Props) {
           label="API key"
           type="password"
           autoComplete="off"
-          placeholder={key === 'optional' ? 'If the server asks for one' : undefined}
+          placeholder={isKnown ? 'Leave it blank to keep the saved key' : keyHint}
           value={connection.key ?? ''}
           onChange={(typed) => onChange({ ...connection, key: typed || undefined })}
         />

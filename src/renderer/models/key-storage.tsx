@@ -1,13 +1,19 @@
-import type { KeyStorage, KeyStorageOptions } from '../../shared/models.ts';
+import { useState } from 'react';
+import type { KeyStorage } from '../../shared/models.ts';
+import { useQuery } from '../engine/use-query.ts';
 import { Choices } from '../ui/choices.tsx';
 
-interface Props {
-  options: KeyStorageOptions;
-  value: KeyStorage;
-  onChange: (storage: KeyStorage) => void;
+/** Where a key is to be kept: the keychain if there is one, until the person says otherwise. */
+export function useKeyStorage() {
+  const { data: options } = useQuery('models.keyStorage', {}, 'nothing');
+  const [picked, onChange] = useState<KeyStorage>();
+  const value: KeyStorage = picked ?? (options?.keychain === false ? 'file' : 'keychain');
+  return { options, value, onChange };
 }
 
-export function KeyStorageChoice({ options: { keychain, file }, value, onChange }: Props) {
+export function KeyStorageChoice({ options, value, onChange }: ReturnType<typeof useKeyStorage>) {
+  if (!options) return null;
+  const { keychain, file } = options;
   return (
     <div className="stack tight">
       <Choices

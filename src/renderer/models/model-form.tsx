@@ -1,14 +1,14 @@
 import { useState } from 'react';
 import { Refusal } from '../../shared/errors.ts';
 import { formatNumber } from '../../shared/format.ts';
-import { PROVIDERS, type Connection, type KeyStorage, type Provider } from '../../shared/models.ts';
+import { PROVIDERS, type Connection, type Provider } from '../../shared/models.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
-import { useQuery } from '../engine/use-query.ts';
 import { Button } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
+import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { ConnectionFields } from './connection-fields.tsx';
-import { KeyStorageChoice } from './key-storage.tsx';
+import { KeyStorageChoice, useKeyStorage } from './key-storage.tsx';
 import { ModelPicker } from './model-picker.tsx';
 
 /** Key it by the provider, so that a key typed for one is never sent to another. */
@@ -17,18 +17,19 @@ export function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: 
   const [connection, setConnection] = useState<Connection>({ apiType, baseUrl });
   const [listed, setListed] = useState<string[]>([]);
   const [model, setModel] = useState('');
-  const [pickedStorage, setPickedStorage] = useState<KeyStorage>();
   const [tested, setTested] = useState<{ of: string; milliseconds: number; calledTool: boolean }>();
-  const { data: storageOptions } = useQuery('models.keyStorage', {}, 'nothing');
+  const storage = useKeyStorage();
   const { run, busy, error } = useAction();
-  const keyStorage = pickedStorage ?? (storageOptions?.keychain === false ? 'file' : 'keychain');
+  const isKnown = useWorkspace().models.some(
+    (other) => other.source === 'global' && other.baseUrl === connection.baseUrl,
+  );
   const chosen = { ...connection, model: model.trim() };
   const test = tested?.of === JSON.stringify(chosen) ? tested : undefined;
 
   const withConnection = (work: () => Promise<void>) => () =>
     run(async () => {
       setTested(undefined);
-      if (keyRule === 'required' && !connection.key?.trim())
+      if (keyRule === 'required' && !isKnown && !connection.key?.trim())
         throw new Refusal(`${label} needs an API key. Paste yours above.`);
       await work();
     });
@@ -44,7 +45,7 @@ export function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: 
     setTested({ of: JSON.stringify(chosen), ...(await call('models.test', chosen)) }),
   );
   const save = withConnection(async () => {
-    await call('models.add', { ...chosen, keyStorage });
+    await call('models.add', { ...chosen, keyStorage: storage.value });
     onAdded(chosen.model);
   });
 
@@ -57,10 +58,8 @@ export function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: 
         list();
       }}
     >
-      <ConnectionFields provider={provider} connection={connection} onChange={setConnection} />
-      {connection.key && storageOptions && (
-        <KeyStorageChoice options={storageOptions} value={keyStorage} onChange={setPickedStorage} />
-      )}
+      <ConnectionFields provider={provider} connection={connection} isKnown={isKnown} onChange={setConnection} />
+      {connection.key && <KeyStorageChoice {...storage} />}
       <ModelPicker listed={listed} model={model} onChange={setModel} />
       <div className="model-actions stack">
         <Failure message={error} />

@@ -1,4 +1,4 @@
-import { Trash2 } from 'lucide-react';
+import { KeyRound, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { call } from '../engine/bridge.ts';
 import { rereadDisk } from '../engine/use-query.ts';
@@ -7,10 +7,12 @@ import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { KeyDialog } from './key-dialog.tsx';
 
 export function ModelList() {
   const { models, defaultModel } = useWorkspace();
   const [removing, setRemoving] = useState<string>();
+  const [rekeying, setRekeying] = useState<string>();
   const close = () => setRemoving(undefined);
   return (
     <>
@@ -30,11 +32,15 @@ export function ModelList() {
               <Button onClick={() => attempt(call('models.setDefault', { id }).then(rereadDisk))}>Make default</Button>
             )}
             {source === 'global' && (
-              <IconButton icon={Trash2} label={`Remove ${label}`} onClick={() => setRemoving(id)} />
+              <>
+                <IconButton icon={KeyRound} label={`Change the key of ${label}`} onClick={() => setRekeying(baseUrl)} />
+                <IconButton icon={Trash2} label={`Remove ${label}`} onClick={() => setRemoving(id)} />
+              </>
             )}
           </li>
         ))}
       </ul>
+      {rekeying && <KeyDialog baseUrl={rekeying} onClose={() => setRekeying(undefined)} />}
       {removing && (
         <Dialog title={`Remove ${removing}?`} description="You can add it again later." onClose={close}>
           <DialogForm
@@ -43,7 +49,7 @@ export function ModelList() {
             onSubmit={() => call('models.remove', { id: removing }).then(rereadDisk)}
             onClose={close}
           >
-            <p>Sessions that use it will need another model.</p>
+            <p>Sessions that use it will need another model. The last model at an address takes its saved key along.</p>
           </DialogForm>
         </Dialog>
       )}

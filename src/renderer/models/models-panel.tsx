@@ -19,7 +19,7 @@ export function ModelsPanel() {
   function onAdded(model: string) {
     rereadDisk();
     if (isFirst) showView('conversation');
-    else announce(`Saved ${model}`);
+    else announce(`Saved ${model}.`);
   }
 
   return (

@@ -5,7 +5,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
 import { ValueField } from './value-field.tsx';
 import { textOf, valueOf } from './value-text.ts';
-import { ENTRIES, FIELDS } from './wording.ts';
+import { BORROWED_FIELDS, ENTRIES, FIELDS } from './wording.ts';
 
 interface Props {
   kind: EntryKey;
@@ -20,9 +20,12 @@ export function EntryDialog({ kind, file, entry, onSave, onClose }: Props) {
   const { noun, nameHint } = ENTRIES[kind];
   const [name, setName] = useState(entry?.name ?? '');
   const [typed, setTyped] = useState<Partial<Record<EntryField, string>>>({});
+  const shown = ENTRY_FIELDS[kind].filter(
+    (field) => !BORROWED_FIELDS.includes(field) || entry?.fields[field] !== undefined,
+  );
 
   function save() {
-    const fields = ENTRY_FIELDS[kind].flatMap((field) => {
+    const fields = shown.flatMap((field) => {
       const text = typed[field];
       const value = text === undefined ? entry?.fields[field] : valueOf(FIELDS[field][0], text);
       return value === undefined ? [] : [[field, value] as const];
@@ -34,8 +37,8 @@ export function EntryDialog({ kind, file, entry, onSave, onClose }: Props) {
     <Dialog wide title={entry ? `Edit ${entry.name}` : `New ${noun}`} description={`In ${file}`} onClose={onClose}>
       <DialogForm action="Save" onSubmit={save} onClose={onClose}>
         <div className="entry-fields">
-          <Field label="Name" hint={nameHint} value={name} required onChange={setName} />
-          {ENTRY_FIELDS[kind].map((field) => (
+          <Field label="Name" hint={nameHint} value={name} required autoFocus onChange={setName} />
+          {shown.map((field) => (
             <ValueField
               key={field}
               wording={FIELDS[field]}

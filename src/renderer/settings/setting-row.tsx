@@ -34,7 +34,7 @@ export function SettingRow({ setting, scope }: { setting: SettingView; scope: Se
     await call('settings.set', { workspace, scope, key, from: draft.from, to: valueOf(kind, draft.text) });
     rereadDisk();
     setDraft(undefined);
-    announce(`Saved ${key}`);
+    announce(`Saved ${key}.`);
   }
 
   return (

@@ -67,6 +67,10 @@ export const ENTRIES: Record<EntryKey, { noun: string; nameHint: string; about: 
 };
 
 const A_MILLION = 'US dollars a million tokens.';
+const TRANSPORT_HINT = 'stdio or http. It may be left blank.';
+
+/** Other tools write these. A new entry needs none, so each is offered only where the file has it. */
+export const BORROWED_FIELDS: EntryField[] = ['enabled', 'type', 'transport'];
 
 export const FIELDS: Record<EntryField, Wording> = {
   api_type: ['text', 'API type', 'anthropic-messages, openai-chat-completions or openai-responses.'],
@@ -88,6 +92,9 @@ export const FIELDS: Record<EntryField, Wording> = {
   url: ['text', 'Address', 'Of a server on HTTP, in place of a command.'],
   headers: ['pairs', 'Headers', 'One to a line, as Authorization=Bearer ${TOKEN}.'],
   disabled: ['flag', 'Disabled', 'Leaves out one of that name in a lower scope too.'],
+  enabled: ['flag', 'Enabled', 'Another tool’s word. No means disabled.'],
+  type: ['text', 'Type', TRANSPORT_HINT],
+  transport: ['text', 'Transport', TRANSPORT_HINT],
   description: ['text', 'Description', 'What agents are told of it.'],
   ffqn: ['text', 'Obelisk function', 'In place of a command.'],
   timeout_seconds: ['number', 'Time limit', 'In seconds.'],
