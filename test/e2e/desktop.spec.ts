@@ -43,19 +43,19 @@ test('the menu opens a folder or a copy of the sample, and says so when a folder
   const folder = makeFolder(onEnd);
   const { app, page } = await launch();
   await choosePath(app, folder);
-  await chooseFromMenu(app, 'Open Workspace…');
+  await chooseFromMenu(app, 'Open a folder…');
   await expect(sidebar(page)).toContainText(basename(folder));
 
   await answerQuestions(app, 'OK');
   await choosePath(app, join(folder, 'gone'));
-  await chooseFromMenu(app, 'Open Workspace…');
+  await chooseFromMenu(app, 'Open a folder…');
   await expect
     .poll(() => questionsAsked(app))
     .toMatchObject([{ message: expect.stringContaining('gone is not a folder') }]);
   await choosePath(app, null);
   expect(await invoke(page, 'desktop.openWorkspace')).toBeNull();
 
-  await chooseFromMenu(app, 'Open the Sample Workspace');
+  await chooseFromMenu(app, 'Open the sample');
   await expect(sidebar(page)).toContainText('sample');
   expect(existsSync(join(home, 'sample/.quarterdeck/workflows/release-review/WORKFLOW.md'))).toBe(true);
 });

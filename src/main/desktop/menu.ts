@@ -1,4 +1,4 @@
-import { Menu, type MenuItemConstructorOptions } from 'electron';
+import { app, Menu, type MenuItemConstructorOptions } from 'electron';
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import type { MenuCommand } from '../../shared/window.ts';
 import type { WorkspaceSummary } from '../../shared/workspaces.ts';
@@ -31,8 +31,6 @@ export function applicationMenu(
         registerAccelerator: false,
         click: opening(() => window.send({ kind: 'menu', label })),
       }));
-  const wholly = (name: MenuCommand['menu']) =>
-    itemsOf(name).length > 0 ? [{ label: `&${name}`, submenu: itemsOf(name) }] : [];
 
   const menus: MenuItemConstructorOptions[] = [
     {
@@ -41,19 +39,19 @@ export function applicationMenu(
         ...itemsOf('File'),
         { type: 'separator' },
         {
-          label: 'Open Workspace…',
+          label: 'Open a folder…',
           accelerator: 'CommandOrControl+O',
           click: opening(() => commands['desktop.openWorkspace']({})),
         },
         {
-          label: 'Open Recent',
+          label: 'Open recent',
           enabled: recent.length > 0,
           submenu: recent.map(({ path }) => ({
             label: menuLabel(path),
             click: opening(() => commands['desktop.openWorkspace']({ path })),
           })),
         },
-        { label: 'Open the Sample Workspace', click: opening(() => commands['desktop.openSample']({})) },
+        { label: 'Open the sample', click: opening(() => commands['desktop.openSample']({})) },
         { type: 'separator' },
         { role: 'close' },
         { role: 'quit', visible: !isMac },
@@ -72,8 +70,9 @@ export function applicationMenu(
         { role: 'toggleDevTools' },
       ],
     },
-    ...wholly('Go'),
+    ...(offered.length > 0 ? [{ label: '&Go', submenu: itemsOf('Go') }] : []),
   ];
   const placed: MenuItemConstructorOptions[] = isMac ? [{ role: 'appMenu' }, ...menus, { role: 'windowMenu' }] : menus;
-  return Menu.buildFromTemplate([...placed, ...wholly('Help')]);
+  const version = { label: `Quarterdeck ${app.getVersion()}`, enabled: false };
+  return Menu.buildFromTemplate([...placed, { label: '&Help', submenu: [...itemsOf('Help'), version] }]);
 }

@@ -1,8 +1,8 @@
 import type { Need } from '../../shared/needs.ts';
 import type { MenuCommand } from '../../shared/window.ts';
 import { openNeed } from '../navigation/destinations.ts';
-import { focusComposer } from '../navigation/focus.ts';
-import { openOverlay, showView, usePlace } from '../navigation/place.ts';
+import { COMPOSER_ID, focusComposer } from '../navigation/focus.ts';
+import { openOverlay, showView } from '../navigation/place.ts';
 import { VIEWS } from '../navigation/views.ts';
 import { startNewSession } from '../sessions/choices.ts';
 import { TERMINAL_LETTER, toggleDock } from '../terminals/dock-state.ts';
@@ -25,7 +25,7 @@ export function openPalette(): void {
 }
 
 function writeMessage(): void {
-  if (usePlace.getState().view === 'settings') showView('conversation');
+  if (!document.getElementById(COMPOSER_ID)) showView('conversation');
   focusComposer();
 }
 

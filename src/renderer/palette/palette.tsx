@@ -3,17 +3,9 @@ import { useState } from 'react';
 import { closeOverlay, openOverlay } from '../navigation/place.ts';
 import { Shortcut } from '../ui/shortcut.tsx';
 import type { Action } from './actions.ts';
+import { matchingGroups } from './matching.ts';
 import { PaletteFrame } from './palette-frame.tsx';
 import { useActionGroups } from './use-action-groups.ts';
-
-const MAX_IN_GROUP = 12;
-
-function matching(actions: Action[], search: string): Action[] {
-  const words = search.toLowerCase().split(/\s+/);
-  return actions
-    .filter(({ label, detail = '' }) => words.every((word) => `${label} ${detail}`.toLowerCase().includes(word)))
-    .slice(0, MAX_IN_GROUP);
-}
 
 function searchFor(query: string): Action {
   return {
@@ -25,10 +17,8 @@ function searchFor(query: string): Action {
 export function Palette() {
   const [search, setSearch] = useState('');
   const query = search.trim();
-  const groups = Object.entries(useActionGroups())
-    .map(([heading, actions]) => ({ heading, actions: matching(actions, search) }))
-    .concat({ heading: 'Search', actions: query ? [searchFor(query)] : [] })
-    .filter(({ actions }) => actions.length > 0);
+  const groups = matchingGroups(useActionGroups(), query);
+  if (query) groups.push({ heading: 'Search', actions: [searchFor(query)] });
   return (
     <PaletteFrame title="Command palette">
       <Command label="Search or run" shouldFilter={false} loop>
@@ -47,7 +37,7 @@ export function Palette() {
                   }}
                 >
                   <span className="grow clip">{label}</span>
-                  {detail && <span className="clip muted small">{detail}</span>}
+                  {detail && <span className="clip muted small palette-detail">{detail}</span>}
                   {letter && <Shortcut letter={letter} />}
                 </Command.Item>
               ))}

@@ -7,9 +7,16 @@ import './shortcuts.css';
 type Row = [does: string, keys: string];
 
 const IN_VIEWS: Record<string, Row[]> = {
+  Terminal: [
+    ['Complete', 'Tab'],
+    ['Leave it open', 'Shift Tab'],
+    ['Copy, or cancel the line', 'Ctrl C'],
+  ],
   Composer: [
     ['Send', 'Enter'],
     ['New line', 'Shift Enter'],
+    ['Bring back the last message', '↑'],
+    ['Name a file', '@'],
     ['Run a command in the shell', '$'],
     ['Choose an agent or a model', '/'],
   ],
@@ -23,13 +30,12 @@ const IN_VIEWS: Record<string, Row[]> = {
     ['Discard the file', 'Delete'],
   ],
   Inbox: [
-    ['Reply, or ack the thread', 'R, A'],
-    ['Mailboxes, search, new mail', 'M, /, N'],
-  ],
-  Terminal: [
-    ['Complete', 'Tab'],
-    ['Leave it open', 'Shift Tab'],
-    ['Copy, or cancel the line', 'Ctrl C'],
+    ['Next or previous thread', 'J, K'],
+    ['Reply', 'R'],
+    ['Ack the thread', 'A'],
+    ['Mailboxes', 'M'],
+    ['Search', '/'],
+    ['New mail', 'N'],
   ],
 };
 
@@ -37,7 +43,7 @@ export function ShortcutsDialog() {
   const anywhere: Row[] = [
     ['Command palette', withCommandKey(PALETTE_LETTER)],
     ...shortcutActions([]).flatMap(({ label, letter }): Row[] => (letter ? [[label, withCommandKey(letter)]] : [])),
-    ['Open a workspace', withCommandKey('o')],
+    ['Open a folder', withCommandKey('o')],
   ];
   return (
     <Dialog

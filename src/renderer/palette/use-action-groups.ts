@@ -58,6 +58,7 @@ export function useActionGroups(): Record<string, Action[]> {
   const seatActions = useSeatActions();
   const inboxActions = useInboxActions();
   const trust = { label: 'Trust this workspace…', onSelect: () => openOverlay({ kind: 'trust' }) };
+  const problems = { label: 'Show the configuration problems', onSelect: () => openOverlay({ kind: 'problems' }) };
 
   return {
     'Needs you': needs.map((need) => ({ label: need.title, onSelect: () => attempt(openNeed(need)) })),
@@ -109,7 +110,7 @@ export function useActionGroups(): Record<string, Action[]> {
       options.map(({ value }) => ({ label: `Use ${name} ${value}`, onSelect: () => choose(value) })),
     ),
     Workspace: [
-      { label: 'Open a folder…', onSelect: () => attempt(openWorkspace()) },
+      { label: 'Open a folder…', letter: 'o', onSelect: () => attempt(openWorkspace()) },
       ...recent
         .filter(({ path }) => path !== workspace.path)
         .map(({ name, path }) => ({
@@ -119,6 +120,7 @@ export function useActionGroups(): Record<string, Action[]> {
         })),
       { label: 'Try the sample', onSelect: () => attempt(rehearseOnSample()) },
       ...(workspace.trust.state === 'withheld' ? [trust] : []),
+      ...(workspace.problems.length > 0 ? [problems] : []),
     ],
     Settings: SECTIONS.map((section) => ({ label: `Settings: ${section}`, onSelect: () => showSettings(section) })),
     Appearance: THEMES.map((theme) => ({ label: `Use the ${theme} theme`, onSelect: () => setTheme(theme) })),

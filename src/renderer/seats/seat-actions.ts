@@ -4,6 +4,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { openOverlay } from '../navigation/place.ts';
 import type { Action } from '../palette/actions.ts';
 import { showSeat, useDock } from '../terminals/dock-state.ts';
+import { copy } from '../ui/copy.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 
 export function openNewSeat(): void {
@@ -23,8 +24,7 @@ export async function askToCloseSeat(seat: SeatView): Promise<void> {
 }
 
 async function copySkill(): Promise<void> {
-  await call('desktop.copy', { text: await call('seats.skill', {}) });
-  announce('Copied the fleet-mail skill');
+  copy({ what: 'the fleet-mail skill', text: await call('seats.skill', {}) });
 }
 
 export function useSeatActions(): Action[] {

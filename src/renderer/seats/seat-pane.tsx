@@ -6,9 +6,9 @@ import { useAction } from '../engine/use-action.ts';
 import { showTask, usePlace } from '../navigation/place.ts';
 import { useDockFocus } from '../terminals/use-dock-focus.ts';
 import { Button } from '../ui/button.tsx';
+import { copy } from '../ui/copy.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
-import { announce, attempt } from '../ui/toasts.tsx';
 import { SeatScreen } from './seat-screen.ts';
 import './seats.css';
 
@@ -26,11 +26,6 @@ export function dropClosedScreens(open: SeatView[]): void {
     screens.delete(seatId);
     screen.close();
   }
-}
-
-async function copyFolder(text: string): Promise<void> {
-  await call('desktop.copy', { text });
-  announce(`Copied ${text}`);
 }
 
 export function SeatPane({ seat: { id, workspace, folder, branch, taskId, ending } }: { seat: SeatView }) {
@@ -57,7 +52,7 @@ export function SeatPane({ seat: { id, workspace, folder, branch, taskId, ending
           type="button"
           className="seat-folder clip"
           title={`Copy ${folder}`}
-          onClick={() => attempt(copyFolder(folder))}
+          onClick={() => copy({ what: 'the path', text: folder })}
         >
           <bdi>{folder}</bdi>
         </button>
