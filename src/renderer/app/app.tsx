@@ -1,4 +1,6 @@
+import { useEffect } from 'react';
 import type { Need } from '../../shared/needs.ts';
+import { spellOut } from '../../shared/unseen.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { openWorkspace } from '../navigation/destinations.ts';
 import { usePlace } from '../navigation/place.ts';
@@ -19,6 +21,10 @@ export function App() {
   const path = usePlace((place) => place.workspace);
   const { data: workspace, error } = useQuery('workspaces.view', path ? { workspace: path } : null, 'disk');
   const { data: needs = NO_NEEDS } = useQuery('needs.list', {});
+  const name = workspace?.name;
+  useEffect(() => {
+    document.title = name ? `${spellOut(name)} – Quarterdeck` : 'Quarterdeck';
+  }, [name]);
   return (
     <NeedsContext value={needs}>
       {workspace && (

@@ -23,13 +23,17 @@ export function TrustDialog() {
         }
         onClose={closeOverlay}
       >
-        <ul className="stack" aria-label="What trusting allows">
+        <ul className="stack" aria-label="What trusting allows" tabIndex={0}>
           {[...Map.groupBy(trust.allows, ({ file }) => file)].map(([file, allows]) => (
-            <li key={file}>
+            <li key={file} className="stack tight">
               <p className="mono muted">{file}</p>
-              {allows.map(({ effect }, index) => (
-                <p key={index}>{effect}</p>
-              ))}
+              <ul className="list">
+                {allows.map(({ effect }, index) => (
+                  <li key={index} className="row">
+                    {effect}
+                  </li>
+                ))}
+              </ul>
             </li>
           ))}
         </ul>

@@ -15,8 +15,8 @@ export function Welcome({ error }: { error?: string }) {
       <div>
         <h1>Quarterdeck</h1>
         <p className="muted welcome-promise">
-          A control room for teams of coding agents. Nothing starts unreviewed, nothing overspends, and nothing is lost
-          when the app dies.
+          A control room for teams of coding agents. Nothing starts unreviewed, nothing overspends, nothing touches your
+          files until you apply it, and nothing is lost when the app dies.
         </p>
       </div>
       <Failure message={error} />

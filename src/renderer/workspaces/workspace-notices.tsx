@@ -24,7 +24,9 @@ export function WorkspaceNotices() {
       )}
       {errors.length > 0 && (
         <Notice tone="failed" actions={<Button onClick={() => openOverlay({ kind: 'problems' })}>Show</Button>}>
-          {plural(errors.length, 'error')} in settings or profiles.
+          <p className="clip">
+            {plural(errors.length, 'error')} in settings or profiles: {errors[0]?.message}
+          </p>
         </Notice>
       )}
     </section>
@@ -40,7 +42,9 @@ export function ProblemsDialog() {
       description="Edits are picked up without a restart."
       onClose={closeOverlay}
     >
-      <div className="dialog-body">{problems.length === 0 ? 'None are left.' : <Problems problems={problems} />}</div>
+      <div className="dialog-body" tabIndex={0}>
+        {problems.length === 0 ? 'None are left.' : <Problems problems={problems} />}
+      </div>
     </Dialog>
   );
 }
