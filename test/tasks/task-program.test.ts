@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getSession } from '../../src/main/sessions/session.ts';
 import { agentRuns, decide, lastToolOutput, line, obedient } from '../peers/scripted.ts';
+import { writeFiles } from '../support/folders.ts';
 import { CHECKED, isTaskAgent, taskFile, worker } from '../support/task-team.ts';
 import { openTaskDeck } from './driving.ts';
 
@@ -61,4 +62,16 @@ test("verify takes /workspace for the session's own staged work", async () => {
   await agentRuns(deck, sessionId, `${fed('task spawn -', taskFile())}\necho x > README.md`);
   const { stdout, exitCode } = await agentRuns(deck, sessionId, 'task verify mend /workspace');
   expect([exitCode, JSON.parse(stdout).failed]).toMatchObject([2, [{ capability: 'scope::files-whitelist' }]]);
+});
+
+test('the running tasks and the roles come as JSON too, a broken role with its cause', async () => {
+  const { deck, sessionId } = await openWith('true');
+  writeFiles(deck.home, { 'roles/broken.toml': '[capabilities]\nextends = "nobody"' });
+  const json = async (verb) => JSON.parse((await line(deck, sessionId, `task ${verb} --json`)).stdout);
+  await line(deck, sessionId, fed('task spawn -', taskFile()));
+  expect(await json('list-pending')).toMatchObject([{ id: 'mend', stage: 'waiting' }]);
+  expect((await json('roles')).slice(0, 2)).toMatchObject([
+    { name: 'auditor', spawnable: true, problem: null },
+    { name: 'broken', spawnable: false, problem: expect.stringContaining('no role "nobody"') },
+  ]);
 });

@@ -2,9 +2,8 @@ import { Refusal } from '../../shared/errors.ts';
 import { isClean } from '../../shared/task-checks.ts';
 import type { Configuration } from '../config/configuration.ts';
 import { printed, printedJson, type Outcome } from '../shell/program.ts';
-import type { Store } from '../store/store.ts';
 import { branchOf, spawnOutput } from './bundle.ts';
-import { closeByChecks, getTask, listTasks, recordAttempt, type TaskRecord } from './ledger.ts';
+import { closeByChecks, getTask, recordAttempt, type TaskRecord } from './ledger.ts';
 import { Roles } from './roles.ts';
 import type { Spawned } from './spawn.ts';
 import { runChecks, verifyOutput, type Verifier } from './verify.ts';
@@ -44,8 +43,9 @@ export function manualOutcome(spawned: Spawned, earlier: string[], why: string):
   return { stdout, stderr: `${stderr}${instruction.trim()}\n`, exitCode: NO_DRIVER_EXIT_CODE };
 }
 
-export function pendingOutcome(store: Store, workspace: string): Outcome {
-  const rows = listTasks(store, workspace, { status: 'running' }).map(({ id, status, startedAt, task, specSha }) => [
+/** In the columns that kei-spawn's users parse. */
+export function pendingLines(records: TaskRecord[]): string {
+  const rows = records.map(({ id, status, startedAt, task, specSha }) => [
     id,
     status,
     branchOf(id),
@@ -53,21 +53,28 @@ export function pendingOutcome(store: Store, workspace: string): Outcome {
     `parent=${task.parentAgent ?? '-'}`,
     `spec=${specSha.slice(0, 12)}`,
   ]);
-  return printed(rows.map((row) => row.join('\t')).join('\n') || '(no agents)');
+  return rows.map((row) => row.join('\t')).join('\n') || '(no agents)';
 }
 
-export function rolesOutcome(configuration: Configuration, kitRoot: string | undefined): Outcome {
+export function rolesOutcome(configuration: Configuration, kitRoot: string | undefined, json: boolean): Outcome {
   const roles = new Roles(configuration, kitRoot);
-  const rows = roles.names().map((name) => {
-    try {
-      const { spawnable, description } = roles.resolve(name);
-      return `${name}\t${spawnable ? '' : '(not spawnable) '}${description}`;
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return `${name}\t(unusable) ${error.message}`;
-    }
-  });
-  return { ...printed(rows.join('\n')), stderr: linesOf([...roles.warnings]) };
+  const entries = roles.names().map((name) => roleEntry(roles, name));
+  const lines = entries.map(({ name, description, spawnable, problem }) =>
+    problem === null
+      ? `${name}\t${spawnable ? '' : '(not spawnable) '}${description}`
+      : `${name}\t(unusable) ${problem}`,
+  );
+  return { ...(json ? printedJson(entries) : printed(lines.join('\n'))), stderr: linesOf([...roles.warnings]) };
+}
+
+function roleEntry(roles: Roles, name: string) {
+  try {
+    const { description, spawnable } = roles.resolve(name);
+    return { name, description, spawnable, problem: null };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { name, description: '', spawnable: false, problem: error.message };
+  }
 }
 
 /** Checks an outside agent's worktree, and closes the task. If it cannot be checked, the task stays as it was. */

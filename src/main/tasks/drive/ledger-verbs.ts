@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
 import { printed, printedJson } from '../../shell/program.ts';
 import { listTasks } from '../ledger.ts';
-import { pendingOutcome, rolesOutcome } from '../outcomes.ts';
+import { pendingLines, rolesOutcome } from '../outcomes.ts';
 import { findDrive } from './drives.ts';
 import { cancelTask } from './ending.ts';
 import { KIT_OPTION, kitRootOf } from './start-verbs.ts';
@@ -21,7 +21,12 @@ export function addLedgerVerbs(program: Command, context: TaskContext): void {
   program
     .command('list-pending')
     .description('the tasks that are running, newest first')
-    .action(() => context.finish(pendingOutcome(store, caller.workspace)));
+    .option('--json', 'print JSON')
+    .action((options: { json?: boolean }) => {
+      const records = listTasks(store, caller.workspace, { status: 'running' });
+      const tasks = records.map((record) => taskSummary(store, record));
+      print(tasks, pendingLines(records), options);
+    });
 
   program
     .command('list')
@@ -67,7 +72,8 @@ export function addLedgerVerbs(program: Command, context: TaskContext): void {
     .command('roles')
     .description('the roles that a task can name')
     .option(...KIT_OPTION)
-    .action((options: { kitRoot?: string }) =>
-      context.finish(rolesOutcome(context.configurationOf(caller.workspace), kitRootOf(context, options))),
+    .option('--json', 'print JSON')
+    .action(({ json = false, ...options }: { kitRoot?: string; json?: boolean }) =>
+      context.finish(rolesOutcome(context.configurationOf(caller.workspace), kitRootOf(context, options), json)),
     );
 }
