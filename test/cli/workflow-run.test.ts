@@ -5,7 +5,7 @@ import { atTerminal, listedRuns, quarterdeck } from '../support/command-line.ts'
 import { attach, gate, makeWorld } from '../support/deck.ts';
 import { makeRepository } from '../support/folders.ts';
 import { handIn, isAdmiral, items, leaderRequests, team } from '../support/team.ts';
-import { fanOut } from '../support/workflow-files.ts';
+import { fanOut, workflowFiles } from '../support/workflow-files.ts';
 
 const fanWorld = (rounds, settings) =>
   makeWorld(team({ scan: () => handIn(items(2)), ...rounds }), { files: fanOut(), settings });
@@ -181,6 +181,19 @@ test('a line typed during a round does not answer the checkpoint that follows', 
   await terminal.answer('Continue to work?', 'y\n');
   await terminal.answer('Continue to wrap?', 'y\n');
   expect((await terminal.ended).stdout).toMatch(/: completed · 4 leaders/);
+});
+
+test('a run whose check was denied names the command that runs it again, which asks again', async () => {
+  const files = workflowFiles('gate', [{ id: 'check', type: 'checks', commands: ['true'] }]);
+  const world = await makeWorld(team(), { files });
+  const first = atTerminal(world, 'workflow', 'run', 'gate');
+  for (const keys of ['y\n', 'n\n']) await first.answer('[y/N]', keys);
+  const { code, stdout } = await first.ended;
+  expect(code).toBe(1);
+
+  const again = atTerminal(world, .../quarterdeck (workflow recheck \S+)/.exec(stdout)[1].split(' '));
+  await again.answer('Allow it?', 'y\n');
+  expect(await again.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('The checks passed') });
 });
 
 test("Admiral's own budget can be raised at the terminal", async () => {

@@ -13,9 +13,7 @@ import { printedJson } from '../shell/program.ts';
 import type { Store } from '../store/store.ts';
 import { countChangedFiles } from '../vfs/layers.ts';
 import { selectFiles, stagedFile } from '../vfs/staged-files.ts';
-import { checksOfRun } from '../workflows/runs/checks.ts';
-import { getRun } from '../workflows/runs/run.ts';
-import { snapshotOf } from '../workflows/runs/snapshot.ts';
+import { runView } from '../workflows/runs/views.ts';
 import { withEngine, type Invocation } from './invocation.ts';
 import { printAnswer, printOutcome, printProgress } from './terminal.ts';
 
@@ -79,8 +77,14 @@ function list({ store, owner, paths, json }: Request): number {
 }
 
 function checksOf(store: Store, { id, kind }: Owner): string[] {
-  const checks = kind === 'run' && checksOfRun(store, getRun(store, id), snapshotOf(store, id).workflow);
-  return checks ? [checks.summary] : [];
+  if (kind !== 'run') return [];
+  const { checks, canRecheck } = runView(store, id);
+  if (!checks) return [];
+  return canRecheck && checks.outcome !== 'passed' ? [checks.summary, recheckAdvice(id)] : [checks.summary];
+}
+
+export function recheckAdvice(runId: string): string {
+  return `To run the checks again: quarterdeck workflow recheck ${runId}`;
 }
 
 function diff({ store, owner, paths, json }: Request): number {

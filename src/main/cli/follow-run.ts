@@ -4,6 +4,7 @@ import { getSession } from '../sessions/session.ts';
 import { describeCheckpoint } from '../workflows/runs/run-text.ts';
 import { getRun, labelOf, latestRunOf } from '../workflows/runs/run.ts';
 import { runView } from '../workflows/runs/views.ts';
+import { recheckAdvice } from './changes-mode.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
 import { untilSettled } from './requests.ts';
 import { RunProgress } from './run-progress.ts';
@@ -77,7 +78,7 @@ function reportRun({ engine }: Invocation, run: RunView): number {
 }
 
 function nextSteps(
-  { id, status, reason, revision, resumable, checkpoint, leaders, changedFiles }: RunView,
+  { id, status, reason, revision, resumable, checkpoint, leaders, changedFiles, canRecheck, checks }: RunView,
   managerFailed: boolean,
 ): string[] {
   const canGoOn = resumable || managerFailed || (!hasEnded(status) && checkpoint?.obstacle?.kind !== 'unplannable');
@@ -90,6 +91,7 @@ function nextSteps(
     ...conflicting.map(
       (leader) => `To keep its version of what conflicts: quarterdeck workflow keep ${id} ${leader.id} --overwrite`,
     ),
+    ...(canRecheck && checks?.outcome !== 'passed' ? [recheckAdvice(id)] : []),
     ...(checkpoint ? [`To stop: quarterdeck workflow stop ${id} --revision ${revision}`] : []),
     ...(hasEnded(status) && changedFiles.length > 0
       ? [`To read the changes: quarterdeck changes diff ${id}`, `To apply them: quarterdeck changes apply ${id}`]

@@ -15,7 +15,7 @@ import type { Invocation } from './invocation.ts';
 import { hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
-const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'stop']);
+const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'recheck', 'stop']);
 
 /** The shell's `workflow` program, and the verbs that only a person at the command line has. */
 export async function workflowMode(invocation: Invocation, argv: string[]): Promise<number> {
@@ -101,6 +101,16 @@ export async function workflowMode(invocation: Invocation, argv: string[]): Prom
     .action((runId: string, leaderId: string, { overwrite = false }: { overwrite?: boolean }) => {
       if (getLeader(store, leaderId).runId !== runId) throw new Refusal(`${leaderId} is not a leader of ${runId}.`);
       printResult(`${keepChanges(engine.services, leaderId, overwrite)}.`);
+    });
+
+  workflow
+    .command('recheck')
+    .description("run an ended run's checks again, on its files as they are now")
+    .argument('<run>')
+    .action((runId: string) => {
+      // First, or an open window may take the work, and run the checks with its own environment.
+      engine.driver.adopt(getRun(store, runId).managerId);
+      return engine.invoke('runs.recheck', { runId });
     });
 
   workflow
