@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { effortSchema } from '../../shared/models.ts';
 import type { Problem } from '../../shared/problems.ts';
@@ -58,7 +59,18 @@ export interface ProfileReading {
   problems: Problem[];
 }
 
-export function readProfileFile({ scope, file, text, problem }: ScopeFile): ProfileReading {
+/** By path. Every turn loads the configuration, and parsing YAML would be most of that. */
+const lastReadings = new Map<string, { source: ScopeFile; reading: ProfileReading }>();
+
+export function readProfileFile(source: ScopeFile): ProfileReading {
+  const last = lastReadings.get(source.file);
+  if (last && isDeepStrictEqual(last.source, source)) return last.reading;
+  const reading = parseProfile(source);
+  lastReadings.set(source.file, { source, reading });
+  return reading;
+}
+
+function parseProfile({ scope, file, text, problem }: ScopeFile): ProfileReading {
   const name = basename(file).replace(/\.md$/i, '').normalize('NFC');
   if (problem) return { name, definition: undefined, problems: [problem] };
   const { frontmatter, problems } = parseFrontmatter(file, text);

@@ -8,6 +8,7 @@ import type { Mailbox } from './mailbox.ts';
 import { messageRow } from './rows.ts';
 
 const MAX_STEM = 40;
+const holderRow = z.object({ id: z.string().nullable() });
 
 export type AgentRole = 'conductor' | 'project-lead' | 'worker';
 
@@ -70,7 +71,7 @@ function isTaken(store: Store, mailbox: Mailbox): boolean {
 /** The id of the session that has a mailbox. Null once it has gone, and undefined for a name that was never a session's. */
 export function holderOf(store: Store, { mailSet, name }: Mailbox): string | null | undefined {
   const sql = 'SELECT session_id AS id FROM addresses WHERE name = ? AND mail_set = ?';
-  return store.get(z.object({ id: z.string().nullable() }), sql, name, mailSet)?.id;
+  return store.get(holderRow, sql, name, mailSet)?.id;
 }
 
 /** Counts the turn that mail is about to open, towards `MAX_WAKES`. */

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { MailMessage } from '../../shared/mail.ts';
 import { countRow, idRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
@@ -50,6 +49,6 @@ export function sessionsWithUrgentMail(store: Store): string[] {
 
 /** Who has a blocker or a question in a mailbox that is not acked. */
 export function askersOf(store: Store, mailbox: Mailbox): Set<string> {
-  const sql = `SELECT sender FROM mail INDEXED BY mail_urgent WHERE recipient = :name AND mail_set = :mailSet AND ${IS_URGENT}`;
-  return new Set(store.all(z.object({ sender: z.string() }), sql, { ...mailbox }).map(({ sender }) => sender));
+  const sql = `SELECT sender AS id FROM mail INDEXED BY mail_urgent WHERE recipient = :name AND mail_set = :mailSet AND ${IS_URGENT}`;
+  return new Set(store.all(idRow, sql, { ...mailbox }));
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { countRow } from '../store/columns.ts';
+import { countRow, numericIdRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { KEYS_A_SOURCE, SOURCES, type Passage, type Source } from './sources.ts';
 import { wordsOf } from './words.ts';
@@ -46,7 +45,7 @@ function nextPassage(
   after: number,
 ): Passage | undefined {
   const select = `SELECT ${key} AS key, ${columns} FROM ${table} ${joins}`;
-  const outdated = store.get(z.object({ key: z.number() }), 'SELECT key FROM search_outdated WHERE source = ?', number);
-  if (outdated) return store.one(row, `${select} WHERE ${key} = ?`, outdated.key);
+  const outdated = store.get(numericIdRow, 'SELECT key AS id FROM search_outdated WHERE source = ?', number);
+  if (outdated !== undefined) return store.one(row, `${select} WHERE ${key} = ?`, outdated);
   return store.get(row, `${select} WHERE ${key} > ? ORDER BY ${key} LIMIT 1`, after);
 }
