@@ -49,7 +49,7 @@ const task = inWorkspace.extend({ taskId: id });
 /** The text of a task.toml. */
 const taskFile = inWorkspace.extend({ text: z.string().max(MAX_TASK_CHARACTERS) });
 const launch = inWorkspace.extend({ name: id, args: z.record(id, z.string()) });
-const sessionChoices = { profile: id.optional(), model: id.optional(), effort: effortSchema.optional() };
+const sessionChoices = { profile: id.optional(), model: id.optional(), effort: effortSchema.nullish() };
 
 /** Everything a person can ask of the engine. */
 export const engineInputs = {
@@ -63,6 +63,10 @@ export const engineInputs = {
   'models.discover': connectionSchema,
   'models.test': connectionSchema.extend({ model: id }),
   'models.add': connectionSchema.extend({ model: id, keyStorage: keyStorageSchema }),
+  'models.setKey': connectionSchema
+    .pick({ baseUrl: true, key: true })
+    .required()
+    .extend({ keyStorage: keyStorageSchema }),
   'models.remove': z.object({ id }),
   'models.setDefault': z.object({ id }),
 

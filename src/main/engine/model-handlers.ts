@@ -1,14 +1,18 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { listModels, testConnection } from '../models/probe.ts';
-import { addModel, keyStorageOptions, removeModel, setDefaultModel } from '../models/setup.ts';
+import { addModel, keyStorageOptions, removeModel, setDefaultModel, setKey, withSavedKey } from '../models/setup.ts';
 
 export function modelHandlers(home: string, filesChanged: () => void): Handlers<CommandsOf<'models'>> {
   return {
     'models.keyStorage': () => keyStorageOptions(home),
-    'models.discover': (connection) => listModels(connection),
-    'models.test': ({ model, ...connection }) => testConnection(connection, model),
+    'models.discover': (connection) => listModels(withSavedKey(home, connection)),
+    'models.test': ({ model, ...connection }) => testConnection(withSavedKey(home, connection), model),
     'models.add'(input) {
       addModel(home, input);
+      filesChanged();
+    },
+    'models.setKey'(input) {
+      setKey(home, input);
       filesChanged();
     },
     'models.remove'({ id }) {

@@ -1,7 +1,7 @@
 import { Refusal } from '../../shared/errors.ts';
 import type { Connection, KeyStorage, KeyStorageOptions } from '../../shared/models.ts';
 import { nameSchema, quoted } from '../config/fields.ts';
-import { forgetKey, hasKeychain, keyFile, saveKey } from '../config/keys.ts';
+import { forgetKey, hasKeychain, keyFile, savedKey, saveKey } from '../config/keys.ts';
 import type { ModelEntry } from '../config/model-entries.ts';
 import { SettingsEditor } from '../config/settings-editor.ts';
 import { normalizeBaseUrl } from './base-url.ts';
@@ -35,8 +35,17 @@ export function addModel(home: string, input: NewModel): void {
       max_tokens: hostedProviderAt(baseUrl)?.maxTokens,
     });
   }
-  if (input.key) saveKey(home, baseUrl, checkedKey(input.key, 'The key'), input.keyStorage);
+  if (input.key) setKey(home, { ...input, key: input.key });
   editor.save();
+}
+
+export function setKey(home: string, input: { baseUrl: string; key: string; keyStorage: KeyStorage }): void {
+  saveKey(home, normalizeBaseUrl(input.baseUrl), checkedKey(input.key, 'The key'), input.keyStorage);
+}
+
+/** A second model at an address needs no second paste. */
+export function withSavedKey(home: string, connection: Connection): Connection {
+  return { ...connection, key: connection.key || savedKey(home, normalizeBaseUrl(connection.baseUrl)) };
 }
 
 /** The last model of an address takes the key with it. */

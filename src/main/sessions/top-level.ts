@@ -13,7 +13,8 @@ import { createSession, setModel, setPersona, type Persona, type Session } from 
 export interface Choices {
   profile?: string;
   model?: string;
-  effort?: Effort;
+  /** Null leaves it to the model. */
+  effort?: Effort | null;
 }
 
 interface Details {
@@ -87,5 +88,5 @@ export function withChoices<Base extends ModelChoice>(
   { model, effort }: Choices,
 ): Base {
   const chosen = model === undefined ? base.model : resolveEndpoint(configuration, model, { withKey: false }).id;
-  return { ...base, model: chosen, effort: effort ?? base.effort };
+  return { ...base, model: chosen, effort: effort === undefined ? base.effort : effort };
 }
