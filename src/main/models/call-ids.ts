@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { Message } from '../../shared/conversation.ts';
 
 /**
- * Replaces each call id that the provider would refuse: one of another shape, or one that an earlier reply used. The new id
- * depends only on what came before, so the prefix stays stable.
+ * Given a conversation's messages in turn, replaces each call id that the provider would refuse: one of another shape, or one
+ * that an earlier reply used. The new id depends only on what came before, so the prefix stays stable.
  */
-export function withAcceptedIds(messages: readonly Message[], accepted: RegExp): Message[] {
+export function idMender(accepted: RegExp): (message: Message) => Message {
   const taken = new Set<string>();
   const unanswered: string[] = [];
 
@@ -17,11 +17,11 @@ export function withAcceptedIds(messages: readonly Message[], accepted: RegExp):
     return fit;
   }
 
-  return messages.map((message) => {
+  return (message) => {
     if (message.role === 'user') return message;
     // Results are in the order of their calls.
     if (message.role === 'tool') return { ...message, callId: unanswered.shift() ?? message.callId };
     const toolCalls = message.reply.toolCalls.map((call) => ({ ...call, id: take(call.id) }));
     return { ...message, reply: { ...message.reply, toolCalls } };
-  });
+  };
 }

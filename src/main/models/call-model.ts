@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import type { ApiType } from '../../shared/models.ts';
-import { withAcceptedIds } from './call-ids.ts';
 import type { CallOptions, Endpoint, ModelRequest, ModelResponse } from './endpoint.ts';
 import { Exchange } from './exchange.ts';
 import { logModelFailure } from './failure-log.ts';
@@ -13,7 +12,7 @@ import { readResponses } from './formats/responses-reply.ts';
 import { sendResponses } from './formats/responses-request.ts';
 import { ModelError } from './model-error.ts';
 import { acceptedEffort, quirksOf } from './quirks.ts';
-import { sendable } from './sendable.ts';
+import { SendableHistory } from './sendable.ts';
 
 /** How long a stream may carry nothing but pings. Node's own fetch ends one that is wholly silent for five minutes. */
 const PATIENCE_MS = 10 * 60_000;
@@ -26,15 +25,16 @@ const FORMATS: Record<ApiType, Format> = {
   'openai-responses': { send: sendResponses, read: readResponses },
 };
 
-/** One attempt. Retries belong to the caller, since each has to pass through the ledger. */
+/** One attempt. Retries belong to the caller, since each has to pass through the ledger. One conversation's calls share a `history`. */
 export async function callModel(
   endpoint: Endpoint,
   request: ModelRequest,
   options: CallOptions,
+  history = new SendableHistory(endpoint),
 ): Promise<ModelResponse> {
   const format = FORMATS[endpoint.apiType];
   const exchange = new Exchange(endpoint);
-  const call = prepare(endpoint, request);
+  const call = prepare(endpoint, request, history);
 
   let characters = 0;
   const onDelta: CallOptions['onDelta'] = (part, text) => {
@@ -63,13 +63,13 @@ export async function callModel(
   return { reply, usage: counted ? usage : undefined };
 }
 
-function prepare(endpoint: Endpoint, request: ModelRequest): Call {
+function prepare(endpoint: Endpoint, request: ModelRequest, history: SendableHistory): Call {
   const quirks = quirksOf(endpoint);
   return {
     endpoint,
     quirks,
     system: request.system.toWellFormed(),
-    messages: withAcceptedIds(sendable(request.messages, endpoint), quirks.callIds),
+    messages: history.of(request.messages),
     tools: request.tools,
     effort: acceptedEffort(quirks, request.effort),
     // OpenAI takes at most 64 characters.

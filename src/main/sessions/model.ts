@@ -4,6 +4,7 @@ import { callModel } from '../models/call-model.ts';
 import { resolveEndpoint } from '../models/catalog.ts';
 import type { CallOptions, Endpoint, ModelRequest, ModelResponse } from '../models/endpoint.ts';
 import { contextWindowOf, pricingOf, type Pricing } from '../models/prices.ts';
+import { SendableHistory } from '../models/sendable.ts';
 
 /** What the loop needs of a model, be it a provider's or the rehearsal's stand-in. */
 export interface Model {
@@ -16,12 +17,13 @@ export interface Model {
 
 export function providerModel(configuration: Configuration, id: string | null): Model {
   const endpoint = resolveEndpoint(configuration, id);
+  const history = new SendableHistory(endpoint);
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
     contextWindow: contextWindowOf(endpoint),
     pricing: checkedPricing(configuration, endpoint),
-    call: (request, options) => callModel(endpoint, request, options),
+    call: (request, options) => callModel(endpoint, request, options, history),
   };
 }
 

@@ -2,13 +2,15 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import type { Message, Reply } from '../../../shared/conversation.ts';
 import type { Call, Format } from './format.ts';
+import { withConversation, write, writeOnce } from './request-body.ts';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 const THINKING_TOKENS = { minimal: 1024, low: 2048, medium: 8192, high: 16_384, xhigh: 16_384, max: 16_384 };
 
 const nativeSchema = z.array(z.custom<Anthropic.ContentBlockParam>());
 
-type Turn = { role: 'user' | 'assistant'; content: Anthropic.ContentBlockParam[] };
+/** Neighbouring messages of one side. */
+type Turn = { role: 'user' | 'assistant'; messages: Message[]; last: Message };
 
 export const sendMessages: Format['send'] = async (exchange, call, signal) => {
   const client = await exchange.anthropic();
@@ -17,18 +19,19 @@ export const sendMessages: Format['send'] = async (exchange, call, signal) => {
     description,
     input_schema: { ...parameters, type: 'object' as const },
   }));
-  return client.messages.create(
-    {
-      model: call.endpoint.wireModel,
-      max_tokens: call.endpoint.maxTokens,
-      stream: true,
-      ...(tools.length > 0 && { tools }),
-      ...(call.system && { system: [{ type: 'text', text: call.system, ...BREAKPOINT }] }),
-      messages: turnsOf(call.messages),
-      ...thinkingOf(call),
-    },
-    { signal },
-  );
+  const parameters: Anthropic.MessageCreateParamsStreaming = {
+    model: call.endpoint.wireModel,
+    max_tokens: call.endpoint.maxTokens,
+    stream: true,
+    ...(tools.length > 0 && { tools }),
+    ...(call.system && { system: [{ type: 'text', text: call.system, ...BREAKPOINT }] }),
+    ...thinkingOf(call),
+    messages: [],
+  };
+  return client.messages.create(parameters, {
+    ...withConversation(parameters, 'messages', conversationOf(call.messages)),
+    signal,
+  });
 };
 
 function thinkingOf({
@@ -54,17 +57,26 @@ function beganWithoutThinking(messages: readonly Message[]): boolean {
   return opening !== undefined && !opening.native;
 }
 
+function conversationOf(messages: readonly Message[]): Buffer[] {
+  const turns = turnsOf(messages);
+  // The last mark writes the cache. The one before finds the previous request's entry, however many blocks came since.
+  const marked = turns.filter((turn) => turn.role === 'user').slice(-2);
+  return turns.map((turn) => {
+    const { role, last } = turn;
+    if (!marked.includes(turn)) return writeOnce(last, () => [{ role, content: turn.messages.flatMap(blocksOf) }]);
+    const content = turn.messages.flatMap(blocksOf);
+    Object.assign(content.at(-1) ?? {}, BREAKPOINT);
+    return write([{ role, content }]);
+  });
+}
+
 function turnsOf(messages: readonly Message[]): Turn[] {
   const turns: Turn[] = [];
   for (const message of messages) {
     const role = message.role === 'assistant' ? 'assistant' : 'user';
     const previous = turns.at(-1);
-    if (previous?.role === role) previous.content.push(...blocksOf(message));
-    else turns.push({ role, content: blocksOf(message) });
-  }
-  // The last mark writes the cache. The one before finds the previous request's entry, however many blocks came since.
-  for (const { content } of turns.filter((turn) => turn.role === 'user').slice(-2)) {
-    Object.assign(content.at(-1) ?? {}, BREAKPOINT);
+    if (previous?.role === role) previous.messages.push((previous.last = message));
+    else turns.push({ role, messages: [message], last: message });
   }
   return turns;
 }

@@ -2,7 +2,8 @@ import type OpenAI from 'openai';
 import type { Message, Reply } from '../../../shared/conversation.ts';
 import type { Quirks } from '../quirks.ts';
 import { chatNativeSchema } from './chat-reply.ts';
-import type { Format } from './format.ts';
+import type { Call, Format } from './format.ts';
+import { withConversation, write, writeOnce } from './request-body.ts';
 
 /** What Gemini takes in place of a signature, on a call that it did not make. */
 const UNSIGNED = 'skip_thought_signature_validator';
@@ -11,29 +12,38 @@ export const sendChat: Format['send'] = async (exchange, call, signal) => {
   const { endpoint, quirks, effort } = call;
   const client = await exchange.openai();
   const tools = call.tools.map((tool) => ({ type: 'function' as const, function: tool }));
-  const messages = [
-    { role: 'system' as const, content: call.system },
-    ...call.messages.map((message) => messageOf(message, quirks)),
-  ];
-  const marked = quirks.cache === 'breakpoints' ? [messages[0], messages.at(-1)] : [];
-  for (const message of marked) {
-    const part = { type: 'text', text: message?.content, cache_control: { type: 'ephemeral' } };
-    Object.assign(message ?? {}, { content: [part] });
-  }
-  return client.chat.completions.create(
-    {
-      model: endpoint.wireModel,
-      [quirks.limitField]: endpoint.maxTokens,
-      stream: true,
-      stream_options: { include_usage: true },
-      ...(tools.length > 0 && { tools }),
-      messages,
-      ...(effort && { reasoning_effort: effort === 'off' ? 'none' : effort }),
-      ...(quirks.cache === 'key' && { prompt_cache_key: call.cacheKey }),
-    },
-    { signal },
-  );
+  const parameters: OpenAI.ChatCompletionCreateParamsStreaming = {
+    model: endpoint.wireModel,
+    [quirks.limitField]: endpoint.maxTokens,
+    stream: true,
+    stream_options: { include_usage: true },
+    ...(tools.length > 0 && { tools }),
+    ...(effort && { reasoning_effort: effort === 'off' ? 'none' : effort }),
+    ...(quirks.cache === 'key' && { prompt_cache_key: call.cacheKey }),
+    messages: [],
+  };
+  return client.chat.completions.create(parameters, {
+    ...withConversation(parameters, 'messages', conversationOf(call)),
+    signal,
+  });
 };
+
+function conversationOf({ system, messages, quirks }: Call): Buffer[] {
+  const opening = { role: 'system', content: system };
+  const marks = quirks.cache === 'breakpoints';
+  return [
+    write([marks ? withBreakpoint(opening) : opening]),
+    ...messages.map((message) =>
+      marks && message === messages.at(-1)
+        ? write([withBreakpoint(messageOf(message, quirks))])
+        : writeOnce(message, () => [messageOf(message, quirks)]),
+    ),
+  ];
+}
+
+function withBreakpoint(message: { content?: unknown }): object {
+  return { ...message, content: [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }] };
+}
 
 function messageOf(message: Message, quirks: Quirks): OpenAI.ChatCompletionMessageParam {
   if (message.role === 'assistant') return replyOf(message.reply, quirks);

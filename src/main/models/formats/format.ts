@@ -33,21 +33,25 @@ export const optionalCount = z
   .catch(null)
   .transform((count) => count ?? 0);
 
+const typed = z.object({ type: z.string() });
+
 /** Of a stream's many kinds of event, checks the kinds that the schema lists and passes over the rest. */
 export async function* knownEvents<Event>(
   events: AsyncIterable<unknown>,
   schema: z.ZodType<Event> & { options: readonly { shape: { type: z.ZodLiteral<string> } }[] },
 ): AsyncIterable<Event> {
-  const known = z.object({ type: z.literal(schema.options.flatMap((option) => [...option.shape.type.values])) });
-  for await (const event of events) if (known.safeParse(event).success) yield schema.parse(event);
+  const known = new Set(schema.options.flatMap((option) => [...option.shape.type.values]));
+  for await (const event of events) if (known.has(typed.safeParse(event).data?.type ?? '')) yield schema.parse(event);
 }
 
 export function newCallId(): string {
   return `call_${randomUUID().replaceAll('-', '').slice(0, 24)}`;
 }
 
+const anyObject = z.looseObject({});
+
 export function isJsonObject(text: string): boolean {
-  return z.looseObject({}).safeParse(parsed(text)).success;
+  return anyObject.safeParse(parsed(text)).success;
 }
 
 /** Servers parse the arguments in a history, and one call that was cut off would fail every later request. */
