@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { budgetSchema, type Budget, type Usage } from '../../shared/spend.ts';
+import { numericIdRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { admit, type Admission, type Amount } from './admission.ts';
 
@@ -92,12 +93,8 @@ export function settle(store: Store, callId: number, charge: Charge): void {
 
 /** Charges what a session left in flight, and ends those reservations. Other trees may have live calls on the same ledger. */
 export function settleLost(store: Store, sessionId: string): void {
-  const lost = store.all(
-    z.object({ id: z.number() }),
-    'SELECT id FROM calls WHERE session_id = ? AND in_flight = 1',
-    sessionId,
-  );
-  for (const { id } of lost) land(store, id);
+  const lost = store.all(numericIdRow, 'SELECT id FROM calls WHERE session_id = ? AND in_flight = 1', sessionId);
+  for (const id of lost) land(store, id);
 }
 
 function land(store: Store, callId: number): void {

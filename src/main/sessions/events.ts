@@ -16,7 +16,6 @@ const eventRow = z
   .transform(({ body, ...stamp }): SessionEvent => ({ ...body, ...stamp }));
 
 const SELECT = 'SELECT id, at, body FROM events WHERE session_id = ?';
-const NO_LIMIT = -1;
 
 export function appendEvent(store: Store, sessionId: string, body: EventBody): void {
   store.run(
@@ -33,8 +32,12 @@ export function appendNote(store: Store, sessionId: string, card: Card): void {
 }
 
 /** Oldest first. */
-export function eventsAfter(store: Store, sessionId: string, after: number, limit = NO_LIMIT): SessionEvent[] {
-  return store.all(eventRow, `${SELECT} AND id > ? ORDER BY id LIMIT ?`, sessionId, after, limit);
+export function eventsAfter(store: Store, sessionId: string, after: number, limit?: number): SessionEvent[] {
+  const sql = `${SELECT} AND id > ? ORDER BY id`;
+  // SQLite plans a statement again each time that its LIMIT is bound, and the loop calls this at every step.
+  return limit === undefined
+    ? store.all(eventRow, sql, sessionId, after)
+    : store.all(eventRow, `${sql} LIMIT ?`, sessionId, after, limit);
 }
 
 /** The newest `limit` events below `before`, oldest first. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { closeNeed } from '../approvals/needs.ts';
-import { countRow } from '../store/columns.ts';
+import { countRow, numericIdRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { fileChangeSchema } from '../vfs/changes.ts';
 import { bytesSchema } from '../vfs/version.ts';
@@ -79,15 +79,15 @@ export function writeEntry(store: Store, slot: Slot, inputHash: string, entry: E
   );
 }
 
+export function needsAskedBy(store: Store, sessionId: string, scriptKey: string): number[] {
+  const sql =
+    "SELECT entry ->> 'needId' AS id FROM journal WHERE session_id = ? AND script_key = ? AND state = 'asking'";
+  return store.all(numericIdRow, sql, sessionId, scriptKey);
+}
+
 /** Belongs in the transaction that ends the script, however it ends. Withdraws what the script was still asking. */
 export function clearJournal(store: Store, sessionId: string, scriptKey: string): void {
-  const asking = store.all(
-    z.object({ needId: z.number() }),
-    "SELECT entry ->> 'needId' AS needId FROM journal WHERE session_id = ? AND script_key = ? AND state = 'asking'",
-    sessionId,
-    scriptKey,
-  );
-  for (const { needId } of asking) closeNeed(store, needId);
+  for (const needId of needsAskedBy(store, sessionId, scriptKey)) closeNeed(store, needId);
   store.run('DELETE FROM journal WHERE session_id = ? AND script_key = ?', sessionId, scriptKey);
 }
 

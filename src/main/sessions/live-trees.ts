@@ -7,10 +7,13 @@ import { pendingInputs, RUNNABLE_COMMANDS } from './inputs.ts';
 import { sessionWaits } from './session-waits.ts';
 import { findSession } from './session.ts';
 
+const busyRow = z.object({ id: z.string(), onlyWaits: flagColumn, isAsked: flagColumn });
+const rootRow = z.object({ id: z.string(), paused: flagColumn });
+
 /** The roots of the trees that have something to do. One whose every job waits, while a person is asked in it or in a tree that it waits for, has not. */
 export function liveTrees(store: Store): Set<string> {
   const trees = store.all(
-    z.object({ id: z.string(), onlyWaits: flagColumn, isAsked: flagColumn }),
+    busyRow,
     `WITH jobs AS (
        SELECT session.root_id FROM sessions AS session JOIN sessions AS root ON root.id = session.root_id
        WHERE session.state = 'working' AND NOT root.tree_paused
@@ -51,10 +54,6 @@ export function unfinishedTrees(store: Store, workspace: string): string[] {
       .map((need) => need.rootId),
   ]);
   return store
-    .all(
-      z.object({ id: z.string(), paused: flagColumn }),
-      'SELECT id, tree_paused AS paused FROM sessions WHERE parent_id IS NULL AND workspace = ?',
-      workspace,
-    )
+    .all(rootRow, 'SELECT id, tree_paused AS paused FROM sessions WHERE parent_id IS NULL AND workspace = ?', workspace)
     .flatMap(({ id, paused }) => (paused || live.has(id) ? id : []));
 }

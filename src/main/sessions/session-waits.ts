@@ -16,17 +16,18 @@ export function awaitedBy(token: string): string[] {
   return token.slice(PREFIX.length).split(' ');
 }
 
-export function sessionWaits(store: Store): { waiter: string; rootId: string; awaited: string[] }[] {
+const waitRow = z.object({ waiter: z.string(), rootId: z.string(), awaited: z.string().transform(awaitedBy) });
+
+export function sessionWaits(store: Store): z.infer<typeof waitRow>[] {
   return store.all(
-    z.object({ waiter: z.string(), rootId: z.string(), awaited: z.string().transform(awaitedBy) }),
+    waitRow,
     `SELECT session_id AS waiter, root_id AS rootId, entry ->> 'token' AS awaited
-     FROM journal JOIN sessions ON sessions.id = session_id WHERE journal.state = 'waiting' AND awaited GLOB ?`,
-    `${PREFIX}*`,
+     FROM journal JOIN sessions ON sessions.id = session_id WHERE journal.state = 'waiting' AND awaited GLOB '${PREFIX}*'`,
   );
 }
 
 /** The ids of the sessions that are in `fleet-mail wait`. */
 export function mailWaiters(store: Store): string[] {
-  const sql = "SELECT DISTINCT session_id AS id FROM journal WHERE state = 'waiting' AND entry ->> 'token' GLOB ?";
-  return store.all(idRow, sql, `${MAIL_WAIT}*`);
+  const sql = `SELECT DISTINCT session_id AS id FROM journal WHERE state = 'waiting' AND entry ->> 'token' GLOB '${MAIL_WAIT}*'`;
+  return store.all(idRow, sql);
 }

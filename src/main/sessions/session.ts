@@ -5,7 +5,7 @@ import { roleOf } from '../../shared/mail.ts';
 import { effortSchema, type Effort } from '../../shared/models.ts';
 import { grantSchema, workspaceAccess, type Grant, type Profile } from '../../shared/profiles.ts';
 import { roleSchema, sessionStateSchema } from '../../shared/sessions.ts';
-import { flagColumn, jsonColumn, newId } from '../store/columns.ts';
+import { flagColumn, jsonColumn, newId, textRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { createLayer } from '../vfs/layers.ts';
 import { writeScopeSchema, type WriteScope } from '../vfs/scope.ts';
@@ -239,8 +239,7 @@ export function limitedTo(session: Session, grants: readonly Grant[] | null | un
 }
 
 export function systemPromptOf(store: Store, session: Session): string {
-  return store.one(z.object({ text: z.string() }), 'SELECT text FROM system_prompts WHERE hash = ?', session.promptHash)
-    .text;
+  return store.one(textRow, 'SELECT text FROM system_prompts WHERE hash = ?', session.promptHash);
 }
 
 export function viewOf({ workspace, layerId, tmpLayerId, grants, scope }: Session, allowedSecrets: string[]): View {

@@ -17,7 +17,7 @@ import { findSession, limitedTo, systemPromptOf, type Session } from './session.
 import { withPrograms } from './system-prompt.ts';
 import type { Throttles } from './throttle.ts';
 import { failTurn, ModelUnavailable } from './turn-failure.ts';
-import { countStep, endTurn } from './turns.ts';
+import { countStep, endTurn, isTurnOpen } from './turns.ts';
 
 /** A model that loops can fill a reply with thousands, and the step limit counts only replies. */
 const MAX_CALLS_A_REPLY = 128;
@@ -204,7 +204,8 @@ export class TurnLoop {
 
   /** Drops the work if the turn was cancelled meanwhile, perhaps by another process. */
   #commit(work: () => void): void {
-    this.#services.store.transaction(() => this.#openSession() && work());
+    const { store } = this.#services;
+    store.transaction(() => isTurnOpen(store, this.#sessionId, this.#turn) && work());
   }
 
   #openSession(): Session | undefined {

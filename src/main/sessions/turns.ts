@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MAX_TITLE_CHARACTERS, type Card } from '../../shared/sessions.ts';
 import { closeSessionNeeds } from '../approvals/needs.ts';
+import { countRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { appendEvent, appendNote } from './events.ts';
 import { childrenBelow } from './family.ts';
@@ -14,7 +15,8 @@ import { getSession, type Failure, type Session } from './session.ts';
 const CANCELLED = 'Cancelled before it finished. Its file changes were dropped.';
 const STOP_CLOCKS = `UPDATE sessions SET paused_at = :now
   WHERE root_id = :rootId AND state = 'working' AND paused_at IS NULL`;
-const RESTART_CLOCKS = `UPDATE sessions SET started_at = started_at + coalesce(ended_at, :now) - paused_at, paused_at = NULL
+const RESTART_CLOCKS = `UPDATE sessions SET started_at = started_at + coalesce(ended_at, :now) - paused_at, paused_at = NULL,
+    pauses = json_insert(pauses, '$[#]', json_object('from', paused_at, 'to', coalesce(ended_at, :now)))
   WHERE root_id = :rootId AND paused_at IS NOT NULL`;
 
 /** Queues a prompt, and opens a turn unless one is open. A session that has paused on its budget stays paused. */
@@ -162,6 +164,11 @@ export function setTreePaused(store: Store, rootId: string, paused: boolean): vo
   });
   store.run(paused ? STOP_CLOCKS : RESTART_CLOCKS, { rootId, now: Date.now() });
   if (!paused) closeSessionNeeds(store, rootId, 'model');
+}
+
+export function isTurnOpen(store: Store, sessionId: string, turn: number): boolean {
+  const sql = "SELECT count(*) AS count FROM sessions WHERE id = ? AND state = 'working' AND turn = ?";
+  return store.one(countRow, sql, sessionId, turn) > 0;
 }
 
 const openTurnRow = z.object({ sessionId: z.string(), rootId: z.string(), turn: z.number() });

@@ -30,6 +30,7 @@ const WRITE_AGAIN_AFTER_MS = 1000;
 export class Store {
   readonly file: string;
   readonly #database: Database.Database;
+  readonly #transact: <Result>(work: () => Result) => Result;
   readonly #statements = new Map<string, Database.Statement>();
   readonly #listeners = new Set<() => void>();
   #announcement: NodeJS.Immediate | undefined;
@@ -40,6 +41,10 @@ export class Store {
   constructor(file: string, { readonly = false } = {}) {
     this.file = file;
     this.#database = readonly ? new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS }) : openDatabase(file);
+    // Wrapping each piece of work anew would cost more than most transactions do.
+    this.#transact = this.#database.transaction((work: () => unknown) => work()).immediate as <Result>(
+      work: () => Result,
+    ) => Result;
   }
 
   get isOpen(): boolean {
@@ -79,7 +84,7 @@ export class Store {
 
   /** Takes the write lock first, so what `work` reads still holds when it writes. Nests as a savepoint. */
   transaction<Result>(work: () => Result): Result {
-    return this.#write(() => this.#database.transaction(work).immediate());
+    return this.#write(() => this.#transact(work));
   }
 
   /** A transaction for what cannot be had again, such as a paid reply: it outwaits a full disk. `work` may run many times. */
@@ -150,7 +155,7 @@ export class Store {
   }
 
   #count(pragma: string): number {
-    return Number(this.#database.pragma(pragma, { simple: true }));
+    return Number(this.#prepare(`PRAGMA ${pragma}`).pluck().get());
   }
 
   /** Announces only what was committed. Word of a failed write would have the listeners try it again at once, for ever. */
