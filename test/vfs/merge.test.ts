@@ -22,6 +22,25 @@ test('edits to different lines are both kept, whatever the encoding and line end
   expect([run, second].map(({ view }) => changedFiles(store, view.layerId))).toEqual([['a'], []]);
 });
 
+test('a very repetitive file is merged, unless one side has changed most of it', () => {
+  const labels = (seed) => Array.from({ length: 10_000 }, () => `${(seed = (seed * 48_271) % 2_147_483_647) % 3}\n`);
+  const base = labels(1);
+  const [ours, theirs] = [
+    (lines) => lines.with(9000, 'ours\n').with(7000, 'both\n').toSpliced(10, 5),
+    (lines) => lines.with(7000, 'both\n').toSpliced(5000, 0, 'theirs\n'),
+  ];
+  const { run, first, second } = siblings({ a: base.join(''), b: base.join('') });
+  first.write('a', ours(base).join(''));
+  first.write('b', ours(base).join(''));
+  second.write('a', theirs(base).join(''));
+  second.write('b', labels(2).join(''));
+  expect([first.merge(), second.merge()]).toEqual([[], ['b']]);
+
+  second.write('b', base.join(''));
+  expect(second.merge()).toEqual([]);
+  expect(run.contents().a).toBe(ours(base).toSpliced(4995, 0, 'theirs\n').join(''));
+});
+
 test("a sibling's merge between a read and a write is not overwritten", () => {
   const { run, first, second } = siblings({ a: '1\n2\n3\n' });
   first.write('a', 'one\n2\n3\n');

@@ -1,6 +1,7 @@
-import { diff3Merge } from 'node-diff3';
+import { diff3Merge, type MergeRegion } from 'node-diff3';
 import { MAX_MERGED_BYTES } from './limits.ts';
 import { byteText, isBinary, splitLines } from './lines.ts';
+import { isRepetitive, withKeptLinesNumbered } from './repetitive-text.ts';
 import { asBuffer, isSameVersion, type Version } from './version.ts';
 
 export const CONFLICT = Symbol('conflict');
@@ -34,9 +35,26 @@ function mergeContents(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | typ
   return Buffer.from(regions.flatMap((region) => region.ok ?? []).join(''), 'latin1');
 }
 
-/** Undefined for what is binary or too large. */
-export function mergeLines(base: Uint8Array, ours: Uint8Array, theirs: Uint8Array) {
-  if ([base, ours, theirs].some((content) => content.length > MAX_MERGED_BYTES || isBinary(content))) return undefined;
+/** Undefined for what is binary, too large, or both repetitive and much changed. */
+export function mergeLines(
+  base: Uint8Array,
+  ours: Uint8Array,
+  theirs: Uint8Array,
+): MergeRegion<string | number>[] | undefined {
+  if (![base, ours, theirs].every(isMergeable)) return undefined;
   const linesOf = (content: Uint8Array) => splitLines(byteText(content));
-  return diff3Merge(linesOf(ours), linesOf(base), linesOf(theirs));
+  const [before, one, other] = [linesOf(base), linesOf(ours), linesOf(theirs)];
+  if (!isRepetitive(before, one) && !isRepetitive(before, other)) return diff3Merge(one, before, other);
+
+  // Numbers never repeat.
+  const oneNumbered = withKeptLinesNumbered(before, one);
+  const otherNumbered = oneNumbered && withKeptLinesNumbered(before, other);
+  if (!oneNumbered || !otherNumbered) return undefined;
+  return diff3Merge(oneNumbered, [...before.keys()], otherNumbered).map((region) =>
+    region.ok ? { ok: region.ok.map((line) => (typeof line === 'number' ? (before[line] ?? '') : line)) } : region,
+  );
+}
+
+export function isMergeable(content: Uint8Array): boolean {
+  return content.length <= MAX_MERGED_BYTES && !isBinary(content);
 }

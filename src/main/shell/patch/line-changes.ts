@@ -1,19 +1,18 @@
 import { diffIndices } from 'node-diff3';
 import { Refusal } from '../../../shared/errors.ts';
 import { byteText, splitLines } from '../../vfs/lines.ts';
+import { isRepetitive } from '../../vfs/repetitive-text.ts';
 import type { Version } from '../../vfs/version.ts';
 import { findDifferences, type Differences } from '../commands/differences.ts';
 
-// One method's time grows with the pairs of equal lines, and the other's with the size of the change. A file that is
-// beyond both is shown as rewritten whole, since the window waits for this.
-const MAX_EQUAL_PAIRS = 20_000_000;
+/** A repetitive file that takes longer is shown as rewritten whole, since the window waits for this. */
 const MAX_COMPARISON_MS = 1000;
 
 /** Lines are byte text. */
 export function lineChanges(base: Version | null, version: Version | null): Differences {
   const [one = '', other = ''] = [base, version].map((side) => (side ? byteText(side.content) : ''));
   const [before, after] = [splitLines(one), splitLines(other)];
-  if (equalPairs(before, after) <= MAX_EQUAL_PAIRS) {
+  if (!isRepetitive(before, after)) {
     return {
       before,
       after,
@@ -30,10 +29,4 @@ export function lineChanges(base: Version | null, version: Version | null): Diff
 
 function change([beforeStart, removed]: [number, number], [afterStart, added]: [number, number]) {
   return { beforeStart, beforeEnd: beforeStart + removed, afterStart, afterEnd: afterStart + added };
-}
-
-function equalPairs(before: string[], after: string[]): number {
-  const counts = new Map<string, number>();
-  for (const line of before) counts.set(line, (counts.get(line) ?? 0) + 1);
-  return after.reduce((pairs, line) => pairs + (counts.get(line) ?? 0), 0);
 }

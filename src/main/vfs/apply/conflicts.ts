@@ -1,5 +1,5 @@
 import { MAX_MERGED_BYTES, MEBIBYTE } from '../limits.ts';
-import { mergeLines } from '../three-way.ts';
+import { isMergeable, mergeLines } from '../three-way.ts';
 import type { Kind, Version } from '../version.ts';
 
 const MAX_NAMED_PLACES = 10;
@@ -17,8 +17,11 @@ export function conflictReason(base: Version | null, ours: Version | null, their
     return `You changed its mode too, to ${theirs.mode.toString(8)}.`;
   }
 
+  if (![base, ours, theirs].every(({ content }) => isMergeable(content))) {
+    return `You changed it too, and only text up to ${MAX_MERGED_BYTES / MEBIBYTE} MiB can be merged.`;
+  }
   const regions = mergeLines(base.content, ours.content, theirs.content);
-  if (!regions) return `You changed it too, and only text up to ${MAX_MERGED_BYTES / MEBIBYTE} MiB can be merged.`;
+  if (!regions) return 'You changed it too, and so many changes to so repetitive a file cannot be merged.';
   const places = regions.flatMap(({ conflict }) => (conflict ? placeOf(conflict.bIndex, conflict.b.length) : []));
   const more = places.length - MAX_NAMED_PLACES;
   const named = [...places.slice(0, MAX_NAMED_PLACES), ...(more > 0 ? [`${more} more`] : [])];
