@@ -3,6 +3,7 @@ import { formatDuration, formatNumber } from '../../shared/format.ts';
 import { MAX_FILE_BYTES, MAX_PATH_BYTES, MEBIBYTE } from '../vfs/limits.ts';
 import { foldersAbove } from '../vfs/paths.ts';
 import type { RemoteFile } from '../vfs/remote.ts';
+import { isPastDeadline, withDeadline } from './deadline.ts';
 import type { MountCache } from './mount-cache.ts';
 import type { Mount, MountedFile } from './mount.ts';
 
@@ -86,28 +87,16 @@ export class MountFetcher {
     return this.#owner + JSON.stringify([mount.path, mount.source, file.path, file.size]);
   }
 
-  /** Ends on time even if the source ignores its signal. */
   async #ask<Value>(mount: Mount, signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const silence = new Refusal(
+    try {
+      if (!this.#silent.has(mount)) return await withDeadline(this.#waitMs, signal, work);
+    } catch (error) {
+      if (!isPastDeadline(error)) throw error;
+      this.#silent.add(mount);
+    }
+    throw new Refusal(
       `${mount.source} did not answer in ${formatDuration(this.#waitMs)}. Check that it is running, then try again.`,
     );
-    if (this.#silent.has(mount)) throw silence;
-    signal.throwIfAborted();
-    const { promise: stopped, reject } = Promise.withResolvers<never>();
-    const late = new AbortController();
-    const bounded = AbortSignal.any([signal, late.signal]);
-    const stop = () => reject(bounded.reason);
-    const timeout = setTimeout(() => {
-      this.#silent.add(mount);
-      late.abort(silence);
-    }, this.#waitMs);
-    bounded.addEventListener('abort', stop);
-    try {
-      return await Promise.race([stopped, work(bounded)]);
-    } finally {
-      clearTimeout(timeout);
-      bounded.removeEventListener('abort', stop);
-    }
   }
 }
 

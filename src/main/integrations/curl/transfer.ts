@@ -1,6 +1,8 @@
 import { messageOf } from '../../../shared/errors.ts';
+import { AwakeTimer } from '../../clock/awake-timer.ts';
 import type { Approval } from '../../shell/program.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
+import { bodyWithin, rootCauseOf } from '../fetching.ts';
 import { fetchableUrl } from './address.ts';
 import { CurlFailure } from './curl-failure.ts';
 import type { CurlOptions } from './curl-options.ts';
@@ -41,21 +43,24 @@ export class Transfer {
   /** Stops before the first hop that needs an approval, and gives that. */
   async run(approvalFor: (hop: Hop) => Approval | undefined, cancel: AbortSignal): Promise<Approval | undefined> {
     const { maxTime } = this.options;
-    const timeout = AbortSignal.timeout(Math.ceil(maxTime * 1000));
+    const timeUp = new AbortController();
+    const timer = new AwakeTimer(maxTime * 1000, () => timeUp.abort());
     try {
       do {
         const approval = approvalFor(this.hop);
         if (approval) return approval;
-        await this.#request(AbortSignal.any([cancel, timeout]));
+        await this.#request(AbortSignal.any([cancel, timeUp.signal]));
       } while (await this.#followRedirect());
       await this.#readBody();
       return undefined;
     } catch (error) {
       cancel.throwIfAborted();
       if (error instanceof CurlFailure) throw error;
-      if (timeout.aborted)
+      if (timeUp.signal.aborted)
         throw new CurlFailure('timeout', `Operation timed out after ${maxTime} s. -m sets the limit.`);
-      throw new CurlFailure('network', `Could not fetch from ${this.hop.url.host}: ${causeOf(error)}`);
+      throw new CurlFailure('network', `Could not fetch from ${this.hop.url.host}: ${messageOf(rootCauseOf(error))}`);
+    } finally {
+      timer.cancel();
     }
   }
 
@@ -85,32 +90,16 @@ export class Transfer {
     const { status = 0, body } = this.response ?? {};
     const { head, fail, failWithBody } = this.options;
     if (head || (fail && status >= 400)) await body?.cancel();
-    else if (body) this.body = await bounded(body);
+    else if (body) this.body = (await bodyWithin(body, MAX_BODY_MEBIBYTES * MEBIBYTE)) ?? tooLarge();
     if ((fail || failWithBody) && status >= 400) {
       throw new CurlFailure('status', `The requested URL returned error: ${status}`);
     }
   }
 }
 
-/** Counts decompressed bytes. */
-async function bounded(body: AsyncIterable<Uint8Array>): Promise<Buffer<ArrayBuffer>> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MAX_BODY_MEBIBYTES * MEBIBYTE) {
-      const remedy = "Ask for a part, as with -H 'Range: bytes=0-999999'.";
-      throw new CurlFailure('size', `The response is over the limit of ${MAX_BODY_MEBIBYTES} MiB. ${remedy}`);
-    }
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
-/** fetch says only that it failed, and a host with several addresses gives a cause for each. */
-function causeOf(error: unknown): string {
-  if (error instanceof AggregateError) return causeOf(error.errors[0]);
-  return error instanceof Error && error.cause ? causeOf(error.cause) : messageOf(error);
+function tooLarge(): never {
+  const remedy = "Ask for a part, as with -H 'Range: bytes=0-999999'.";
+  throw new CurlFailure('size', `The response is over the limit of ${MAX_BODY_MEBIBYTES} MiB. ${remedy}`);
 }
 
 export function headerLines(headers: Headers): string[] {

@@ -1,5 +1,6 @@
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../shared/json.ts';
+import { MEBIBYTE } from '../../vfs/limits.ts';
 import { parseExactly, valueOf } from './argument-values.ts';
 import { MAX_ARGUMENT_BYTES } from './limits.ts';
 import { propertiesOf, typesOf } from './schema-types.ts';
@@ -12,15 +13,15 @@ export function readArguments(argv: string[], stdin: string, schema: JsonObject)
   const isPiped = argv.length === 0 && stdin.trim() !== '' && (isOpen || properties.size > 0);
   const words = isPiped ? [stdin] : argv;
   if (Buffer.byteLength(words.join('')) > MAX_ARGUMENT_BYTES) {
-    throw new Refusal(`the arguments are over ${MAX_ARGUMENT_BYTES / 1024 / 1024} MiB. Send less at a time.`);
+    throw new Refusal(`the arguments are over ${MAX_ARGUMENT_BYTES / MEBIBYTE} MiB. Send less at a time.`);
   }
   const [first = ''] = words;
   const isJson = isPiped || (words.length === 1 && first.trimStart().startsWith('{'));
   const values = isJson ? fromJson(first) : fromFlags(words, schema, isOpen);
   if (values === 'help') return values;
-  const missing = [schema.required].flat().filter((name) => typeof name === 'string' && !Object.hasOwn(values, name));
-  if (missing.length > 0)
-    throw new Refusal(`${flagList(missing as string[])} must be given. Add --help for the schema.`);
+  const required = [schema.required].flat().filter((name) => typeof name === 'string');
+  const missing = required.filter((name) => !Object.hasOwn(values, name));
+  if (missing.length > 0) throw new Refusal(`${flagList(missing)} must be given. Add --help for the schema.`);
   return values;
 }
 

@@ -6,6 +6,7 @@ import type { McpServer } from '../../config/mcp-servers.ts';
 import { packageRoot } from '../../config/package-root.ts';
 import { explainFailure } from './failures.ts';
 import { HttpLink } from './http-link.ts';
+import { NO_SDK_TIMEOUT } from './limits.ts';
 import type { Link } from './link.ts';
 import { StdioLink } from './stdio-link.ts';
 
@@ -20,15 +21,15 @@ export class Connection {
   #link: Link | undefined;
   #isClosed = false;
 
-  constructor(server: McpServer, timeout: number) {
+  constructor(server: McpServer) {
     this.#server = server;
     // Some servers exit on any request before `initialize`, so the protocol without it is tried second.
-    this.client = this.#connect('legacy', timeout).catch(async (error: unknown) => {
+    this.client = this.#connect('legacy').catch(async (error: unknown) => {
       const isRejected = error instanceof ProtocolError || wasTurnedAway(error);
       if (!isRejected) throw error;
       await this.#link?.close();
       if (this.#isClosed) throw error;
-      return this.#connect('auto', timeout);
+      return this.#connect('auto');
     });
   }
 
@@ -50,12 +51,12 @@ export class Connection {
     await this.#link?.close();
   }
 
-  async #connect(mode: VersionNegotiationMode, timeout: number): Promise<Client> {
+  async #connect(mode: VersionNegotiationMode): Promise<Client> {
     const server = this.#server;
     // Left on, the SDK would send a tool call again by itself when the server asks for more input.
     const client = new Client(identity, { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } });
     this.#link = server.transport === 'stdio' ? new StdioLink(server) : new HttpLink(server);
-    await client.connect(this.#link, { timeout });
+    await client.connect(this.#link, NO_SDK_TIMEOUT);
     return client;
   }
 }

@@ -1,11 +1,11 @@
-import { addAbortListener } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Client, RequestOptions } from '@modelcontextprotocol/client';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Configuration } from '../../config/configuration.ts';
 import type { McpServer } from '../../config/mcp-servers.ts';
+import { isPastDeadline, withDeadline } from '../../shell/deadline.ts';
 import type { Connection } from './connection.ts';
-import { PATIENCE, type Patience } from './limits.ts';
+import { NO_SDK_TIMEOUT, PATIENCE, type Patience } from './limits.ts';
 
 export type Work<Result> = (client: Client, options: RequestOptions) => Promise<Result>;
 
@@ -64,14 +64,14 @@ export class McpConnections {
     const shared = await this.#acquire(key, server, signal);
     const { connection } = shared;
     try {
-      const client = await within(this.#patience.start, signal, () => connection.client);
+      const client = await withDeadline(this.#patience.start, signal, () => connection.client);
       shared.hasStarted = true;
-      return await within(timeout, signal, (limited) => work(client, { signal: limited, timeout }));
+      // One deadline for the whole of the work, however many requests it makes.
+      return await withDeadline(timeout, signal, (limited) => work(client, { ...NO_SDK_TIMEOUT, signal: limited }));
     } catch (error) {
       signal.throwIfAborted();
       const wasForgotten = connection.wasForgotten(error);
-      const isStuck = error instanceof DOMException && error.name === 'TimeoutError';
-      if (wasForgotten || isStuck || !shared.hasStarted) this.#retire(shared);
+      if (wasForgotten || isPastDeadline(error) || !shared.hasStarted) this.#retire(shared);
       if (wasForgotten && mayRepeat) return await this.#use(key, server, work, { signal, timeout, mayRepeat: false });
       throw new Refusal(connection.explain(error, shared.hasStarted ? timeout : this.#patience.start));
     } finally {
@@ -95,7 +95,7 @@ export class McpConnections {
     const shared = this.#current.get(key) ?? {
       key,
       server,
-      connection: new Connection(server, this.#patience.start),
+      connection: new Connection(server),
       users: 0,
       hasStarted: false,
     };
@@ -125,24 +125,5 @@ export class McpConnections {
     clearTimeout(shared.idleTimer);
     await shared.connection.close();
     this.#open.delete(shared);
-  }
-}
-
-/** One deadline for the whole of the work, however many requests it makes. */
-async function within<Result>(
-  timeout: number,
-  signal: AbortSignal,
-  work: (limited: AbortSignal) => Promise<Result>,
-): Promise<Result> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new DOMException('Out of time', 'TimeoutError')), timeout);
-  const limited = AbortSignal.any([signal, deadline.signal]);
-  const stopped = Promise.withResolvers<never>();
-  const listener = addAbortListener(limited, () => stopped.reject(limited.reason));
-  try {
-    return await Promise.race([work(limited), stopped.promise]);
-  } finally {
-    clearTimeout(timer);
-    listener[Symbol.dispose]();
   }
 }

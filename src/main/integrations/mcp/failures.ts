@@ -2,6 +2,7 @@ import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from '@modelconte
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import { formatDuration } from '../../../shared/format.ts';
 import type { McpServer } from '../../config/mcp-servers.ts';
+import { isPastDeadline } from '../../shell/deadline.ts';
 import type { Link } from './link.ts';
 import { addressOf, hideSecrets } from './secrets.ts';
 
@@ -10,7 +11,7 @@ const SHOWN_CHARACTERS = 1000;
 /** A bounded message without secrets. They are hidden before any cut, which could leave half of one. */
 export function explainFailure(server: McpServer, link: Link | undefined, error: unknown, timeout: number): string {
   const cause = hideSecrets(server, link?.fault ?? causeOf(server, error, timeout)).slice(0, SHOWN_CHARACTERS);
-  const log = link?.fault !== undefined || isTimeout(error) ? hideSecrets(server, link?.log ?? '').trim() : '';
+  const log = link?.fault !== undefined || isPastDeadline(error) ? hideSecrets(server, link?.log ?? '').trim() : '';
   return `the server ${cause}${log && `\nIts log ends:\n${log.slice(-SHOWN_CHARACTERS)}`}`;
 }
 
@@ -18,7 +19,7 @@ function causeOf(server: McpServer, error: unknown, timeout: number): string {
   if (error instanceof Refusal) return error.message;
   if (error instanceof SdkHttpError) return `answered HTTP ${error.status}. ${remedyFor(error)}`;
   if (error instanceof ProtocolError) return `failed: ${error.message}`;
-  if (isTimeout(error)) return `did not answer within ${formatDuration(timeout)}. Check that it is working.`;
+  if (isPastDeadline(error)) return `did not answer within ${formatDuration(timeout)}. Check that it is working.`;
   if (error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType) {
     return 'asked for more input in mid-call, which Quarterdeck cannot give.';
   }
@@ -34,9 +35,4 @@ function remedyFor({ status, message }: SdkHttpError): string {
     return 'Put a valid token in its "headers". Signing in by OAuth is not supported.';
   if (status === 404 || status === 405) return 'Check that its "url" is a streamable HTTP endpoint, often /mcp.';
   return message;
-}
-
-function isTimeout(error: unknown): boolean {
-  if (error instanceof SdkError) return error.code === SdkErrorCode.RequestTimeout;
-  return error instanceof DOMException && error.name === 'TimeoutError';
 }

@@ -1,11 +1,16 @@
+import { MEBIBYTE } from '../../vfs/limits.ts';
+
 /** The most that a server may send for one answer, and for all the pages of one list. */
-export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
-export const MAX_ARGUMENT_BYTES = 1024 * 1024;
+export const MAX_ANSWER_BYTES = 16 * MEBIBYTE;
+export const MAX_ARGUMENT_BYTES = MEBIBYTE;
 export const MAX_PAGES = 1000;
 /** Lines in a row on a server's standard output that are not protocol messages. */
 export const MAX_STRAY_LINES = 10_000;
 
-export const TOO_LARGE = `sent more than ${MAX_ANSWER_BYTES / 1024 / 1024} MiB for one answer. Ask it for less.`;
+export const TOO_LARGE = `sent more than ${MAX_ANSWER_BYTES / MEBIBYTE} MiB for one answer. Ask it for less.`;
+
+/** The SDK's timer would count a sleep, so it gets the longest delay that Node has. */
+export const NO_SDK_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
 /** In milliseconds. */
 export interface Patience {

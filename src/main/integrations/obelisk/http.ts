@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import { formatDuration } from '../../../shared/format.ts';
 import type { ObeliskTarget } from '../../config/obelisk-target.ts';
+import { isPastDeadline, withDeadline } from '../../shell/deadline.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
+import { bodyWithin, rootCauseOf } from '../fetching.ts';
 
 export interface ObeliskRequest {
   method?: 'POST' | 'PUT';
@@ -53,40 +55,41 @@ export function urlOf(target: ObeliskTarget, { route }: ObeliskRequest): string 
 
 /** One request: never repeated and never redirected. A failure is a Refusal. */
 export async function send(target: ObeliskTarget, request: ObeliskRequest, signal: AbortSignal): Promise<Reply> {
-  const { method = 'GET', body, isSlow, expects } = request;
-  const { token } = target;
+  const { method, isSlow, expects } = request;
   const waitMs = isSlow ? SLOW_WAIT_MS : WAIT_MS;
-  const late = AbortSignal.timeout(waitMs);
-  const isJson = body !== undefined && !(body instanceof FormData);
-  let reply: Reply;
-
-  try {
-    const response = await fetch(urlOf(target, request), {
-      method,
-      headers: {
-        accept: 'application/json',
-        ...(token && { authorization: `Bearer ${token}` }),
-        ...(isJson && { 'content-type': 'application/json' }),
-      },
-      body: body instanceof FormData ? body : JSON.stringify(body),
-      redirect: 'manual',
-      signal: AbortSignal.any([signal, late]),
-    });
-    const bytes = await bytesOf(response.body);
-    reply = { status: response.status, bytes, text: withoutToken(target, bytes.toString()) };
-  } catch (error) {
-    signal.throwIfAborted();
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    const reason = late.aborted
-      ? `it took more than ${formatDuration(waitMs)}`
-      : withoutToken(target, messageOf(cause));
-    const neverArrived = z.object({ code: z.enum(['ECONNREFUSED', 'ENOTFOUND']) }).safeParse(cause).success;
-    const remedy =
-      neverArrived || !(isSlow || method !== 'GET') ? 'Check that it runs at that address.' : UNKNOWN_OUTCOME;
-    throw new Refusal(`Obelisk at ${addressOf(target)} gave no usable answer (${reason}). ${remedy}`);
-  }
+  const reply = await withDeadline(waitMs, signal, (limited) => exchange(target, request, limited)).catch(
+    (error: unknown) => {
+      signal.throwIfAborted();
+      const cause = rootCauseOf(error);
+      const reason = isPastDeadline(error)
+        ? `it took more than ${formatDuration(waitMs)}`
+        : withoutToken(target, messageOf(cause));
+      const neverArrived = ['ECONNREFUSED', 'ENOTFOUND'].includes(codeOf(cause) ?? '');
+      const remedy = neverArrived || !(isSlow || method) ? 'Check that it runs at that address.' : UNKNOWN_OUTCOME;
+      throw new Refusal(`Obelisk at ${addressOf(target)} gave no usable answer (${reason}). ${remedy}`);
+    },
+  );
   if (reply.status < 300 || reply.status === expects) return reply;
   throw new Rejection(reply);
+}
+
+async function exchange(target: ObeliskTarget, request: ObeliskRequest, signal: AbortSignal): Promise<Reply> {
+  const { method = 'GET', body } = request;
+  const isJson = body !== undefined && !(body instanceof FormData);
+  const response = await fetch(urlOf(target, request), {
+    method,
+    headers: {
+      accept: 'application/json',
+      ...(target.token && { authorization: `Bearer ${target.token}` }),
+      ...(isJson && { 'content-type': 'application/json' }),
+    },
+    body: body instanceof FormData ? body : JSON.stringify(body),
+    redirect: 'manual',
+    signal,
+  });
+  const bytes = await bodyWithin(response.body, MAX_REPLY_BYTES);
+  if (!bytes) throw new Error(`it sent more than ${MAX_REPLY_BYTES / MEBIBYTE} MiB`);
+  return { status: response.status, bytes, text: withoutToken(target, bytes.toString()) };
 }
 
 const UNKNOWN_OUTCOME =
@@ -120,15 +123,4 @@ function parsed(text: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-async function bytesOf(body: AsyncIterable<Uint8Array> | null): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES) throw new Error(`it sent more than ${MAX_REPLY_BYTES / MEBIBYTE} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
