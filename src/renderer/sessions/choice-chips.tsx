@@ -31,6 +31,7 @@ export function ChoiceChips({ commands, current }: Props) {
           aria-label={`${name}: ${chosen}`}
         >
           <Icon />
+          {name === 'effort' && <span className="chip-name">effort: </span>}
           <span className="clip">{chosen}</span>
         </button>
       </Menu>
