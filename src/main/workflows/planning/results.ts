@@ -38,7 +38,6 @@ export function resultShape(workflow: Workflow, roundId: string): Shape {
 export function resultContract(workflow: Workflow, roundId: string): ResultContract {
   const shape = resultShape(workflow, roundId);
   if (shape.kind === 'any') return { prose: true, instructions: PROSE_INSTRUCTIONS, check: checkProse };
-  const schema = schemaOf(shape);
   const listNames = [...shape.fields].filter(([, field]) => field.entry).map(([name]) => name);
   return {
     prose: false,
@@ -49,7 +48,7 @@ export function resultContract(workflow: Workflow, roundId: string): ResultContr
       'Every field below is required, a list may be empty, and you may add fields of your own.',
       skeletonOf(shape),
     ].join('\n\n'),
-    check: (value) => checkObject(schema, listNames, value),
+    check: (value) => checkObject(schemaOf(shape), listNames, value),
   };
 }
 
@@ -64,7 +63,8 @@ function checkObject(schema: z.ZodType, listNames: string[], value: unknown): Ch
   if (!json.success) return refuse('The result is not plain JSON. Hand in one JSON object, with finite numbers.');
   if (JSON.stringify(json.data).length > MAX_RESULT_CHARACTERS) return refuse(TOO_LONG);
 
-  const issues = schema.safeParse(json.data).error?.issues ?? [];
+  // Compiling a schema that is used once would cost more than the check.
+  const issues = schema.safeParse(json.data, { jitless: true }).error?.issues ?? [];
   const faults = issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'The result'} ${message}.`);
   // Its author can still mend an order that the next round could not follow.
   const lists = listNames.map((name) => valueAt(json.data, [name]));
