@@ -27,6 +27,14 @@ test('a 200 MB file and a link to itself are refused by name, and the script goe
   expect((await run('diff -r src src/ >/dev/null; rm loop; ls')).stdout).toBe('huge\nsrc\n');
 });
 
+test('an argument that no real program can be given fails its command alone', async () => {
+  const { run } = makeShell({ a: 'a\n', long: 'x'.repeat(3_000_000), zero: 'a\0b\n' }).session();
+  expect(await run('rg "$(cat long)" a; echo $?; grep -f zero a; echo $?')).toMatchObject({
+    stdout: '2\n2\n',
+    stderr: expect.stringMatching(/^rg: its arguments are too long.*\ngrep: an argument cannot hold a zero byte/),
+  });
+});
+
 test('a command that would never end is stopped', async () => {
   const { run } = makeShell().session();
   expect((await run('yes | head -2')).stdout).toBe('y\ny\n');

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import { rgPath } from '@vscode/ripgrep';
-import { messageOf } from '../../../shared/errors.ts';
+import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../../vfs/limits.ts';
 import type { NativeAnswer, NativeRequest, NativeRun } from './native-line.ts';
 
@@ -43,14 +43,25 @@ async function lendScratch(answer: (message: NativeAnswer) => void, port: Messag
   await rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
-function run({ tool, args, cwd, env, input }: NativeRun, signal: AbortSignal): Promise<NativeAnswer> {
+function start({ tool, args, cwd, env }: NativeRun, signal: AbortSignal) {
   const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
-  const child = spawn(tool === 'rg' ? rgPath : tool, args, {
-    cwd,
-    env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: 'C.UTF-8', ...env },
-    signal,
-    killSignal: 'SIGKILL',
-  });
+  try {
+    return spawn(tool === 'rg' ? rgPath : tool, args, {
+      cwd,
+      env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: 'C.UTF-8', ...env },
+      signal,
+      killSignal: 'SIGKILL',
+    });
+  } catch (error) {
+    if (codeOf(error) === 'E2BIG') throw new Refusal('its arguments are too long. Give it fewer or shorter ones.');
+    if (codeOf(error) === 'ERR_INVALID_ARG_VALUE') throw new Refusal('an argument cannot hold a zero byte.');
+    throw error;
+  }
+}
+
+async function run(request: NativeRun, signal: AbortSignal): Promise<NativeAnswer> {
+  const { tool, input } = request;
+  const child = start(request, signal);
   let refusal: string | undefined;
   let bytes = 0;
   const [stdout, stderr] = [child.stdout, child.stderr].map((stream) => {
