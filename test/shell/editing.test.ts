@@ -86,6 +86,12 @@ test('patch takes a diff as a model writes it, and applies all of it or none', a
   });
 });
 
+test('patch does not take a changed line for the header of another file', async () => {
+  const { run } = makeShell({ a: '-- a\nx\n' }).session();
+  const patched = await run(withInput('patch', '--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n--- a\n+++ b\n x\n'));
+  expect(contentsOf(patched)).toEqual({ a: '++ b\nx\n' });
+});
+
 test('patch makes the new file from what diff prints, and the old one in reverse', async () => {
   const { run } = makeShell().session();
   const text = fc

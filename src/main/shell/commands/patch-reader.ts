@@ -23,6 +23,8 @@ export function readPatch(text: string): FilePatch[] {
   const lines = linesOf(text.replace(/^\xef\xbb\xbf/, ''));
   const patches: FilePatch[] = [];
   const startsFile = (at: number) => lines[at]?.startsWith('--- ') && lines[at + 1]?.startsWith('+++ ');
+  // Inside a hunk, the same two lines can remove `-- a` and add `++ b`.
+  const endsHunk = (at: number) => (startsFile(at) && lines[at + 2]?.startsWith('@@')) || isSignature(lines, at);
   let afterGitHeader = false;
 
   for (let at = 0; at < lines.length; at++) {
@@ -39,8 +41,7 @@ export function readPatch(text: string): FilePatch[] {
       afterGitHeader = false;
     } else if (line.startsWith('@@')) {
       const start = at;
-      while (/^(?:[-+ \\]|\r?$)/.test(lines[at + 1] ?? 'end') && !startsFile(at + 1) && !isSignature(lines, at + 1))
-        at++;
+      while (/^(?:[-+ \\]|\r?$)/.test(lines[at + 1] ?? 'end') && !endsHunk(at + 1)) at++;
       if (!patch) patches.push({ from: '', to: '', hunks: [] });
       patches.at(-1)?.hunks.push(readHunk(line, lines.slice(start + 1, at + 1), start + 1));
     } else if (/^(?:GIT binary patch|Binary files |copy from |new file mode 1[26]0000)/.test(line)) {
