@@ -1,6 +1,6 @@
-import { spawnSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { runBenchmarks } from './benchmarks.js';
 import { Failure, runInForeground, say } from './processes.js';
 import { findNode, hasDisplay, isPackaged, root } from './runtime.js';
 import { prepareBuild } from './setup/build.js';
@@ -92,13 +92,9 @@ export const tasks = {
   fixture: () => runVitest(['--config=vitest.fixture.config.ts']),
   'test:live': (args) => runVitest(['--config=vitest.live.config.ts', ...args]),
   screenshot: () => runPlaywright(['--config=test/screenshot/playwright.config.ts']),
-  bench(names) {
-    prepareBuild();
-    // A missed target does not stop the next benchmark.
-    for (const name of names.length > 0 ? names : ['bench', 'sandbox', 'mail', 'scaling']) {
-      const { status } = spawnSync(findNode(), [`test/bench/${name}.ts`], { cwd: root, stdio: 'inherit' });
-      if (status !== 0) process.exitCode = 1;
-    }
+  bench(words) {
+    setUp(TEST_PROGRAMS);
+    runBenchmarks(words);
   },
   async lint() {
     await runTool('oxlint', ['--deny-warnings']);

@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';
-import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { root } from '../../scripts/runtime.js';
@@ -8,7 +7,7 @@ import { listMail } from '../../src/main/mail/mailbox.ts';
 import { putMessage } from '../../src/main/mail/rows.ts';
 import { DATABASE_NAME, Store } from '../../src/main/store/store.ts';
 import { makeFolder } from '../support/folders.ts';
-import { medians, report } from './compare.ts';
+import { heading, medians, report, withCleanUps } from './compare.ts';
 
 const ROUNDS = 61;
 const STORED = 100_000;
@@ -23,18 +22,16 @@ const BARE_SCRIPT = `
   database.prepare('INSERT INTO notes VALUES (?)').run(process.argv[2]);
   database.close();`;
 
-const cleanUps = [];
-const onEnd = (cleanUp) => cleanUps.push(cleanUp);
 const node = (env, ...argv) => execFileSync(process.execPath, argv, { env });
 
-function bareInsert() {
+function bareInsert(onEnd) {
   const folder = makeFolder(onEnd, { 'bare.cjs': BARE_SCRIPT });
   new Database(join(folder, 'bare.db')).exec('PRAGMA journal_mode = WAL; CREATE TABLE notes (body)').close();
   return () => node({}, join(folder, 'bare.cjs'), LETTER.body);
 }
 
 /** A mailbox with `count` unread messages from the sender, one a second up to now. */
-function sender(count) {
+function sender(count, onEnd) {
   const home = makeFolder(onEnd);
   const store = new Store(join(home, DATABASE_NAME));
   store.transaction(() => {
@@ -56,15 +53,13 @@ function sender(count) {
   };
 }
 
-try {
-  console.log(`fleet-mail on Node ${process.versions.node}, medians of ${ROUNDS}; load ${loadavg()[0]}`);
-  const senders = [sender(0), sender(STORED)];
-  const jobs = [() => node({}, '-e', '0'), bareInsert(), ...senders.map(({ send }) => send)];
+heading(`fleet-mail, medians of ${ROUNDS}`);
+await withCleanUps(async (onEnd) => {
+  const senders = [sender(0, onEnd), sender(STORED, onEnd)];
+  const jobs = [() => node({}, '-e', '0'), bareInsert(onEnd), ...senders.map(({ send }) => send)];
   const [idle, bare, empty, full] = await medians(ROUNDS, ...jobs);
   for (const each of senders) each.check();
   report('a send, to a bare insert', empty, bare, TARGET);
   report(`with ${STORED} stored`, full, bare, TARGET);
   report('a send, to node -e 0', empty, idle);
-} finally {
-  for (const cleanUp of cleanUps) cleanUp();
-}
+});

@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { loadavg } from 'node:os';
 import { sandboxIn } from '../../src/main/host/sandbox.ts';
 import { fetchedPrograms } from '../../src/main/host/sandbox/bubblewrap.ts';
 import { makeFolder, makeRepository } from '../support/folders.ts';
-import { medians, report } from './compare.ts';
+import { heading, medians, report, withCleanUps } from './compare.ts';
 
 const ROUNDS = 15;
 const SIZES = [
@@ -15,10 +14,8 @@ const EDITED = { kind: 'file', mode: 0o644, content: Buffer.from('staged\n') };
 const pathOf = (index) => `packages/p${index % 40}/src/m${index % 1000}/file${index}.ts`;
 const argv = ['sh', '-c', `echo edited >> ${pathOf(1)}`];
 
-const cleanUps = [];
-const onEnd = (cleanUp) => cleanUps.push(cleanUp);
-try {
-  console.log(`A command that edits one file, against bare bubblewrap with an overlay; load ${loadavg()[0]}`);
+heading('A sandboxed command that edits one file, against bare bubblewrap with an overlay');
+await withCleanUps(async (onEnd) => {
   for (const { files, edits } of SIZES) {
     const contents = Array.from({ length: files }, (_, index) => [pathOf(index), `${index}\n`]);
     const folder = makeRepository(onEnd, Object.fromEntries(contents));
@@ -37,6 +34,4 @@ try {
       });
     report(`${files} files, ${edits} staged`, ...(await medians(ROUNDS, ours, bare)));
   }
-} finally {
-  for (const cleanUp of cleanUps.toReversed()) await cleanUp();
-}
+});

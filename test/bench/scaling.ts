@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
-import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { makeWorld } from '../support/deck.ts';
+import { heading, withCleanUps } from './compare.ts';
 import { LOADS } from './scaling/loads.ts';
 
 /** Linear is 10. The rest is room for sorting, and for the noise of the garbage collector. */
@@ -10,10 +10,8 @@ const TARGET = 13;
 /** The first pass only warms the compiler up. */
 const FACTORS = [1, 1, 10];
 
-async function measure(name, { usual, files, respond, settings, model }) {
-  const cleanUps = [];
-  const onEnd = (cleanUp) => cleanUps.push(cleanUp);
-  try {
+function measure(name, { usual, files, respond, settings, model }) {
+  return withCleanUps(async (onEnd) => {
     const worlds = [];
     for (const size of FACTORS.map((factor) => factor * usual)) {
       const options = { files: files?.(size), settings, model, onEnd };
@@ -22,13 +20,10 @@ async function measure(name, { usual, files, respond, settings, model }) {
     }
     const argv = [...process.execArgv, join(import.meta.dirname, 'scaling/measure.ts'), name, JSON.stringify(worlds)];
     return JSON.parse((await promisify(execFile)(process.execPath, argv)).stdout).slice(1);
-  } finally {
-    for (const cleanUp of cleanUps) await cleanUp();
-  }
+  });
 }
 
-console.log(`Node ${process.versions.node} on ${cpus()[0].model}; load ${loadavg()[0]}`);
-console.log('CPU time, and peak memory over that of an idle engine, at the usual size and at ten times that');
+heading('CPU time, and peak memory over that of an idle engine, at the usual size and at ten times that');
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LOADS)) {
   const [small, large] = await measure(name, LOADS[name]);
   const misses = ['ms', 'mib'].some((unit) => large[unit] / small[unit] > TARGET);

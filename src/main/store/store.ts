@@ -30,7 +30,7 @@ const WRITE_AGAIN_AFTER_MS = 1000;
 export class Store {
   readonly file: string;
   readonly #database: Database.Database;
-  readonly #transact: <Result>(work: () => Result) => Result;
+  readonly #transaction: Database.Transaction<(work: () => unknown) => unknown>;
   readonly #statements = new Map<string, Database.Statement>();
   readonly #listeners = new Set<() => void>();
   #announcement: NodeJS.Immediate | undefined;
@@ -42,9 +42,7 @@ export class Store {
     this.file = file;
     this.#database = readonly ? new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS }) : openDatabase(file);
     // Wrapping each piece of work anew would cost more than most transactions do.
-    this.#transact = this.#database.transaction((work: () => unknown) => work()).immediate as <Result>(
-      work: () => Result,
-    ) => Result;
+    this.#transaction = this.#database.transaction((work: () => unknown) => work());
   }
 
   get isOpen(): boolean {
@@ -84,7 +82,7 @@ export class Store {
 
   /** Takes the write lock first, so what `work` reads still holds when it writes. Nests as a savepoint. */
   transaction<Result>(work: () => Result): Result {
-    return this.#write(() => this.#transact(work));
+    return this.#write(() => this.#transaction.immediate(work) as Result);
   }
 
   /** A transaction for what cannot be had again, such as a paid reply: it outwaits a full disk. `work` may run many times. */

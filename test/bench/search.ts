@@ -1,5 +1,4 @@
 import { execFileSync } from 'node:child_process';
-import { availableParallelism, cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import { openEngine } from '../../src/main/engine/engine.ts';
@@ -7,7 +6,7 @@ import { INITIAL_SHELL_STATE } from '../../src/main/shell/shell-state.ts';
 import { commitChanges } from '../../src/main/vfs/changes.ts';
 import { createLayer } from '../../src/main/vfs/layers.ts';
 import { makeFolder, makeRepository } from '../support/folders.ts';
-import { compare } from './compare.ts';
+import { compare, heading, withCleanUps } from './compare.ts';
 
 const FILES = 20_000;
 const EDITS = 100;
@@ -28,12 +27,8 @@ function contentOf(index) {
   return `// module${index}${index % 500 === 0 ? ' needle' : ''}\n${lines.join('')}`;
 }
 
-const cleanUps = [];
-const onEnd = (cleanUp) => cleanUps.push(cleanUp);
-try {
-  console.log(
-    `${FILES} files, ${EDITS} staged edits; ${availableParallelism()} cores of ${cpus()[0].model}, load ${loadavg()[0]}`,
-  );
+heading(`Search and a session's start, on ${FILES} files with ${EDITS} staged edits`);
+await withCleanUps(async (onEnd) => {
   const workspace = makeRepository(
     onEnd,
     Object.fromEntries(Array.from({ length: FILES }, (_, index) => [pathOf(index), contentOf(index)])),
@@ -103,6 +98,4 @@ try {
     if (sorted(await ours()) !== sorted(native())) throw new Error(`${name}: the outputs differ.`);
     await compare(name, 2, SEARCH_ROUNDS, ours, native);
   }
-} finally {
-  for (const cleanUp of cleanUps.toReversed()) await cleanUp();
-}
+});
