@@ -30,6 +30,7 @@ test('a dead endpoint exits 1 and names its address', async () => {
 test.each([
   [['wrokflow', 'list'], 'Did you mean workflow?'],
   [['--model', 'x'], 'go with -p'],
+  [['sh', '--session', 'x'.repeat(65)], 'Keep it to 64 characters'],
   [['storage', '--sessions', '0'], 'from 1 to 10,000'],
   [['workflow', 'continue', 'run-1'], "required option '--revision"],
   [['workflow', 'explain', 'audit', '--arg', 'subject'], 'key=value'],

@@ -174,13 +174,13 @@ test.each([
   ['a whole .mcp.json', (notes) => ({ mcpServers: { notes } })],
 ])('servers in %s are added, edited, renamed and removed', (_, holding) => {
   const { setEntry, entry, load, text } = editing({
-    [GLOBAL]: { mcpServers: holding({ Command: 'a', type: 'stdio' }) },
+    [GLOBAL]: { mcpServers: holding({ Command: 'a', description: 'Kept' }) },
   });
   const servers = () => load().settings.mcpServers.map(({ name, command, url }) => `${name} ${command ?? url}`);
   setEntry('mcpServers', undefined, { name: 'web', fields: { url: 'https://example.com/mcp' } });
   setEntry('mcpServers', entry('mcpServers', 'notes'), { name: 'jots', fields: { command: 'b' } });
   expect(servers()).toEqual(['jots b', 'web https://example.com/mcp']);
-  expect(text()).toContain('"type": "stdio"');
+  expect(text()).toContain('"description": "Kept"');
   expect(() => setEntry('mcpServers', undefined, { name: 'web', fields: { command: 'c' } })).toThrow('already has');
   expect(() => setEntry('mcpServers', undefined, { name: 'new', fields: {} })).toThrow('either a command or a url');
   setEntry('mcpServers', entry('mcpServers', 'jots'), undefined);

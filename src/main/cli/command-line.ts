@@ -5,6 +5,7 @@ import { effortSchema, type Effort } from '../../shared/models.ts';
 import { closest } from '../config/suggest.ts';
 import { VERSION } from '../config/version.ts';
 import { workspacePath } from '../engine/workspaces.ts';
+import { MAX_SLUG_CHARACTERS } from '../peers/slug.ts';
 import { wholeNumber } from '../shell/program-arguments.ts';
 import { addTextCommand } from '../shell/text-command.ts';
 import { addCacheCommand } from './cache-mode.ts';
@@ -83,7 +84,7 @@ export function commandLine(): Command {
   root
     .command('sh')
     .description("a session's shell over a staged copy of the workspace; needs no model")
-    .option('--session <name>', 'create or reopen the session of this name', notBlank)
+    .option('--session <name>', 'create or reopen the session of this name', sessionName)
     .option('-c <script>', 'run this script and exit')
     .action(({ session, c: script }: { session?: string; c?: string }) =>
       withEngine(folder(), 'refuse', (invocation) => shellMode(invocation, session, script)),
@@ -164,6 +165,12 @@ function unknownCommand({ commands }: Command, word: string): string {
   const names = commands.map((command) => command.name());
   const meant = closest(word, names);
   return `error: '${word}' is neither a command nor a folder. ${meant ? `Did you mean ${meant}?` : 'See --help.'}`;
+}
+
+function sessionName(text: string): string {
+  if (text.length > MAX_SLUG_CHARACTERS)
+    throw new InvalidArgumentError(`Keep it to ${MAX_SLUG_CHARACTERS} characters.`);
+  return notBlank(text);
 }
 
 function notBlank(text: string): string {

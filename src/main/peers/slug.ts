@@ -3,7 +3,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { sessionNamed } from '../sessions/session.ts';
 import type { ChatContext } from './chat-context.ts';
 
-const MAX_SLUG_CHARACTERS = 64;
+export const MAX_SLUG_CHARACTERS = 64;
 
 export function slug(text: string): string {
   if (text.length > MAX_SLUG_CHARACTERS || !/^[a-z0-9]+(-[a-z0-9]+)*$/.test(text)) {
