@@ -11,6 +11,8 @@ export const MAILBOXES_ID = 'inbox-mailboxes';
 export const SEARCH_ID = 'inbox-search';
 export const REPLY_ID = 'inbox-reply';
 
+const PANE_IDS = { mailboxes: MAILBOXES_ID, threads: THREADS_ID, thread: THREAD_ID };
+
 interface InboxState {
   /** Null is the app's own. */
   mailSet: string | null;
@@ -20,7 +22,7 @@ interface InboxState {
   /** The message of that thread that a search led to. */
   foundId: string | null;
   /** What is shown where there is room for one column only. */
-  pane: 'mailboxes' | 'threads' | 'thread';
+  pane: keyof typeof PANE_IDS;
   type: MailType | null;
   unread: boolean;
   search: string;
@@ -44,19 +46,22 @@ export function useMailSets() {
 
 let wantedFocus: string | null = null;
 
-/** After the frame that shows the column, and in which a closing menu hands the focus back. */
-export function focusSoon(id: string): void {
-  requestAnimationFrame(() => {
-    const column = document.getElementById(id);
-    wantedFocus = column ? null : id;
-    (column?.querySelector<HTMLElement>('.entry[aria-current="true"]') ?? column)?.focus();
-  });
+function focusColumn(id: string): void {
+  const column = document.getElementById(id);
+  wantedFocus = column ? null : id;
+  (column?.querySelector<HTMLElement>('.entry[aria-current="true"]') ?? column)?.focus();
 }
 
-/** The columns are drawn a moment after the view, whose frame has the keyboard until then. */
+/** After the frame that shows the column, and in which a closing menu hands the focus back. */
+export function focusSoon(id: string): void {
+  requestAnimationFrame(() => focusColumn(id));
+}
+
+/** Takes the keyboard from the view's frame, which gets it just before the columns are drawn, or just after. */
 export function focusOnArrival(): void {
-  if (document.activeElement?.id !== VIEW_ID) return;
-  focusSoon(wantedFocus ?? (useInbox.getState().pane === 'thread' ? THREAD_ID : THREADS_ID));
+  requestAnimationFrame(() => {
+    if (document.activeElement?.id === VIEW_ID) focusColumn(wantedFocus ?? PANE_IDS[useInbox.getState().pane]);
+  });
 }
 
 export function clearFilter(): void {

@@ -10,7 +10,16 @@ import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Pager } from '../ui/pager.tsx';
 import { When } from '../ui/time.tsx';
-import { clearFilter, openThread, SEARCH_ID, showMailbox, threadKey, THREADS_ID, useInbox } from './inbox-state.ts';
+import {
+  clearFilter,
+  openThread,
+  SEARCH_ID,
+  showMailbox,
+  threadKey,
+  THREADS_ID,
+  useInbox,
+  useMailSets,
+} from './inbox-state.ts';
 import { moveAmongRows } from '../ui/keys.ts';
 import { TypePill, UnreadPill } from './marks.tsx';
 import { SearchBox } from './search-box.tsx';
@@ -90,6 +99,25 @@ function Filters({ canAck }: { canAck: boolean }) {
   );
 }
 
+/** The sidebar counts every set, so its number must lead somewhere from this one. */
+function UnreadElsewhere() {
+  const { sets, mailSet } = useMailSets();
+  const other = sets.find((set) => set.mailSet !== mailSet && set.unread > 0);
+  if (!other) return null;
+  return (
+    <div className="row">
+      <button
+        type="button"
+        className="link small"
+        title={other.mailSet}
+        onClick={() => showMailbox(CONDUCTOR, other.mailSet)}
+      >
+        {other.unread} unread in another set of mailboxes
+      </button>
+    </div>
+  );
+}
+
 function NoThreads() {
   const { mailbox, type, unread, search } = useInbox();
   const everywhere = mailbox !== null && <Button onClick={() => showMailbox(null)}>Look in all mailboxes</Button>;
@@ -124,6 +152,7 @@ export function ThreadList({ mailSet }: { mailSet: string }) {
     <div id={THREADS_ID} className="inbox-threads" tabIndex={-1} onKeyDown={moveAmongRows}>
       <Filters canAck={Boolean(data?.unacked)} />
       <div className="inbox-scroll">
+        <UnreadElsewhere />
         <Failure message={error} />
         {data?.rows.length === 0 && offset === 0 && <NoThreads />}
         <ul aria-label="Threads">

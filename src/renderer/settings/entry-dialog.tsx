@@ -5,7 +5,7 @@ import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
 import { ValueField } from './value-field.tsx';
 import { textOf, valueOf } from './value-text.ts';
-import { BORROWED_FIELDS, ENTRIES, FIELDS } from './wording.ts';
+import { BORROWED_FIELDS, ENTRIES, FIELDS, type Wording } from './wording.ts';
 
 interface Props {
   kind: EntryKey;
@@ -14,6 +14,12 @@ interface Props {
   entry: WrittenEntry | undefined;
   onSave: (entry: WrittenEntry) => Promise<void>;
   onClose: () => void;
+}
+
+/** A refusal names the file's key, so the hint does too. */
+function withKey(field: EntryField): Wording {
+  const [kind, label, hint] = FIELDS[field];
+  return [kind, label, `${field} · ${hint}`];
 }
 
 export function EntryDialog({ kind, file, entry, onSave, onClose }: Props) {
@@ -41,7 +47,7 @@ export function EntryDialog({ kind, file, entry, onSave, onClose }: Props) {
           {shown.map((field) => (
             <ValueField
               key={field}
-              wording={FIELDS[field]}
+              wording={withKey(field)}
               text={typed[field] ?? textOf(FIELDS[field][0], entry?.fields[field])}
               onChange={(text) => setTyped({ ...typed, [field]: text })}
             />

@@ -26,10 +26,8 @@ export function DialogForm({ action, dismissal = 'Cancel', look = 'primary', onS
         });
       }}
     >
-      <div className="dialog-body stack">
-        {children}
-        <Failure message={error} />
-      </div>
+      <div className="dialog-body stack">{children}</div>
+      <Failure message={error} />
       <div className="dialog-footer">
         <Button onClick={onClose}>{dismissal}</Button>
         <Button type="submit" look={look} disabled={busy}>
