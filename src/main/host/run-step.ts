@@ -2,8 +2,10 @@ import { availableParallelism } from 'node:os';
 import { pathToFileURL } from 'node:url';
 import { formatDuration } from '../../shared/format.ts';
 import type { Outcome, ProgramCall, Step } from '../shell/program.ts';
+import { literalPattern } from '../shell/search/posix-pattern.ts';
 import { Slots } from '../shell/slots.ts';
 import type { Store } from '../store/store.ts';
+import { withLinesAdded } from '../vfs/lines.ts';
 import { WORKSPACE_MOUNT } from '../vfs/view.ts';
 import { logCommand } from './command-log.ts';
 import type { HostCommand } from './host-command.ts';
@@ -74,7 +76,7 @@ async function run(
   const notice = `host: it was stopped after ${formatDuration(timeoutMs)}, and its edits were dropped. --timeout SECONDS gives it longer.\n`;
   return {
     stdout,
-    stderr: timedOut ? stderr.replace(/[^\n]$/, '$&\n') + notice : stderr,
+    stderr: timedOut ? withLinesAdded(stderr, notice) : stderr,
     exitCode,
     edits: timedOut ? [] : [...edits].map(([path, edit]) => ({ path: `${WORKSPACE_MOUNT}/${path}`, ...edit })),
   };
@@ -82,9 +84,7 @@ async function run(
 
 /** A real program sees the workspace at its real path, which means nothing in the shell. Stack traces give it as a URL. */
 function withMountedPaths(text: string, workspace: string): string {
-  const spellings = [workspace, pathToFileURL(workspace).pathname].map((path) =>
-    path.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&'),
-  );
+  const spellings = [workspace, pathToFileURL(workspace).pathname].map(literalPattern);
   const whole = new RegExp(`(?<![\\w.-])(?:${spellings.join('|')})(?![\\w-]|\\.\\w)`, 'g');
   return text.replaceAll(whole, WORKSPACE_MOUNT);
 }

@@ -1,6 +1,5 @@
-import { statSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
 import type { Preset } from '../../shared/seats.ts';
+import { findOnPath } from '../shell/real-programs.ts';
 
 // The texts travel in variables, so that no shell ever parses them.
 const BRIEFING = '"$QUARTERDECK_BRIEFING"';
@@ -20,16 +19,6 @@ export function presetCommand(preset: Preset, hasTask: boolean): string {
   return hasTask ? idle + task : idle;
 }
 
-function isProgram(file: string): boolean {
-  try {
-    const stats = statSync(file);
-    return stats.isFile() && (stats.mode & 0o111) !== 0;
-  } catch {
-    return false;
-  }
-}
-
 export function installedPresets({ PATH = '' }: NodeJS.ProcessEnv): Preset[] {
-  const folders = PATH.split(delimiter).filter((folder) => isAbsolute(folder));
-  return (Object.keys(COMMANDS) as Preset[]).filter((name) => folders.some((folder) => isProgram(join(folder, name))));
+  return (Object.keys(COMMANDS) as Preset[]).filter((name) => findOnPath(name, PATH));
 }

@@ -1,5 +1,6 @@
 import type { ScriptOutput } from '../../shared/sessions.ts';
 import { fileWrite, type FileChange } from '../vfs/changes.ts';
+import { withLinesAdded } from '../vfs/lines.ts';
 import { TMP_MOUNT } from '../vfs/view.ts';
 import type { ProgramResult } from './script.ts';
 
@@ -32,7 +33,7 @@ function cutMiddle(text: string, kept: number, file: string): string {
   const head = text.slice(0, headEnd).toWellFormed();
   const lines = `lines ${countLines(text.slice(0, headEnd + 1))}-${countLines(text.slice(0, tailStart))}`;
   const notice = `[Cut here: ${lines} of ${countLines(text)}. The whole output is in ${file}]`;
-  return `${head}${head.endsWith('\n') ? '' : '\n'}${notice}\n${text.slice(tailStart).toWellFormed()}`;
+  return withLinesAdded(head, `${notice}\n${text.slice(tailStart).toWellFormed()}`);
 }
 
 function countLines(text: string): number {

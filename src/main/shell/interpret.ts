@@ -3,6 +3,7 @@ import { Bash, getCommandNames, type BashOptions, type ExecOptions } from 'just-
 import { messageOf } from '../../shared/errors.ts';
 import type { Store } from '../store/store.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../vfs/limits.ts';
+import { withLinesAdded } from '../vfs/lines.ts';
 import { ViewFiles } from '../vfs/view-files.ts';
 import { WORKSPACE_MOUNT } from '../vfs/view.ts';
 import { plainCommands } from './commands/plain-commands.ts';
@@ -10,11 +11,11 @@ import { Timeouts } from './commands/timeout.ts';
 import { ExitTrap } from './commands/trap.ts';
 import { FileSystem } from './file-system.ts';
 import { captureState, ENVIRONMENT, restoreState, type InterpreterState } from './interpreter-state.ts';
-import { mendedCommands } from './mends/commands.ts';
+import { MENDED_COMMANDS } from './mends/commands.ts';
 import { mergeOutputInOrder } from './mends/merged-output.ts';
 import { mountCommand } from './mount-command.ts';
 import type { MountAnswer, MountRequest } from './mount-fetcher.ts';
-import { withMountsInLs } from './mount-listing.ts';
+import { lsWithMounts } from './mount-listing.ts';
 import { nativeCommands } from './native/commands.ts';
 import { DiskView } from './native/disk-view.ts';
 import type { SendNative } from './native/native-line.ts';
@@ -87,7 +88,8 @@ export async function interpret(store: Store, job: ScriptJob, host: Host): Promi
     executionLimits: LIMITS,
     customCommands: [
       ...plain,
-      ...withMountsInLs(mendedCommands(), files),
+      ...MENDED_COMMANDS,
+      lsWithMounts(files),
       mountCommand(job.view, files, mounts),
       ...nativeCommands({ send: host.sendNative, viewDisk }),
       ...job.programs.map(({ name }) => programCommand(name, callingScript)),
@@ -142,6 +144,5 @@ function withNotices(stderr: string, notices: Set<string>): string {
   const untold = [...notices].filter((notice) => !stderr.includes(notice));
   const lines = untold.slice(0, MAX_NOTICES);
   if (untold.length > MAX_NOTICES) lines.push(`And ${untold.length - MAX_NOTICES} more.`);
-  const separator = lines.length > 0 && /[^\n]$/.test(stderr) ? '\n' : '';
-  return stderr + separator + lines.map((line) => `quarterdeck: ${line}\n`).join('');
+  return withLinesAdded(stderr, lines.map((line) => `quarterdeck: ${line}\n`).join(''));
 }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { decodeBytesToUtf8, defineCommand, textOutput, type Command } from 'just-bash';
 import type { FileChange } from '../vfs/changes.ts';
+import { withLinesAdded } from '../vfs/lines.ts';
 import { pathWithin } from '../vfs/paths.ts';
 import { MOUNTS_FOLDER } from '../vfs/remote.ts';
 import type { ViewFiles } from '../vfs/view-files.ts';
@@ -54,7 +55,7 @@ export function programCommand(name: string, script: CallingScript): Command {
       await fs.writeFile(saves.path, saves.content);
     }
     const dropped = takeEdits(name, files, edits ?? []);
-    return { ...textOutput(stdout), stderr: dropped ? stderr.replace(/[^\n]$/, '$&\n') + dropped : stderr, exitCode };
+    return { ...textOutput(stdout), stderr: withLinesAdded(stderr, dropped), exitCode };
   });
 }
 

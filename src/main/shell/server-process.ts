@@ -1,5 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
+import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const GRACE_MS = 500;
@@ -43,6 +44,11 @@ export function startServerProcess(
       await grace();
     },
   };
+}
+
+/** As a shell reports it. */
+export function exitCodeOf({ signalCode, exitCode }: ChildProcessWithoutNullStreams): number {
+  return signalCode ? 128 + constants.signals[signalCode] : (exitCode ?? 1);
 }
 
 function signalGroup(group: number, signal: NodeJS.Signals): void {

@@ -106,7 +106,9 @@ export class ShellThread {
     };
     const mountLine = mounts?.length ? openMountLine(answerMount, reject, ended.signal) : undefined;
     // A late answer must not reach the next script.
-    const send = (message: CallMessage) => void (ended.signal.aborted || this.#tell(message));
+    const send = (message: CallMessage) => {
+      if (!ended.signal.aborted) this.#tell(message);
+    };
     const unanswered: ((answer: FileAnswer) => void)[] = [];
     const files = scriptFilesOver(
       (question) =>

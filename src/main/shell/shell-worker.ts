@@ -38,7 +38,9 @@ async function serve({ databaseFile, job, mountLine }: RunOrder): Promise<void> 
   let lastCall: Promise<unknown> = Promise.resolve();
 
   const result = await interpret(store, job, {
-    onSleep: () => void (isOver || tell({ kind: 'sleeping' })),
+    onSleep() {
+      if (!isOver) tell({ kind: 'sleeping' });
+    },
     sendNative: (request, port) => (isOver ? port.close() : tell({ kind: 'native', request, port }, [port])),
     askMount: (request) => (mountLine && !isOver ? askOver(mountLine, request) : {}),
     callProgram(call, answerQuestion) {

@@ -13,3 +13,8 @@ export function byteText(content: Uint8Array): string {
 export function isBinary(content: Uint8Array): boolean {
   return asBuffer(content).includes(0);
 }
+
+/** `added` starts on a line of its own. */
+export function withLinesAdded(text: string, added: string): string {
+  return text && added && !text.endsWith('\n') ? `${text}\n${added}` : text + added;
+}

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { realPathOf } from '../../config/scopes.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
 import { CacheEntry, cacheFolder } from './cache-entry.ts';
 import { outputOf, runTool, statOf } from './disk.ts';
-import { realOf } from './toolchains.ts';
 
 const HOUR_MS = 3_600_000;
 const MAX_IDLE_MS = 7 * 24 * HOUR_MS;
@@ -43,7 +43,7 @@ export async function pruneCache(home: string): Promise<{ removed: CacheUse[]; i
 }
 
 export async function forgetCache(home: string, folder: string, key: string): Promise<void> {
-  const root = CacheEntry.rootOf(home, realOf(folder), key);
+  const root = CacheEntry.rootOf(home, realPathOf(folder), key);
   if (existsSync(root)) await CacheEntry.ifFree(root)?.remove();
 }
 

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { lstatSync, mkdirSync, rmSync, type Stats } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync, type Stats } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -43,6 +43,7 @@ export async function filesIn(folder: string, skipped: string[]): Promise<string
   return splitNames(listed);
 }
 
+/** By their text alone: no link is followed. */
 export function isWithin(folder: string, path: string): boolean {
   return folder === '/' || pathWithin(folder, path) !== undefined;
 }
@@ -53,6 +54,15 @@ export function statOf(path: string): Stats | undefined {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
+  }
+}
+
+/** Sorted. A path that cannot be listed has none. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).toSorted();
+  } catch {
+    return [];
   }
 }
 

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { realPathOf } from '../../config/scopes.ts';
 import { WORKSPACE_MOUNT } from '../../vfs/view.ts';
 import { isWithin, statOf } from './disk.ts';
 import type { Plan } from './route.ts';
-import { realOf } from './toolchains.ts';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/sys/devices/system/cpu'];
 /** The rest of /etc stays out: root can read every password and key there. */
@@ -33,7 +33,7 @@ export function surroundings({ job, git, toolchains, userHome, quarterdeckHome, 
   // A program finds its libraries from where its link leads.
   const isLinkToShown = (path: string) =>
     statOf(path)?.isSymbolicLink() &&
-    [...system, ...readable].some((shown) => shown !== path && isWithin(shown, realOf(path)));
+    [...system, ...readable].some((shown) => shown !== path && isWithin(shown, realPathOf(path)));
   const temporary = ['--bind', tmp, '/tmp', '--tmpfs', '/var/tmp'];
   const holdsOurs = [...system, ...readable].some((folder) => isWithin(folder, quarterdeckHome));
   const isMountFree = ![job.folder, userHome, git.common ?? '/', ...readable].some((path) =>
@@ -44,7 +44,7 @@ export function surroundings({ job, git, toolchains, userHome, quarterdeckHome, 
     ...OWN_MOUNTS,
     ...temporary,
     ...(userHome === '/' ? [] : ['--tmpfs', userHome]),
-    ...readable.flatMap((path) => (isLinkToShown(path) ? ['--symlink', realOf(path), path] : readOnly(path))),
+    ...readable.flatMap((path) => (isLinkToShown(path) ? ['--symlink', realPathOf(path), path] : readOnly(path))),
     ...(holdsOurs ? ['--tmpfs', quarterdeckHome] : []),
     ...(isMountFree ? ['--symlink', job.folder, WORKSPACE_MOUNT] : []),
   ];
@@ -68,7 +68,7 @@ export async function storeMounts({ toolchains, entry }: Plan): Promise<string[]
     await mkdir(upper, { recursive: true });
     if (!existsSync(store)) return ['--bind', upper, store];
     await mkdir(work, { recursive: true });
-    return ['--overlay-src', realOf(store), '--overlay', upper, work, store];
+    return ['--overlay-src', realPathOf(store), '--overlay', upper, work, store];
   });
   return (await Promise.all(mounts)).flat();
 }

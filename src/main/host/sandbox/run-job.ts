@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
 import { bytesOfText } from '../../shell/lossless-text.ts';
+import { withLinesAdded } from '../../vfs/lines.ts';
 import { secretMatcher } from '../../vfs/secrets.ts';
 import type { SandboxJob, SandboxOutcome } from '../sandbox-job.ts';
 import { CacheEntry } from './cache-entry.ts';
@@ -67,8 +68,7 @@ export async function runJob(
     const { edits, notes, isRefused } = await collect(plan, enclosure, await rules, startedAt);
     const noted = notes.map((note) => `quarterdeck: ${note}\n`).join('');
     if (noted) job.onOutput?.(noted);
-    const separator = noted && stderr && !stderr.endsWith('\n') ? '\n' : '';
-    return { stdout, stderr: stderr + separator + noted, exitCode: exitCode || Number(isRefused), timedOut, edits };
+    return { stdout, stderr: withLinesAdded(stderr, noted), exitCode: exitCode || Number(isRefused), timedOut, edits };
   } finally {
     await entry.release();
   }

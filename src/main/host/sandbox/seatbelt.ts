@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
+import { realPathOf } from '../../config/scopes.ts';
 import { pathWithin } from '../../vfs/paths.ts';
 import { WORKSPACE_MOUNT } from '../../vfs/view.ts';
 import { cloneView } from './clone.ts';
@@ -9,7 +10,6 @@ import { makeRoom, outputOf, runTool, SYSTEM_PATH } from './disk.ts';
 import { LAUNCHER, type Enclosure, type Plan, type Route } from './route.ts';
 import { seatbeltArguments } from './seatbelt-profile.ts';
 import { supervise } from './supervise.ts';
-import { realOf } from './toolchains.ts';
 
 /** These tools write to their store whenever they run. */
 const ALWAYS_WRITTEN = new Set(['go-build', 'caches', 'uv']);
@@ -33,9 +33,11 @@ async function enclose(plan: Plan, sandboxExec: string): Promise<Enclosure> {
   }
 
   // The programs of a Python environment name their interpreter by its real path.
-  const interpreters = ['.venv', 'venv'].map((name) => join(job.folder, name)).filter((path) => realOf(path) === path);
+  const interpreters = ['.venv', 'venv']
+    .map((name) => join(job.folder, name))
+    .filter((path) => realPathOf(path) === path);
   const confinement = seatbeltArguments({
-    readable: [...[...toolchains.readable, ...toolchains.stores].map(realOf), ...interpreters],
+    readable: [...[...toolchains.readable, ...toolchains.stores].map(realPathOf), ...interpreters],
     withheld: [quarterdeckHome],
     writable: [clone, home, stores, plan.tmp],
     frozen: git.top === job.folder ? [join(clone, '.git')] : [],

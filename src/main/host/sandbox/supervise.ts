@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
@@ -7,7 +6,7 @@ import { formatNumber } from '../../../shared/format.ts';
 import { AwakeTimer } from '../../clock/awake-timer.ts';
 import { textOfBytes } from '../../shell/lossless-text.ts';
 import { TIMED_OUT_EXIT_CODE } from '../../shell/program.ts';
-import { startServerProcess } from '../../shell/server-process.ts';
+import { exitCodeOf, startServerProcess } from '../../shell/server-process.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
 import type { SandboxJob } from '../sandbox-job.ts';
 
@@ -61,7 +60,7 @@ export async function supervise(launch: Launch, job: SandboxJob, signal: AbortSi
   child.kill('SIGTERM');
   await stop();
 
-  const own = child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
+  const own = exitCodeOf(child);
   const flooded = `\nquarterdeck: It printed over ${MAX_PRINTED_BYTES / MEBIBYTE} MiB, and was stopped. Ask it for less.\n`;
   return {
     stdout: stdout(),

@@ -1,7 +1,9 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { realPathOf } from '../../config/scopes.ts';
+import { isProgram } from '../../shell/real-programs.ts';
 import { secretMatcher } from '../../vfs/secrets.ts';
-import { isWithin, statOf } from './disk.ts';
+import { isWithin, namesIn, statOf } from './disk.ts';
 import { CERTIFICATE_VARIABLES } from './variables.ts';
 
 /** Under the home folder, unless the variable moves it. Only the `parts` are seen, since credentials lie beside them. */
@@ -86,7 +88,7 @@ export function findToolchains({ userHome, quarterdeckHome, folder, top = folder
       (home[kind] ?? []).map((part) => join(named(home.variable)[0] ?? join(userHome, home.path), part)),
     );
   const isOpen = (path: string) =>
-    [path, realOf(path)].every(
+    [path, realPathOf(path)].every(
       (one) => !isWithin(one, userHome) && !isWithin(quarterdeckHome, one) && !isWithin(folder, one),
     );
 
@@ -104,10 +106,10 @@ export function findToolchains({ userHome, quarterdeckHome, folder, top = folder
     const files = names.filter((name) => !isSecret(name)).map((name) => join(programs, name));
     const targets = files
       .filter((file) => statOf(file)?.isSymbolicLink())
-      .map(realOf)
+      .map(realPathOf)
       .filter(isProgram);
     const isPlain = PROGRAM_FOLDER.test(basename(programs)) && files.length === names.length;
-    const own = isPlain ? [programs] : files.filter((file) => isProgram(realOf(file)));
+    const own = isPlain ? [programs] : files.filter(isProgram);
     return [...own, ...targets, ...[...new Set([programs, ...targets.map(dirname)])].flatMap(installationOf)];
   }
 
@@ -119,7 +121,7 @@ export function findToolchains({ userHome, quarterdeckHome, folder, top = folder
 
   const found = [
     ...inHomes('parts'),
-    ...[...new Set([...onPath, ...onPath.map(realOf)])].flatMap(programsIn),
+    ...[...new Set([...onPath, ...onPath.map(realPathOf)])].flatMap(programsIn),
     ...WHOLE_VARIABLES.flatMap(named),
     ...hoisted,
   ];
@@ -131,22 +133,4 @@ function outermost(paths: string[]): string[] {
   const kept: string[] = [];
   for (const path of [...new Set(paths)].toSorted()) if (!kept.some((outer) => isWithin(outer, path))) kept.push(path);
   return kept;
-}
-
-export function realOf(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : path;
-}
-
-function isProgram(path: string): boolean {
-  const found = statOf(path);
-  return found !== undefined && found.isFile() && (found.mode & 0o111) !== 0;
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    // A PATH often names folders that are gone.
-    return [];
-  }
 }

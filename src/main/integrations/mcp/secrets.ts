@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import type { McpServer } from '../../config/mcp-servers.ts';
+import { literalPattern } from '../../shell/search/posix-pattern.ts';
 
 /** Hiding a value such as "1" or "debug" would garble every answer. */
 const MIN_SECRET_CHARACTERS = 8;
@@ -25,7 +26,7 @@ export function hideSecrets(server: McpServer, text: string): string {
   }
   if (names.size === 0) return text;
   const longestFirst = [...names.keys()].sort((one, other) => other.length - one.length);
-  const pattern = new RegExp(longestFirst.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|'), 'g');
+  const pattern = new RegExp(longestFirst.map(literalPattern).join('|'), 'g');
   return text.replace(pattern, (form) => `[hidden ${names.get(form)}]`);
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../../shared/errors.ts';
 import type { ObeliskTarget } from '../../config/obelisk-target.ts';
-import { parseExactly } from './exact-json.ts';
+import { parseKeepingNumbers } from './exact-json.ts';
 import { jsonOf, send, type ObeliskRequest, type Reply } from './http.ts';
 
 export type Json = z.core.util.JSONType;
@@ -29,7 +29,7 @@ export function callRequest(ffqn: string, params: unknown[]): ObeliskRequest {
 /** The `ok` value of an execution, to be printed: its numbers are as Obelisk wrote them. */
 export function exactValueOf(what: string, reply: Reply): unknown {
   valueOf(what, reply);
-  return z.object({ ok: z.unknown() }).parse(parseExactly(reply.text)).ok;
+  return z.object({ ok: z.unknown() }).parse(parseKeepingNumbers(reply.text)).ok;
 }
 
 function valueOf(what: string, reply: Reply): Json {

@@ -1,5 +1,5 @@
 /** Keeps each number as it is written, since a WIT u64 does not fit a JavaScript number. Undefined if it is not JSON. */
-export function parseExactly(text: string): unknown {
+export function parseKeepingNumbers(text: string): unknown {
   try {
     return JSON.parse(text, (_key, value: unknown, { source }) =>
       typeof value === 'number' && source !== undefined ? JSON.rawJSON(source) : value,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ObeliskTarget } from '../../config/obelisk-target.ts';
 import { printed } from '../../shell/program.ts';
 import { exactValueOf } from './client.ts';
-import { parseExactly, shown } from './exact-json.ts';
+import { parseKeepingNumbers, shown } from './exact-json.ts';
 import { jsonOf, send, withoutToken, type ObeliskRequest, type Reply } from './http.ts';
 import { idArgument, lengthArgument, reading, type VerbContext } from './verbs.ts';
 
@@ -63,7 +63,7 @@ function queryOf({ ffqnPrefix, idPrefix, showDerived, hideFinished, length }: Li
 
 function structureOf(reply: Reply): unknown {
   jsonOf(z.json(), reply);
-  return parseExactly(reply.text);
+  return parseKeepingNumbers(reply.text);
 }
 
 /** Obelisk sends what was written to stdout and stderr in base64. */

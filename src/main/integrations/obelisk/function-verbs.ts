@@ -7,7 +7,7 @@ import { printed, type Outcome, type Step } from '../../shell/program.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
 import { askUser } from '../ask-user.ts';
 import { callRequest, exactValueOf } from './client.ts';
-import { parseExactly, shown } from './exact-json.ts';
+import { parseKeepingNumbers, shown } from './exact-json.ts';
 import { addressOf, describeRequest, jsonOf, Rejection, send } from './http.ts';
 import { acting, ffqnArgument, lengthArgument, reading, type VerbContext } from './verbs.ts';
 
@@ -109,8 +109,9 @@ function parametersOf(words: string[], isOneEach: boolean, stdin: string): unkno
   if (Buffer.byteLength(given) > MAX_PARAMETER_BYTES) {
     throw new Refusal(`The parameters are over ${MAX_PARAMETER_BYTES / MEBIBYTE} MiB. Send less.`);
   }
-  if (isOneEach) return words.map((word) => (parseExactly(word) === undefined ? word : parseExactly(word)));
-  const params = words.length > 1 ? undefined : parseExactly(given);
+  if (isOneEach)
+    return words.map((word) => (parseKeepingNumbers(word) === undefined ? word : parseKeepingNumbers(word)));
+  const params = words.length > 1 ? undefined : parseKeepingNumbers(given);
   if (Array.isArray(params)) return params;
   throw new Refusal(`The parameters must be one JSON array, such as '["text", 2]', or follow \`--\` as a word each.`);
 }

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { codeOf, messageOf, Refusal } from '../../../shared/errors.ts';
 import type { LocalCommand } from '../../config/local-command.ts';
 import { bytesOfText, textOfBytes } from '../../shell/lossless-text.ts';
 import type { Outcome } from '../../shell/program.ts';
+import { exitCodeOf, startServerProcess } from '../../shell/server-process.ts';
 import { MEBIBYTE } from '../../vfs/limits.ts';
-import { startServerProcess } from '../../shell/server-process.ts';
+import { withLinesAdded } from '../../vfs/lines.ts';
 
 const MAX_OUTPUT_BYTES = 16 * MEBIBYTE;
 
@@ -48,15 +48,13 @@ export async function runCommand(run: CommandRun, signal: AbortSignal): Promise<
   signal.removeEventListener('abort', end);
   await started.stop();
 
-  const exitCode = child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
-  const outcome = { stdout: stdout(), stderr: stderr(), exitCode };
+  const outcome = { stdout: stdout(), stderr: stderr(), exitCode: exitCodeOf(child) };
   if (size <= MAX_OUTPUT_BYTES) return outcome;
   return cutShort(outcome, 1, `printed over ${MAX_OUTPUT_BYTES / MEBIBYTE} MiB, and was stopped. Ask it for less.`);
 }
 
 export function cutShort({ stdout, stderr }: Outcome, exitCode: number, reason: string): Outcome {
-  const separator = stderr === '' || stderr.endsWith('\n') ? '' : '\n';
-  return { stdout, stderr: `${stderr}${separator}quarterdeck: The program ${reason}\n`, exitCode };
+  return { stdout, stderr: withLinesAdded(stderr, `quarterdeck: The program ${reason}\n`), exitCode };
 }
 
 async function start({ command, args, cwd, env, environment }: CommandRun) {

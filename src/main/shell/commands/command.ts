@@ -12,7 +12,7 @@ import {
 } from 'just-bash';
 import { Refusal } from '../../../shared/errors.ts';
 import { asBuffer } from '../../vfs/version.ts';
-import { textOfBytes } from '../lossless-text.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
 
 /** A file error's message, such as "ENOENT: no such file or directory, '/workspace/a'". */
 const FILE_ERROR = /^E[A-Z]+: (.)([^,]+), '(.*)'$/s;
@@ -112,7 +112,7 @@ export class Call {
   }
 
   #passOn(result: ExecResult): number {
-    this.print(stdoutKind(result) === 'bytes' ? textOfBytes(Buffer.from(result.stdout, 'latin1')) : result.stdout);
+    this.print(stdoutKind(result) === 'bytes' ? textOfLatin1(result.stdout) : result.stdout);
     this.stderr += result.stderr;
     return result.exitCode;
   }

@@ -1,8 +1,8 @@
 import { Refusal } from '../../../shared/errors.ts';
-import { textOfBytes } from '../lossless-text.ts';
+import { textOfBytes, textOfLatin1 } from '../lossless-text.ts';
 import { command } from './command.ts';
 import { readOptions } from './options.ts';
-import { linesOf, textOfLatin1 } from './text.ts';
+import { linesOf } from './text.ts';
 
 const OPTIONS = 'b,bytes= c,characters= d,delimiter= f,fields= s,only-delimited complement output-delimiter=';
 

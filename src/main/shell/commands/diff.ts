@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
 import { command, type Call } from './command.ts';
 import { findDifferences, normalFormat, unifiedFormat } from './differences.ts';
 import { readCount, readOptions, type Options } from './options.ts';
 import { compileGlob } from './patterns.ts';
-import { textOfLatin1 } from './text.ts';
 
 const OPTIONS = `u,unified U= q,brief s,report-identical-files r,recursive N,new-file x,exclude= label,L= a,text i,ignore-case
   w,ignore-all-space b,ignore-space-change Z,ignore-trailing-space strip-trailing-cr color`;

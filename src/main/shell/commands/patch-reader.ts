@@ -1,6 +1,7 @@
 import type { StructuredPatchHunk } from 'diff';
 import { Refusal } from '../../../shared/errors.ts';
-import { linesOf, textOfLatin1, withoutEscapes } from './text.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
+import { linesOf, withoutEscapes } from './text.ts';
 
 /** A name is null on the side where the file does not exist. */
 export interface FilePatch {

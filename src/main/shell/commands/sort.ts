@@ -1,7 +1,8 @@
 import { Refusal } from '../../../shared/errors.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
 import { command } from './command.ts';
 import { readOptions } from './options.ts';
-import { linesOf, textOfLatin1 } from './text.ts';
+import { linesOf } from './text.ts';
 
 const OPTIONS = `b,ignore-leading-blanks d,dictionary-order f,ignore-case g,general-numeric-sort h,human-numeric-sort
   n,numeric-sort r,reverse V,version-sort c,check k,key= o,output= s,stable t,field-separator= u,unique z,zero-terminated`;

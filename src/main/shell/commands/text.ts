@@ -7,11 +7,6 @@ export function linesOf(text: string, end = '\n'): string[] {
   return lines;
 }
 
-/** From a string that holds one byte in each character, to one that can be printed. */
-export function textOfLatin1(bytes: string): string {
-  return textOfBytes(Buffer.from(bytes, 'latin1'));
-}
-
 const CONTROL_ESCAPES: Record<string, string> = { a: '\x07', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
 /** Replaces runs such as `\xc3\xa9` by the text that those bytes make. `octalPrefix` is what precedes three octal digits. */

@@ -1,12 +1,6 @@
-import { bytesOfText, textOfBytes } from '../lossless-text.ts';
+import { bytesOfText, NOT_ASCII, textOfLatin1 } from '../lossless-text.ts';
 
 // A native tool's output is kept raw, one character for each byte, until it is known where its paths and lines end.
-
-const NOT_ASCII = /[\u0080-\uffff]/;
-
-export function textOfRaw(raw: string): string {
-  return NOT_ASCII.test(raw) ? textOfBytes(Buffer.from(raw, 'latin1')) : raw;
-}
 
 export function rawOfText(text: string): string {
   return bytesOfText(text).toString('latin1');
@@ -15,10 +9,10 @@ export function rawOfText(text: string): string {
 /** From a list in which a NUL ends each name. */
 export function namesOfRaw(raw: string): string[] {
   const names = raw.split('\0').slice(0, -1);
-  return NOT_ASCII.test(raw) ? names.map(textOfRaw) : names;
+  return NOT_ASCII.test(raw) ? names.map(textOfLatin1) : names;
 }
 
 /** Line by line, so that one line in another encoding does not spoil the rest. */
 export function linesOfRaw(raw: string): string {
-  return NOT_ASCII.test(raw) ? raw.split('\n').map(textOfRaw).join('\n') : raw;
+  return NOT_ASCII.test(raw) ? raw.split('\n').map(textOfLatin1).join('\n') : raw;
 }

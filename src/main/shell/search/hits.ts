@@ -1,4 +1,4 @@
-import { textOfRaw } from '../native/raw-text.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
 
 /** What ripgrep says about each file: its lines, a count, or only its name. */
 export type Report = 'lines' | 'count' | 'name';
@@ -36,7 +36,7 @@ export function readHits(output: string, report: Report, terminator: string): Hi
       PATH.lastIndex = at;
       const [, path, binaryNote] = PATH.exec(output) ?? [];
       if (path === undefined) break;
-      if (!hit || prefix !== `${path}\0`) hits.push((hit = { path: textOfRaw(path), lines: [] }));
+      if (!hit || prefix !== `${path}\0`) hits.push((hit = { path: textOfLatin1(path), lines: [] }));
       prefix = `${path}\0`;
       if (binaryNote) {
         hit.binaryNote = binaryNote;

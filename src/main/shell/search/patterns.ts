@@ -1,4 +1,5 @@
 import { Refusal } from '../../../shared/errors.ts';
+import { splitLines } from '../../vfs/lines.ts';
 import type { AllowedOptions } from '../native/allowed-options.ts';
 import { Mirror } from '../native/mirror.ts';
 import type { NativeCall } from '../native/native-command.ts';
@@ -14,13 +15,7 @@ export async function takePatterns(
   const [first, ...rest] = options.operands;
   if (options.has('regexp', 'file')) {
     const files = await Promise.all(options.values('file').map((file) => readOperand(call, file)));
-    const lines = files.flatMap(
-      (content) =>
-        content
-          .toString()
-          .replace(/^\uFEFF/, '')
-          .match(/[^\n]*\n|[^\n]+/g) ?? [],
-    );
+    const lines = files.flatMap((content) => splitLines(content.toString().replace(/^\uFEFF/, '')));
     const patterns = [...options.values('regexp'), ...lines.map((line) => line.replace(/\r?\n$/, ''))];
     return { patterns, operands: options.operands };
   }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
 import { Mirror } from '../native/mirror.ts';
 import type { NativeCall } from '../native/native-command.ts';
-import { textOfRaw } from '../native/raw-text.ts';
+import { textOfLatin1 } from '../lossless-text.ts';
 import { FRAMING, readHits, type Hit, type Report } from './hits.ts';
 
 export interface Query {
@@ -55,7 +55,7 @@ export class Searcher {
     const { matching, choosing, report, terminator } = this.query;
     const args = [...choosing, ...(matching ?? ['--files']), ...extra, ...FRAMING, '--', ...paths];
     const { stdout, stderr, exitCode } = await this.#run(cwd, args, input);
-    for (const message of exitCode === ERROR_EXIT_CODE ? textOfRaw(stderr).split(/^rg: /m).slice(1) : []) {
+    for (const message of exitCode === ERROR_EXIT_CODE ? textOfLatin1(stderr).split(/^rg: /m).slice(1) : []) {
       const [, path, cause] = /^([./<].*?): (.*)/s.exec(message) ?? [];
       if (path === undefined || cause === undefined) throw new Refusal(message.trimEnd());
       this.errors.push(`${shown(path)}: ${cause.trimEnd()}`);

@@ -5,12 +5,12 @@ import { asBuffer, DIRECTORY, fingerprintOf, linkTo, type Version } from '../ver
 
 /** Whatever is there counts, a broken link too. A file in place of a folder above means that nothing is. */
 export function exists(path: string): boolean {
-  return statOf(path) !== undefined;
+  return statIfPresent(path) !== undefined;
 }
 
 /** Undefined for nothing, for a folder with anything in it, and for what is neither file, folder nor link. */
 export function fingerprintAt(path: string): string | undefined {
-  const stats = statOf(path);
+  const stats = statIfPresent(path);
   if (stats?.isSymbolicLink()) return fingerprintOf(linkTo(fs.readlinkSync(path)));
   if (stats?.isDirectory()) return fs.readdirSync(path).length === 0 ? fingerprintOf(DIRECTORY) : undefined;
   if (!stats?.isFile()) return undefined;
@@ -27,7 +27,7 @@ export function create(path: string, { kind, mode, content }: Version): void {
 /** Whether the folder that would hold `path` is there, and is reached through no link. */
 export function isReachable(path: string): boolean {
   const folder = dirname(path);
-  return statOf(folder)?.isDirectory() === true && fs.realpathSync.native(folder) === folder;
+  return statIfPresent(folder)?.isDirectory() === true && fs.realpathSync.native(folder) === folder;
 }
 
 /** Never over anything, and never through a link. */
@@ -37,7 +37,8 @@ export function move(from: string, to: string): void {
   fs.renameSync(from, to);
 }
 
-function statOf(path: string): fs.Stats | undefined {
+/** Throws for what cannot be reached, which must not pass for a free name. */
+function statIfPresent(path: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(path, { throwIfNoEntry: false });
   } catch (error) {

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../../../../shared/errors.ts';
-import { bytesOfText, textOfBytes } from '../../lossless-text.ts';
+import { bytesOfText, textOfBytes, textOfLatin1 } from '../../lossless-text.ts';
 import { command, type Call } from '../command.ts';
 import { readOptions } from '../options.ts';
-import { linesOf, textOfLatin1 } from '../text.ts';
+import { linesOf } from '../text.ts';
 import { Editor, type Line } from './editor.ts';
 import { readScript } from './script.ts';
 
