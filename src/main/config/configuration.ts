@@ -64,13 +64,14 @@ export function loadConfiguration(workspace: string, environment: NodeJS.Process
   );
   const merged = mergeIntegrations(sources, workspace, environment);
   const agentsFile = readGuidance(workspace);
+  let settings: Settings | undefined;
   return {
     workspace,
     home,
     environment,
     scopes,
     get settings() {
-      return mergeSettings(sources, merged.integrations);
+      return (settings ??= mergeSettings(sources, merged.integrations));
     },
     sources,
     profiles: mergeProfiles(withheld ? ownDefinitions : definitions),

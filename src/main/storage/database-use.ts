@@ -33,6 +33,7 @@ const BULK: { part: DatabasePart; table: string; owner: string; columns: string[
 const ownerColumn = z.union([z.string(), z.number()]).nullable();
 type Owner = z.infer<typeof ownerColumn>;
 const sliceRow = z.object({ owner: ownerColumn, bytes: z.number(), last: z.number() });
+const ownerRow = z.object({ owner: ownerColumn, root: z.string() });
 const rootRow = z.object({ id: z.string(), title: z.string(), workspace: z.string(), archived: flagColumn });
 
 /** Reads in slices, so the window stays live. The parts add up to the size on disk. */
@@ -91,7 +92,7 @@ async function* sizesIn(store: Store, { table, owner, columns }: (typeof BULK)[n
 
 function rootsByOwner(store: Store): Map<Owner, string> {
   const owners = store.all(
-    z.object({ owner: ownerColumn, root: z.string() }),
+    ownerRow,
     `SELECT id AS owner, root_id AS root FROM sessions
      UNION ALL SELECT layer_id, root_id FROM sessions
      UNION ALL SELECT tmp_layer_id, root_id FROM sessions
