@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { claimAddress } from '../../src/main/mail/addresses.ts';
 import { mailSetOf } from '../../src/main/mail/mail-set.ts';
 import { getSession } from '../../src/main/sessions/session.ts';
-import { makeFolder, makeRepository } from '../support/folders.ts';
+import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.ts';
 import { isExpected } from '../support/programs.ts';
 import { PROJECT, taskFile } from '../support/task-team.ts';
 import { PATIENCE, seating } from './seating.ts';
@@ -43,6 +43,14 @@ test('the first seat is the lead and later ones work for it, under names that ar
   await expect(open({ inWorktree: true })).rejects.toThrow('no git commit');
   expect(seats.list()).toHaveLength(2);
   expect(await engine.invoke('mail.leads', { mailSet: mailSetOf(environment) })).toEqual(['mon-cafe-project-lead']);
+});
+
+test('a seat that cannot start leaves no worktree and no branch behind', async () => {
+  const { open, home, workspace } = seating({ workspace: makeRepository(onTestFinished, { 'a.txt': 'a' }) });
+  writeFiles(home, { seats: 'A file, where the folder of the launchers belongs.' });
+  await expect(open({ inWorktree: true })).rejects.toThrow('seats');
+  expect(git(workspace, 'branch')).toBe('* main\n');
+  expect(git(workspace, 'worktree', 'list').trim().split('\n')).toHaveLength(1);
 });
 
 test('a seat and a built-in agent never share a mailbox, whichever comes first', async () => {

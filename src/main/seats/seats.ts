@@ -91,11 +91,7 @@ export class Seats {
     await keeper.close();
     this.#names.delete(view.name);
     if (!worktree) return null;
-    // Whatever git cannot vouch for stays.
-    if (worktree.start)
-      await this.worktreesOf(view.workspace)
-        .removeIfUnused(worktree)
-        .catch((error: unknown) => reportFault('An unused worktree was not removed.', error));
+    await this.#dropIfUnused(view.workspace, worktree);
     return existsSync(worktree.top) ? worktree.top : null;
   }
 
@@ -132,7 +128,12 @@ export class Seats {
         : undefined);
     const id = randomUUID();
     const folder = worktree?.folder ?? workspace;
-    await keeper.ask('start', launchOf({ ...order, id, folder, task }, home, environment));
+    try {
+      await keeper.ask('start', launchOf({ ...order, id, folder, task }, home, environment));
+    } catch (error) {
+      if (worktree) await this.#dropIfUnused(workspace, worktree);
+      throw error;
+    }
 
     const view: SeatView = {
       id,
@@ -151,6 +152,14 @@ export class Seats {
     this.#open.set(id, { view, keeper, worktree });
     onChange();
     return view;
+  }
+
+  /** A task's worktree stays, and so does whatever git cannot vouch for. */
+  async #dropIfUnused(workspace: string, worktree: Worktree): Promise<void> {
+    if (!worktree.start) return;
+    await this.worktreesOf(workspace)
+      .removeIfUnused(worktree)
+      .catch((error: unknown) => reportFault('An unused worktree was not removed.', error));
   }
 
   #whyTaken(name: string): string | undefined {
