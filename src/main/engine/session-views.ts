@@ -78,23 +78,8 @@ function sessionsWithNeeds(store: Store): Set<string> {
 }
 
 function summaryOf(store: Store, session: Session, needing: Set<string>): SessionSummary {
-  const {
-    id,
-    role,
-    rootId,
-    leaderId,
-    parentId,
-    archived,
-    treePaused,
-    title,
-    profile,
-    rehearsal,
-    steps,
-    createdAt,
-    startedAt,
-    pausedAt,
-    endedAt,
-  } = session;
+  const { id, role, rootId, leaderId, parentId, archived, treePaused, title, profile, rehearsal, steps } = session;
+  const { createdAt, startedAt, pausedAt, endedAt } = session;
   const state = hasWorkingChildren(store, session) ? 'working' : stateOf(store, session);
   const outcome = state === 'completed' && fellAtChecks(store, session) ? 'not_passed' : state;
   const isHeld = treePaused && (state === 'working' || role === 'top');

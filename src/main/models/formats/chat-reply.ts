@@ -5,7 +5,7 @@ import type { Usage } from '../../../shared/spend.ts';
 import { StreamCut } from '../exchange.ts';
 import {
   cacheDetailsSchema,
-  isJsonObject,
+  parsesAsObject,
   newCallId,
   optionalCount,
   optionalText,
@@ -115,7 +115,7 @@ function addCallPiece(calls: GrowingCall[], piece: z.infer<typeof callPieceSchem
   let call = calls.findLast(
     ({ id, index }) => (!piece.id || id === piece.id) && (typeof piece.index !== 'number' || index === piece.index),
   );
-  if (!call || unmarkedStart || (name && text.startsWith('{') && isJsonObject(call.arguments))) {
+  if (!call || unmarkedStart || (name && text.startsWith('{') && parsesAsObject(call.arguments))) {
     call = { id: piece.id, index: piece.index, name: '', arguments: '', extra: null };
     calls.push(call);
   }

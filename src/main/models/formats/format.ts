@@ -50,13 +50,13 @@ export function newCallId(): string {
 
 const anyObject = z.looseObject({});
 
-export function isJsonObject(text: string): boolean {
+export function parsesAsObject(text: string): boolean {
   return anyObject.safeParse(parsed(text)).success;
 }
 
 /** Servers parse the arguments in a history, and one call that was cut off would fail every later request. */
 export function sendableArguments(text: string): string {
-  return isJsonObject(text) && !isTooDeep(parsed(text)) ? text : '{}';
+  return parsesAsObject(text) && !isTooDeep(parsed(text)) ? text : '{}';
 }
 
 export const cacheDetailsSchema = z
