@@ -64,6 +64,17 @@ test('scripts queue in order for a full pool, and one that is aborted there neve
   expect(order).toEqual(['AbortError', 'first', 'second', 'third']);
 });
 
+test('a script that waits for a worker can be aborted, and the next still gets one', async () => {
+  // No worker of another test has this much memory, so none is handed on.
+  const { session } = makeShell({}, { limits: { memoryMb: 300 } });
+  const abort = new AbortController();
+  const [aborted, next] = [session().run('echo first', abort), session().run('echo next')];
+  await setImmediate();
+  abort.abort(new Error('Cancelled'));
+  await expect(aborted).rejects.toThrow('Cancelled');
+  expect((await next).stdout).toBe('next\n');
+});
+
 test("a program's rejection rejects the run, and the script goes no further", async () => {
   const failure = new Error('Diverged');
   const calls = [];

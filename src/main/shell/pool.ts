@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Refusal } from '../../shared/errors.ts';
 import { MountCache } from './mount-cache.ts';
@@ -26,6 +27,10 @@ const DEFAULT_LIMITS: PoolLimits = {
   memoryMb: 2048,
 };
 
+/** A worker is slow to start and large, and one that is at work is usually free again within this time. */
+const PATIENCE_MS = 100;
+const MAX_STARTING = Math.ceil(availableParallelism() / 2);
+
 /** A worker takes longer to start than most scripts to run, so a closed pool leaves its spares to the process's next. */
 const handedOn: ShellThread[] = [];
 
@@ -38,6 +43,9 @@ export class ShellPool {
   readonly #closed = new AbortController();
   readonly #spares: { thread: ShellThread; retirement: NodeJS.Timeout }[] = [];
   readonly #threads = new Set<ShellThread>();
+  /** The scripts that have a slot and no worker yet, in order. */
+  readonly #waiting = new Set<(thread: ShellThread) => void>();
+  #starting = 0;
 
   constructor(databaseFile: string, limits: Partial<PoolLimits> = {}) {
     this.#databaseFile = databaseFile;
@@ -51,7 +59,8 @@ export class ShellPool {
     let thread: ShellThread | undefined;
     try {
       signal.throwIfAborted();
-      thread = this.#takeThread();
+      thread = this.#takeSpare() ?? (await this.#nextFree(signal));
+      signal.throwIfAborted();
       const { mounts = [], view } = request;
       const fetcher = new MountFetcher(mounts, this.#mountCache, view.tmpLayerId, this.#limits.mountWaitMs);
       const setting = { databaseFile: this.#databaseFile, timeMs: this.#limits.timeMs, fetcher };
@@ -73,7 +82,7 @@ export class ShellPool {
   }
 
   /** Takes the spare that was used last, so that the others can retire. */
-  #takeThread(): ShellThread {
+  #takeSpare(): ShellThread | undefined {
     for (let spare = this.#spares.pop(); spare; spare = this.#spares.pop()) {
       clearTimeout(spare.retirement);
       if (spare.thread.alive) return spare.thread;
@@ -81,12 +90,48 @@ export class ShellPool {
     }
     const { memoryMb } = this.#limits;
     const index = handedOn.findLastIndex((thread) => thread.alive && thread.memoryMb === memoryMb);
-    const [thread = new ShellThread(memoryMb)] = index === -1 ? [] : handedOn.splice(index, 1);
-    this.#threads.add(thread);
+    const [thread] = index === -1 ? [] : handedOn.splice(index, 1);
+    if (thread) this.#threads.add(thread);
     return thread;
   }
 
+  /** The first worker to finish a script or to start. */
+  async #nextFree(signal: AbortSignal): Promise<ShellThread> {
+    const { promise, resolve, reject } = Promise.withResolvers<ShellThread>();
+    const leave = addAbortListener(signal, () => {
+      this.#waiting.delete(resolve);
+      reject(signal.reason);
+    });
+    this.#waiting.add(resolve);
+    const impatience = setInterval(() => void this.#grow(), PATIENCE_MS);
+    if (this.#threads.size === 0) void this.#grow();
+    try {
+      return await promise;
+    } finally {
+      clearInterval(impatience);
+      leave[Symbol.dispose]();
+    }
+  }
+
+  async #grow(): Promise<void> {
+    if (this.#starting >= Math.min(this.#waiting.size, MAX_STARTING)) return;
+    const thread = new ShellThread(this.#limits.memoryMb);
+    this.#threads.add(thread);
+    this.#starting++;
+    await thread.started;
+    this.#starting--;
+    // Even a dead one, so that a worker which cannot start fails a script and is not tried for ever.
+    if (!this.#handOver(thread)) this.#putBack(thread);
+  }
+
+  #handOver(thread: ShellThread): boolean {
+    const [next] = this.#waiting;
+    next?.(thread);
+    return next !== undefined && this.#waiting.delete(next);
+  }
+
   #putBack(thread: ShellThread): void {
+    if (thread.alive && this.#handOver(thread)) return;
     if (!thread.alive || this.#spares.length >= this.#limits.size) return void this.#retire(thread);
     const retirement = setTimeout(() => {
       // Spares time out in the order they came, so this one is the first.

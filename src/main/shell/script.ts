@@ -82,7 +82,8 @@ export type WorkerMessage =
   | { kind: 'native'; request: NativeRequest; port: MessagePort }
   | { kind: 'sleeping' }
   | { kind: 'finished'; result: ScriptResult }
-  | { kind: 'released' };
+  /** It has started, or has closed its database. */
+  | { kind: 'ready' };
 
 /** What a worker hears while it waits for a program. The result comes last. */
 export type CallMessage = { kind: 'fileQuestion'; question: FileQuestion } | { kind: 'result'; result: ProgramResult };

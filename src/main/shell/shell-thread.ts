@@ -42,9 +42,12 @@ export interface ScriptSetting {
 /** One worker, running one script at a time. */
 export class ShellThread {
   readonly memoryMb: number;
+  /** Resolves too if the worker fails to start. Its first script is then told why. */
+  readonly started: Promise<void>;
   readonly #worker: Worker;
   readonly #native = new NativeHost();
   #onDeath: ((cause: Error) => void) | undefined;
+  #causeOfDeath: Error | undefined;
   #alive = true;
 
   constructor(memoryMb: number) {
@@ -58,9 +61,11 @@ export class ShellThread {
     const die = (cause: Error) => {
       if (this.#alive) logFault('shell.crashed', cause);
       this.#alive = false;
+      this.#causeOfDeath ??= cause;
       this.#onDeath?.(cause);
     };
     this.#worker.on('error', die).on('exit', (code) => die(new Error(`exit code ${code}`)));
+    this.started = this.#untilReady();
   }
 
   get alive(): boolean {
@@ -76,12 +81,8 @@ export class ShellThread {
   /** Has an idle worker close its database, after which it can serve another. */
   async release(): Promise<void> {
     if (this.#alive) {
-      const { promise, resolve } = Promise.withResolvers();
-      this.#onDeath = resolve;
-      this.#worker.once('message', resolve).ref();
       this.#tell({ kind: 'release' });
-      await promise;
-      this.#worker.unref();
+      await this.#untilReady();
     }
     await this.#native.settled();
   }
@@ -140,6 +141,7 @@ export class ShellThread {
         reject(new ShellDied(`The shell stopped unexpectedly (${cause.message}). No file was changed; try again.`));
       }
     };
+    if (this.#causeOfDeath) this.#onDeath(this.#causeOfDeath);
     signal.addEventListener('abort', abort);
     this.#worker.on('message', hear).ref();
     const job = { script, stdin, view, state, programs, mounts, defaults: request.defaults };
@@ -156,6 +158,14 @@ export class ShellThread {
       if (finished) this.#worker.unref();
       else await this.stop();
     }
+  }
+
+  async #untilReady(): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers();
+    this.#onDeath = resolve;
+    this.#worker.once('message', resolve).ref();
+    await promise;
+    this.#worker.unref();
   }
 
   #tell(order: WorkerOrder, transfers: MessagePort[] = []): void {

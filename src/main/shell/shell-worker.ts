@@ -19,6 +19,7 @@ parentPort?.on('message', (order: WorkerOrder) => {
   else if (order.kind === 'release') release();
   else hear?.(order);
 });
+tell({ kind: 'ready' });
 
 function tell(message: WorkerMessage, transfers: MessagePort[] = []): void {
   parentPort?.postMessage(message, transfers);
@@ -27,7 +28,7 @@ function tell(message: WorkerMessage, transfers: MessagePort[] = []): void {
 function release(): void {
   store?.close();
   store = undefined;
-  tell({ kind: 'released' });
+  tell({ kind: 'ready' });
 }
 
 async function serve({ databaseFile, job, mountLine }: RunOrder): Promise<void> {
