@@ -2,6 +2,7 @@ import type { ScriptResult } from '../shell/script.ts';
 import type { Store } from '../store/store.ts';
 import { overtakenFiles } from '../vfs/changes.ts';
 import { withUnseenEdits, type KnownFiles } from '../vfs/known-files.ts';
+import { withLinesAdded } from '../vfs/lines.ts';
 import type { View } from '../vfs/view.ts';
 import { listFiles } from './hand-up.ts';
 
@@ -13,7 +14,7 @@ interface Fitted {
 /** Fits a script's changes to the edits that others have made to the same files. If any does not fit, it drops them all. */
 export function fitChanges(store: Store, view: View, read: KnownFiles, result: ScriptResult): Fitted {
   const { changes, merged, conflicts } = withUnseenEdits(store, view, read, result.changes);
-  const withLine = (line: string) => `${result.stderr.replace(/[^\n]$/, '$&\n')}${line}\n`;
+  const withLine = (line: string) => withLinesAdded(result.stderr, `${line}\n`);
   const drop = (cause: string) => {
     const stderr = withLine(`${cause}, so its file changes were dropped. Read the files again, and redo them.`);
     return { result: { ...result, stderr, exitCode: 1, changes: [] }, isDropped: true };

@@ -32,7 +32,7 @@ export const timeStamp = () => new Date().toISOString().replaceAll(':', '');
 
 /** Newest first. */
 export function listBackups(file: string): Backup[] {
-  return namesIn(backupFolder(file))
+  return namesIfPresent(backupFolder(file))
     .toSorted()
     .toReversed()
     .flatMap((name) => backupNamed(file, name) ?? []);
@@ -66,7 +66,7 @@ export function dropOldBackups(file: string): void {
   const old = [...Map.groupBy(listBackups(file), ({ reason }) => reason).values()].flatMap((same) =>
     same.slice(KEPT_BACKUPS).map(({ name }) => backupPath(file, name)),
   );
-  const abandoned = namesIn(backupFolder(file))
+  const abandoned = namesIfPresent(backupFolder(file))
     .filter((name) => name.includes('.partial'))
     .map((name) => backupPath(file, name))
     .filter((path) => Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > ABANDONED_AFTER_MS);
@@ -140,6 +140,6 @@ function backupNamed(file: string, name: string): Backup | undefined {
   return { name, at, version: Number(version), reason: reason === 'upgrade' ? reason : 'manual', bytes };
 }
 
-function namesIn(folder: string): string[] {
+function namesIfPresent(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix, relative, sep, win32 } from 'node:path';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import type { Problem } from '../../../shared/problems.ts';
@@ -6,6 +6,7 @@ import type { ScopeName } from '../../../shared/profiles.ts';
 import { realPathOf } from '../../config/scopes.ts';
 import { closest } from '../../config/suggest.ts';
 import { readTextFile } from '../../config/text-file.ts';
+import { namesIn } from '../../host/sandbox/disk.ts';
 import { IN_GIT_FOLDER } from '../../vfs/permissions.ts';
 import { secretMatcher } from '../../vfs/secrets.ts';
 import { Mistake, tolerating } from '../format/mistake.ts';
@@ -55,21 +56,12 @@ export function documentIn(folder: string): string {
   return join(folder, name ?? DOCUMENT);
 }
 
-/** Sorted. A path that cannot be listed has none. */
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).toSorted();
-  } catch {
-    return [];
-  }
-}
-
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
 }
 
 /** With symbolic links followed. A folder is within itself. */
-export function isWithin(folder: string, path: string): boolean {
+export function resolvesWithin(folder: string, path: string): boolean {
   const way = relative(realPathOf(folder), realPathOf(path));
   return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
@@ -104,7 +96,9 @@ function missingBrief(folder: string, file: string): Mistake {
       'Put the text in a file under briefs/, and name it.',
     );
   }
-  const places = [...new Set([dirname(file), 'briefs', '.'])].filter((place) => isWithin(folder, join(folder, place)));
+  const places = [...new Set([dirname(file), 'briefs', '.'])].filter((place) =>
+    resolvesWithin(folder, join(folder, place)),
+  );
   const files = places.flatMap((place) => namesIn(join(folder, place)).map((name) => posix.join(place, name)));
   const others = files.filter((other) => other !== file);
   const sameName = others.find((other) => posix.parse(other).name === posix.parse(file).name);
@@ -116,7 +110,7 @@ function missingBrief(folder: string, file: string): Mistake {
 }
 
 function readWithin(folder: string, path: string, maxBytes: number): string {
-  if (!isWithin(folder, path)) {
+  if (!resolvesWithin(folder, path)) {
     const message = `${relative(folder, path)} leads outside the workflow's folder, through a symbolic link.`;
     throw new Mistake(message, 'Put a copy of the file in its place.');
   }

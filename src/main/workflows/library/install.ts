@@ -4,7 +4,7 @@ import { messageOf, Refusal } from '../../../shared/errors.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import { installScopeSchema, type InstallScope } from '../../../shared/workflows.ts';
 import type { Workflow } from '../format/workflow.ts';
-import { DOCUMENT, documentIn, isWithin } from './folder.ts';
+import { DOCUMENT, documentIn, resolvesWithin } from './folder.ts';
 import { loadFolder, placesByName, type Library } from './library.ts';
 
 export function installedIn(library: Library, name: string): InstallScope[] {
@@ -21,7 +21,7 @@ export function installWorkflow(library: Library, folder: string, scope: Install
   const root = library.scopes.find((candidate) => candidate.name === scope && !candidate.clarvis);
   if (!root) throw new Refusal(`This workspace's .quarterdeck folder is the global one. Install ${name} globally.`);
   const target = join(root.folder, 'workflows', name);
-  if (isWithin(target, workflow.folder)) {
+  if (resolvesWithin(target, workflow.folder)) {
     throw new Refusal(
       `This folder is already in ${target}, and installing would overwrite it. Edits there count at once.`,
     );

@@ -5,9 +5,10 @@ import { formatProblem, type Problem } from '../../../shared/problems.ts';
 import type { ScopeName } from '../../../shared/profiles.ts';
 import type { Configuration } from '../../config/configuration.ts';
 import { named } from '../../config/profiles.ts';
+import { namesIn } from '../../host/sandbox/disk.ts';
 import { didYouMean } from '../format/mistake.ts';
 import type { Workflow } from '../format/workflow.ts';
-import { DOCUMENT, documentIn, isFolder, namesIn, readFolder, type LoadedWorkflow } from './folder.ts';
+import { DOCUMENT, documentIn, isFolder, readFolder, type LoadedWorkflow } from './folder.ts';
 
 export type { LoadedWorkflow };
 export type Library = Pick<Configuration, 'workspace' | 'scopes' | 'profiles'>;
