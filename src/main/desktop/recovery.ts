@@ -1,4 +1,4 @@
-import { dialog } from 'electron';
+import { dialog, type MessageBoxOptions } from 'electron';
 import { describeBackup } from '../../shared/storage.ts';
 import { latestBackup, restoreBackup } from '../storage/restore.ts';
 import { setAside, setAsideFolder } from '../store/set-aside.ts';
@@ -23,10 +23,16 @@ export async function withRecovery<Started>(file: string, start: () => Started):
   }
 }
 
+/** On Linux the answer is heard only when something else wakes the event loop, and before the start nothing does. */
+function ask(question: MessageBoxOptions) {
+  const waking = setInterval(() => {}, 100);
+  return dialog.showMessageBox(question).finally(() => clearInterval(waking));
+}
+
 async function recover(file: string, { kind, finding }: UnusableDatabase): Promise<boolean> {
   const backup = latestBackup(file);
   const buttons = backup ? [QUIT, AFRESH, RESTORE] : [QUIT, AFRESH];
-  const { response } = await dialog.showMessageBox({
+  const { response } = await ask({
     type: 'error',
     title: 'Quarterdeck',
     message: HEADINGS[kind],
@@ -35,7 +41,7 @@ async function recover(file: string, { kind, finding }: UnusableDatabase): Promi
       backup
         ? `The latest backup is from ${describeBackup(backup)}.`
         : 'There is no backup that this version can read.',
-      `Nothing is deleted: the file moves to ${setAsideFolder(file)}. Your settings, keys and own files stay as they are.`,
+      `If you go on, the file moves to ${setAsideFolder(file)}. Nothing is deleted, and your settings, keys and own files stay as they are.`,
     ].join('\n\n'),
     buttons,
     defaultId: 0,
