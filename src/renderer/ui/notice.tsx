@@ -13,8 +13,10 @@ export function Notice({ tone, actions, children }: Props) {
   const Icon = ICONS[tone];
   return (
     <div className="notice" data-tone={tone}>
-      <Icon className={tone} />
-      <div className="notice-text">{children}</div>
+      <div className="notice-message">
+        <Icon className={tone} />
+        <div className="notice-text">{children}</div>
+      </div>
       {actions && <div className="row">{actions}</div>}
     </div>
   );
