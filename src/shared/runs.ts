@@ -86,6 +86,8 @@ export interface LeaderSummary {
   queuedAt: number;
   startedAt: number | null;
   pausedAt: number | null;
+  /** Those that are over. `startedAt` has moved on by their length. */
+  pauses: { from: number; to: number }[];
   endedAt: number | null;
 }
 

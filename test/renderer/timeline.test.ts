@@ -1,9 +1,17 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { stretchesOf } from '../../src/renderer/timeline/pauses.ts';
 import { scaleOf } from '../../src/renderer/timeline/scale.ts';
 import { waitsOf } from '../../src/renderer/timeline/waits.ts';
 
-const leader = (position, startedAt, endedAt) => ({ position, startedAt, endedAt });
+const leader = (position, startedAt, endedAt, rest = {}) => ({
+  position,
+  startedAt,
+  endedAt,
+  pausedAt: null,
+  pauses: [],
+  ...rest,
+});
 const decided = (action, at) => ({ action, at });
 const spansOf = (run, now) =>
   waitsOf({ createdAt: 0, checkpoint: null, ...run }, now).map(({ after, from, to }) => [after, from, to]);
@@ -40,4 +48,23 @@ test('the axis names the time at which a bar is drawn', async () => {
     expect(scale.timeAt(scale.shareAt(time))).toBeCloseTo(time, 3);
   });
   await fc.assert(property, { seed: 1 });
+});
+
+test('a leader that was paused starts where it really did, and the pause is one wait of the run', () => {
+  const resumed = leader(0, 40, 70, { pauses: [{ from: 20, to: 50 }] });
+  const cancelled = leader(0, 17, 25, { pauses: [{ from: 20, to: 25 }] });
+  expect(stretchesOf(resumed, 90)).toEqual([
+    { from: 10, to: 20 },
+    { from: 50, to: 70 },
+  ]);
+  expect(spansOf({ leaders: [resumed, cancelled], decisions: [decided('approve', 10)] }, 70)).toEqual([
+    [null, 0, 10],
+    [0, 20, 50],
+  ]);
+});
+
+test('a leader that is paused now has stopped working, and the wait goes on', () => {
+  const paused = leader(0, 10, null, { pausedAt: 20 });
+  expect(stretchesOf(paused, 90)).toEqual([{ from: 10, to: 20 }]);
+  expect(spansOf({ leaders: [paused], decisions: [] }, 90)).toEqual([[0, 20, 90]]);
 });

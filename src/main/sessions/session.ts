@@ -58,6 +58,7 @@ const sessionRow = z.object({
   createdAt: z.number(),
   startedAt: z.number().nullable(),
   pausedAt: z.number().nullable(),
+  pauses: jsonColumn(z.array(z.object({ from: z.number(), to: z.number() }))),
   endedAt: z.number().nullable(),
 });
 export type Session = z.infer<typeof sessionRow>;
@@ -68,7 +69,7 @@ const SELECT = `
     tmp_layer_id AS tmpLayerId, ledger_id AS ledgerId, state, failure, turn, turn_steps AS turnSteps, steps,
     context_tokens AS contextTokens, context_window AS contextWindow, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt,
     leader_id AS leaderId, name, needs_price AS needsPrice, archived, turn_grants AS turnGrants,
-    scope, task_id AS taskId, paused_at AS pausedAt,
+    scope, task_id AS taskId, paused_at AS pausedAt, pauses,
     (SELECT addresses.name FROM addresses WHERE session_id = sessions.id) AS address,
     (SELECT mail_set FROM addresses WHERE session_id = sessions.id) AS mailSet,
     CASE WHEN parent_id IS NULL THEN 'top' WHEN leader_id = id THEN 'leader' ELSE 'child' END AS role,

@@ -13,8 +13,8 @@ export interface Scale {
 /** Of the time at work. A checkpoint that was left overnight must not squeeze the leaders into a line. */
 const LONGEST_WAIT_SHARE = 0.2;
 
-const lengthOf = ({ from, to }: Span) => to - from;
-const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+export const lengthOf = ({ from, to }: Span) => to - from;
+export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** Even, but for the long waits, which are drawn shorter. `waits` lie within `whole`, in order. */
 export function scaleOf(whole: Span, waits: Span[]): Scale {

@@ -1,10 +1,11 @@
-import { Milestone } from 'lucide-react';
+import { Milestone, Pause } from 'lucide-react';
 import { memo } from 'react';
 import { formatCost, formatDuration, formatSpend } from '../../shared/format.ts';
 import type { ShownLeader } from '../leaders/shown-leader.ts';
 import { showLeader } from '../navigation/place.ts';
 import { StatusIcon, toneOf, wordFor } from '../ui/status.tsx';
-import type { Scale } from './scale.ts';
+import { stretchesOf } from './pauses.ts';
+import { lengthOf, sum, type Scale } from './scale.ts';
 import type { Wait } from './waits.ts';
 
 /** `from` and `to` are shares of the track. */
@@ -22,12 +23,12 @@ const LeaderName = memo(function LeaderName({ leader: { status, title, replaced 
 });
 
 export function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: Scale; now: number }) {
-  const { id, title, status, usage, queuedAt, startedAt, pausedAt, endedAt } = leader;
+  const { id, title, status, usage, queuedAt, endedAt } = leader;
   const end = endedAt ?? now;
-  const stop = pausedAt ?? end;
-  const start = startedAt ?? end;
-  const worked = startedAt === null ? null : formatDuration(stop - start);
-  const facts = `${wordFor(status)} · waited ${formatDuration(start - queuedAt)} · ${worked ? `worked ${worked}` : 'not started'}`;
+  const stretches = stretchesOf(leader, now);
+  const waited = formatDuration((stretches[0]?.from ?? end) - queuedAt);
+  const worked = stretches.length > 0 && formatDuration(sum(stretches.map(lengthOf)));
+  const facts = `${wordFor(status)} · waited ${waited} · ${worked ? `worked ${worked}` : 'not started'}`;
   return (
     <li>
       <button
@@ -39,9 +40,14 @@ export function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: 
         <LeaderName leader={leader} />
         <span className="timeline-track">
           <Bar className="timeline-queue" from={scale.shareAt(queuedAt)} to={scale.shareAt(end)} />
-          {worked && (
-            <Bar className={`timeline-work ${toneOf(status)}`} from={scale.shareAt(start)} to={scale.shareAt(stop)} />
-          )}
+          {stretches.map(({ from, to }, index) => (
+            <Bar
+              key={index}
+              className={`timeline-work ${toneOf(status)}`}
+              from={scale.shareAt(from)}
+              to={scale.shareAt(to)}
+            />
+          ))}
         </span>
         <span className="figure muted">{worked}</span>
         <span className="figure muted">{usage.tokens > 0 && formatCost(usage)}</span>
@@ -51,17 +57,15 @@ export function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: 
 }
 
 export function WaitRow({ wait, scale }: { wait: Wait; scale: Scale }) {
-  const { after, from, to, decision } = wait;
-  const name = after === null ? 'Review' : 'Checkpoint';
-  const tone = decision ? 'muted' : 'attention';
+  const { name, from, to, decision } = wait;
+  const isPause = name === 'Paused';
+  const tone = decision || isPause ? 'muted' : 'attention';
   const outcome = decision ? (decision.by === 'person' ? 'you' : 'Admiral') : 'waiting';
   return (
     <p className="timeline-row" title={decision ? `${decision.summary}\n${decision.reason}`.trim() : undefined}>
       <span className={`row ${tone}`}>
-        <Milestone />
-        <span className="clip">
-          {name} · {outcome}
-        </span>
+        {isPause ? <Pause /> : <Milestone />}
+        <span className="clip">{isPause ? name : `${name} · ${outcome}`}</span>
       </span>
       <span className="timeline-track">
         <Bar

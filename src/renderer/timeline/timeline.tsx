@@ -3,8 +3,9 @@ import { formatCost, formatDuration, formatSpend } from '../../shared/format.ts'
 import type { LeaderSummary, RailEntry, RunView } from '../../shared/runs.ts';
 import { sumOfSpends } from '../../shared/spend.ts';
 import { asShown } from '../leaders/shown-leader.ts';
+import { RoundIcon } from '../runs/round-icon.tsx';
 import { roundName } from '../runs/wording.ts';
-import { StatusIcon } from '../ui/status.tsx';
+import { moveAmongRows } from '../ui/keys.ts';
 import { useNow } from '../ui/time.tsx';
 import { scaleOf, type Scale } from './scale.ts';
 import { LeaderRow, WaitRow } from './timeline-rows.tsx';
@@ -30,7 +31,7 @@ function Round({ run, round, leaders, scale, now }: RoundProps) {
     <section aria-label={name}>
       <div className="timeline-row timeline-round">
         <h2 className="row">
-          <StatusIcon status={round.status} />
+          <RoundIcon status={round.status} runStatus={run.status} />
           <span className="clip">{name}</span>
         </h2>
         <span className="clip muted small">{round.note}</span>
@@ -55,7 +56,10 @@ export function Timeline({ run }: { run: RunView }) {
   // The clock ticks once a second, so what has just happened can be ahead of it.
   const now = Math.max(
     run.endedAt ?? clock,
-    ...run.leaders.map(({ queuedAt, startedAt, endedAt }) => endedAt ?? startedAt ?? queuedAt),
+    ...run.leaders.map(
+      ({ queuedAt, startedAt, pausedAt, pauses, endedAt }) =>
+        endedAt ?? pausedAt ?? pauses.at(-1)?.to ?? startedAt ?? queuedAt,
+    ),
     ...run.decisions.map(({ at }) => (run.endedAt === null ? at : 0)),
   );
   const waits = waitsOf(run, now);
@@ -65,7 +69,7 @@ export function Timeline({ run }: { run: RunView }) {
     waits.filter(({ after }) => after === position).map((wait, index) => <WaitRow key={index} {...{ wait, scale }} />);
 
   return (
-    <div className="timeline">
+    <div className="timeline" data-priced={run.usage.usd !== null} onKeyDown={moveAmongRows}>
       <div className="timeline-row timeline-axis muted">
         <span className="caption">Leader</span>
         <span className="timeline-ticks" aria-hidden>
@@ -89,7 +93,7 @@ export function Timeline({ run }: { run: RunView }) {
         );
       })}
       <p className="muted small timeline-key">
-        A bar is time at work, and the line before it is time queued or paused.
+        A bar is time at work, and a thin line is time queued or paused.
         {waits.some(scale.isShortened) && ' A hatched wait is drawn shorter than it was.'}
       </p>
     </div>

@@ -52,6 +52,8 @@ export const sessions = `
     -- Moves on by the length of each pause, so that a pause does not count as time at work.
     started_at   INTEGER,
     paused_at    INTEGER,
+    -- The pauses that are over, as JSON.
+    pauses       TEXT NOT NULL DEFAULT '[]',
     ended_at     INTEGER
   ) STRICT;
   CREATE INDEX sessions_by_parent ON sessions (parent_id, workspace);

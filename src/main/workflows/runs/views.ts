@@ -127,7 +127,10 @@ function leaderSummary(
 ): LeaderSummary {
   const { id, roundId, position, title, status, error, gist, replaced, conflicts } = leader;
   const outcomes = checksOfLeader(store, snapshot.workflow, leader).map(({ outcome }) => outcome);
-  const { profile, steps, createdAt, startedAt, pausedAt, endedAt, layerId, address, mailSet } = getSession(store, id);
+  const { profile, steps, createdAt, startedAt, pausedAt, pauses, endedAt, layerId, address, mailSet } = getSession(
+    store,
+    id,
+  );
   const latest = latestStatusFrom(store, { mailSet, name: address });
   const completed = status === 'completed';
   return {
@@ -153,6 +156,7 @@ function leaderSummary(
     queuedAt: createdAt,
     startedAt,
     pausedAt,
+    pauses,
     endedAt: isUnfinished(leader) ? null : endedAt,
   };
 }
