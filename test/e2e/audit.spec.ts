@@ -96,7 +96,7 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
       { title: 'Decide checkpoint 1 of audit', body: expect.stringContaining('Next: review, with 4 leaders.') },
     ]);
   notifications.click();
-  await expect(checkpoint(page)).toHaveText(/awaiting_manager.*revision 1.*Next: review with 4 leaders/);
+  await expect(checkpoint(page)).toHaveText(/revision 1.*Next: review with 4 leaders/);
   await expectAccessible(page);
   expect(leaderRequests(server)).toHaveLength(1);
 
@@ -150,7 +150,7 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await expectAccessible(page);
   await button(checkpoint(page), 'Retry').click();
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('6 / 32');
-  await expect(runStatus(page)).toHaveText('running_round');
+  await expect(runStatus(page)).toHaveText('running');
   await button(page, 'Cancel run').click();
   await button(page.getByRole('dialog'), 'Cancel run').click();
   await expect(runStatus(page)).toHaveText('cancelled');

@@ -7,7 +7,7 @@ import { Button, IconButton } from '../ui/button.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
 import { apply, undo } from './change-actions.ts';
-import { deliberate } from './deliberate.ts';
+import { deliberate } from '../ui/deliberate.ts';
 import { setFilter, setRefused, showPath, useReview, type Refused } from './review-state.ts';
 import { spellOut } from '../../shared/unseen.ts';
 

@@ -3,6 +3,7 @@ import { plural } from '../../shared/format.ts';
 import type { Line } from './compare-lines.ts';
 import { changedWords, linePieces, startOfExcerpt, type Stretch } from './line-pieces.ts';
 import { splitUnseen } from '../../shared/unseen.ts';
+import './code.css';
 
 const SHOWN_CHARACTERS = 2000;
 const END_NAMES: Record<string, string> = { '\r\n': 'CRLF', '\n': 'LF', '': 'no line end' };

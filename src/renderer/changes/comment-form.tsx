@@ -1,7 +1,8 @@
-import { useEffect, useRef, type KeyboardEvent } from 'react';
+import { useEffect, useRef } from 'react';
 import { useAction } from '../engine/use-action.ts';
 import { Button } from '../ui/button.tsx';
 import { Failure } from '../ui/notice.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 import { commentLabel, sendComment, setDraft, type Draft, type FileInSet } from './comments.ts';
 import { CURSOR_ID, DIFF_ID, focusOn } from './focus.ts';
 
@@ -28,25 +29,18 @@ export function CommentForm({ file, draft }: { file: FileInSet; draft: Draft }) 
     focusOn(DIFF_ID);
   }
 
-  function onKeyDown(event: KeyboardEvent) {
-    if (event.nativeEvent.isComposing) return;
-    if (event.key === 'Escape') cancel();
-    else if (event.key === 'Enter' && !event.shiftKey) send();
-    else return;
-    event.preventDefault();
-  }
-
   return (
     <div className="comment-form stack tight">
       <Failure message={error} />
-      <textarea
+      <TextArea
         ref={input}
         aria-label={label}
         placeholder="Tell the agent what to change"
         readOnly={busy}
         value={text}
-        onChange={(event) => setDraft(file, { line, text: event.target.value })}
-        onKeyDown={onKeyDown}
+        onChange={(typed) => setDraft(file, { line, text: typed })}
+        onSend={send}
+        onKeyDown={({ key }) => key === 'Escape' && cancel()}
       />
       <div className="row">
         <span className="grow clip muted small">{label}</span>

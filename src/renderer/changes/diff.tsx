@@ -9,7 +9,7 @@ import { compareLines } from './compare-lines.ts';
 import { diffRows, lineAt, linesToUnfold, nextChange, type DiffRow } from './diff-rows.ts';
 import { CURSOR_ID, DIFF_ID, focusOn, hasFocus, PANE_ID } from './focus.ts';
 import { LineCell } from './line-cell.tsx';
-import { indexAfterKey } from './list-keys.ts';
+import { indexAfterKey } from '../ui/list-keys.ts';
 import { useReview } from './review-state.ts';
 import { useColours } from './use-colours.ts';
 import './diff.css';

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { plural } from '../../shared/format.ts';
 import { call } from '../engine/bridge.ts';
 import { closeOverlay } from '../navigation/place.ts';
 import { DialogForm } from '../ui/dialog-form.tsx';
@@ -24,7 +25,10 @@ export function DiscardDialog({ id, path }: { id: string; path?: string }) {
       onClose={closeOverlay}
     >
       <DialogForm action="Discard" dismissal="Keep" look="danger" onSubmit={discard} onClose={closeOverlay}>
-        <p>What was staged is thrown away. Your own files stay as they are.</p>
+        <p>
+          What was staged{!path && ` in ${plural(seen.length, 'file')}`} is thrown away. Your own files stay as they
+          are.
+        </p>
       </DialogForm>
     </Dialog>
   );

@@ -5,7 +5,7 @@ import type { ChangedFile } from '../../shared/changes.ts';
 import { VIEW_ID } from '../navigation/focus.ts';
 import { DIFF_ID, FILES_ID, focusOn, hasFocus } from './focus.ts';
 import { LineCounts } from './line-counts.tsx';
-import { indexAfterKey } from './list-keys.ts';
+import { indexAfterKey } from '../ui/list-keys.ts';
 import { powerOf } from './powers.ts';
 import { showPath, useReview } from './review-state.ts';
 import { useHasChangedSinceOpened } from './seen.ts';

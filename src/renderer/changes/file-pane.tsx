@@ -5,7 +5,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { apply, askToDiscard } from './change-actions.ts';
-import { deliberate } from './deliberate.ts';
+import { deliberate } from '../ui/deliberate.ts';
 import { Diff } from './diff.tsx';
 import { fileNotes } from './file-notes.ts';
 import { PANE_ID } from './focus.ts';

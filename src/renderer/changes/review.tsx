@@ -58,7 +58,7 @@ export function Review({ set }: { set: ChangeSet }) {
           <div className="row review-bar">
             <input
               id={FILTER_ID}
-              className="grow"
+              className="input grow"
               aria-label="Filter by path, status or author"
               placeholder="Filter"
               spellCheck={false}

@@ -1,7 +1,7 @@
 import { GitCommitHorizontal, GitPullRequest } from 'lucide-react';
 import type { ThreadAddress } from '../../shared/inbox.ts';
 import type { MailMessage } from '../../shared/mail.ts';
-import { deliberate } from '../changes/deliberate.ts';
+import { deliberate } from '../ui/deliberate.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { Link } from '../prose/prose.tsx';

@@ -8,7 +8,7 @@ export function LatestStatus({ leader: { latestStatus } }: { leader: Pick<Leader
   return (
     <p className="latest-status" role="note" aria-label="Latest status" title={`${ticket}: ${body}`}>
       <Mail className="muted" />
-      <span>
+      <span className="two-lines">
         <span className="muted">{ticket}:</span> {body}
       </span>
     </p>

@@ -6,6 +6,7 @@ import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { Button } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 import { keepChanges, retryLeader } from './leader-commands.ts';
 
 export function RetryButton({ leaderId }: { leaderId: string }) {
@@ -48,28 +49,24 @@ export function UnmergedChanges({ leader: { id, unmergedFiles, conflicts } }: { 
 export function SteerForm({ leaderId }: { leaderId: string }) {
   const [text, setText] = useState('');
   const { run, busy, error } = useAction();
+  const steer = () =>
+    text.trim() && run(() => call('sessions.send', { sessionId: leaderId, text }).then(() => setText('')));
   return (
-    <form
-      className="steer stack tight"
-      onSubmit={(event) => {
-        event.preventDefault();
-        run(() => call('sessions.send', { sessionId: leaderId, text }).then(() => setText('')));
-      }}
-    >
+    <div className="steer stack tight">
       <Failure message={error} />
       <div className="row">
-        <div className="field grow">
-          <input
-            aria-label="Steer this leader"
-            placeholder="Steer this leader: it reads this before its next step"
-            value={text}
-            onChange={(event) => setText(event.target.value)}
-          />
-        </div>
-        <Button type="submit" disabled={busy || !text.trim()}>
+        <TextArea
+          className="grow"
+          aria-label="Steer this leader"
+          placeholder="Steer this leader: it reads this before its next step"
+          value={text}
+          onChange={setText}
+          onSend={steer}
+        />
+        <Button disabled={busy || !text.trim()} onClick={steer}>
           Steer
         </Button>
       </div>
-    </form>
+    </div>
   );
 }

@@ -69,10 +69,10 @@ function PaneBody({ leader: { id, status, error } }: { leader: ShownLeader }) {
 export const LeaderPane = memo(function LeaderPane({ leader }: { leader: ShownLeader }) {
   const { id, title, status, profile, steps, usage } = leader;
   return (
-    <article className="pane" aria-label={title}>
+    <article className="pane" aria-label={title} data-status={status}>
       <button type="button" className="pane-head row" title={title} onClick={() => showLeader(id)}>
         <StatusIcon status={status} />
-        <strong className="grow clip">{title}</strong>
+        <strong className="grow two-lines">{title}</strong>
         <LeaderOutcome leader={leader} />
       </button>
       <LatestStatus leader={leader} />
@@ -83,7 +83,8 @@ export const LeaderPane = memo(function LeaderPane({ leader }: { leader: ShownLe
           {status === 'running' ? `step ${steps + 1}` : plural(steps, 'step')}
         </span>
         <span className="figure">
-          <Elapsed {...leader} /> · {formatTokens(usage.tokens)} tokens
+          <Elapsed {...leader} />
+          {usage.tokens > 0 && ` · ${formatTokens(usage.tokens)} tokens`}
         </span>
       </div>
     </article>

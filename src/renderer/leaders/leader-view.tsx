@@ -1,4 +1,4 @@
-import { ArrowLeft } from 'lucide-react';
+import { ArrowLeft, ChevronDown, ChevronUp } from 'lucide-react';
 import { useState } from 'react';
 import { checksIn } from '../../shared/checks.ts';
 import { formatSpend, plural } from '../../shared/format.ts';
@@ -24,6 +24,20 @@ import { asShown } from './shown-leader.ts';
 function LeaderTranscript({ sessionId }: { sessionId: string }) {
   const { data: session, error } = useQuery('sessions.view', { sessionId });
   return session ? <Transcript session={session} /> : <Failure message={error} />;
+}
+
+function Neighbours({ leaders, id }: { leaders: RunView['leaders']; id: string }) {
+  const index = leaders.findIndex((leader) => leader.id === id);
+  const leadTo = (leader = leaders[index]) => ({
+    disabled: leader?.id === id,
+    onClick: () => showLeader(leader?.id ?? null),
+  });
+  return (
+    <>
+      <IconButton icon={ChevronUp} label="Previous leader" {...leadTo(leaders[index - 1])} />
+      <IconButton icon={ChevronDown} label="Next leader" {...leadTo(leaders[index + 1])} />
+    </>
+  );
 }
 
 function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader; foundId?: number | null }) {
@@ -54,13 +68,18 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
           {leader.canRetry && <RetryButton leaderId={id} />}
           {isLive && <Button onClick={() => cancelLeader(id)}>Cancel leader</Button>}
         </div>
-        <p className="muted leader-totals">
-          {leader.round} · {leader.profile} · {plural(leader.steps, 'step')} · <Elapsed {...leader} /> ·{' '}
-          {formatSpend(leader.usage)}
-          <span className="mono leader-address" title="Its mail address">
-            {leader.address}
-          </span>
-        </p>
+        <div className="row muted leader-totals">
+          <div className="grow">
+            <p>
+              {leader.round} · {leader.profile} · {plural(leader.steps, 'step')} · <Elapsed {...leader} /> ·{' '}
+              {formatSpend(leader.usage)}
+            </p>
+            <p className="small">
+              Mail: <span className="mono leader-address">{leader.address}</span>
+            </p>
+          </div>
+          <Neighbours leaders={run.leaders} id={id} />
+        </div>
         <LatestStatus leader={leader} />
         {error && <Notice tone={status === 'cancelled' ? 'quiet' : 'failed'}>{error}</Notice>}
         {!isLive && leader.unmergedFiles.length > 0 && <UnmergedChanges leader={leader} />}

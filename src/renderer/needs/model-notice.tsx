@@ -1,3 +1,4 @@
+import type { ReactNode } from 'react';
 import type { Need } from '../../shared/needs.ts';
 import { call } from '../engine/bridge.ts';
 import { showSettings } from '../settings/settings-place.ts';
@@ -9,7 +10,7 @@ import { NeedFrame } from './need-frame.tsx';
 import './needs.css';
 
 /** A model that cannot be used, with the ways on: another model, another key, or another try. */
-export function ModelNotice({ need, origin }: { need: Need; origin?: string | undefined }) {
+export function ModelNotice({ need, origin }: { need: Need; origin?: ReactNode }) {
   const { models } = useWorkspace();
   const items = [
     ...models.map(({ id, baseUrl }) => ({
@@ -22,7 +23,7 @@ export function ModelNotice({ need, origin }: { need: Need; origin?: string | un
   return (
     <NeedFrame title={need.title}>
       <p>{need.detail}</p>
-      {origin && <p className="muted small">{origin}</p>}
+      {origin}
       <div className="row request-verdicts">
         <Menu items={items}>
           <Button>Change model</Button>

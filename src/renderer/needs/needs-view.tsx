@@ -2,6 +2,9 @@ import { BellOff } from 'lucide-react';
 import { use } from 'react';
 import { isRequest, type Need } from '../../shared/needs.ts';
 import { call } from '../engine/bridge.ts';
+import { useQuery } from '../engine/use-query.ts';
+import { openDestination } from '../navigation/destinations.ts';
+import { sessionLabel } from '../navigation/session-menu.tsx';
 import { Button } from '../ui/button.tsx';
 import { Empty } from '../ui/empty.tsx';
 import { Page } from '../ui/page.tsx';
@@ -27,7 +30,7 @@ export function NeedsView() {
       ) : (
         <ul className="list">
           {needs.map((need) => (
-            <Entry key={need.id} need={need} origin={need.workspace === path ? undefined : `In ${need.workspace}`} />
+            <Entry key={need.id} need={need} />
           ))}
         </ul>
       )}
@@ -36,30 +39,49 @@ export function NeedsView() {
   );
 }
 
-function Entry({ need, origin }: { need: Need; origin: string | undefined }) {
-  if (need.kind === 'model')
+/** Which work it is about: several runs of one workflow ask in the same words. */
+function Origin({ need: { workspace, sessionId, rootId, runId, createdAt } }: { need: Need }) {
+  const { path } = useWorkspace();
+  const { data: root } = useQuery('sessions.view', { sessionId: rootId }, 'nothing');
+  const show = () =>
+    attempt(openDestination({ workspace, sessionId: runId ? rootId : sessionId, runId, needId: null }));
+  return (
+    <p className="row muted small">
+      <span className="figure">
+        <When at={createdAt} />
+      </span>
+      {root && (
+        <button type="button" className="link clip" title="Show this work" onClick={show}>
+          {sessionLabel(root)}
+        </button>
+      )}
+      {workspace !== path && (
+        <span className="clip" title={workspace}>
+          In {workspace}
+        </span>
+      )}
+    </p>
+  );
+}
+
+function Entry({ need }: { need: Need }) {
+  const origin = <Origin need={need} />;
+  if (need.kind === 'model' || isRequest(need)) {
+    const Card = isRequest(need) ? RequestCard : ModelNotice;
     return (
       <li>
-        <ModelNotice need={need} origin={origin} />
+        <Card need={need} origin={origin} />
       </li>
     );
-  if (isRequest(need))
-    return (
-      <li>
-        <RequestCard need={need} origin={origin} />
-      </li>
-    );
+  }
   return (
     <li className="row">
       <StatusIcon status="needs_you" />
       <div className="grow">
         <strong>{need.title}</strong>
         <p className="muted">{need.detail}</p>
-        {origin && <p className="muted small">{origin}</p>}
+        {origin}
       </div>
-      <span className="figure muted">
-        <When at={need.createdAt} />
-      </span>
       {(need.kind === 'run_budget' || need.kind === 'session_budget') && (
         <Button look="ghost" onClick={() => attempt(call('needs.dismiss', { needId: need.id }))}>
           Dismiss

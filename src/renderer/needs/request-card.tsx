@@ -1,4 +1,4 @@
-import { useState, type MouseEvent } from 'react';
+import { useState, type ReactNode } from 'react';
 import { reachOf, type Need, type Verdict } from '../../shared/needs.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -6,17 +6,19 @@ import { useQuery } from '../engine/use-query.ts';
 import { focusView } from '../navigation/focus.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { Button } from '../ui/button.tsx';
+import { deliberate } from '../ui/deliberate.ts';
 import { Exact } from '../ui/exact.tsx';
 import { Failure } from '../ui/notice.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 import { NeedFrame } from './need-frame.tsx';
 import './needs.css';
 
 /** A question or an approval, answered in place. Nothing in it takes the focus. */
-export function RequestCard({ need, origin }: { need: Need; origin?: string }) {
+export function RequestCard({ need, origin }: { need: Need; origin?: ReactNode }) {
   return (
     <NeedFrame title={need.title}>
       {need.kind === 'approval' && <Asker sessionId={need.sessionId} />}
-      {origin && <p className="muted small">{origin}</p>}
+      {origin}
       <div className={`request-detail verbatim ${need.kind === 'approval' ? 'mono' : ''}`} tabIndex={0}>
         {need.kind === 'approval' ? <Exact text={need.detail} /> : need.detail}
       </div>
@@ -38,18 +40,13 @@ function AnswerForm({ needId }: { needId: number }) {
   return (
     <>
       <div className="row">
-        <textarea
+        <TextArea
           className="grow"
           aria-label="Your answer"
           placeholder="Your answer"
-          rows={1}
           value={text}
-          onChange={(event) => setText(event.target.value)}
-          onKeyDown={(event) => {
-            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-            event.preventDefault();
-            answer();
-          }}
+          onChange={setText}
+          onSend={answer}
         />
         <Button look="primary" disabled={busy || !text.trim()} onClick={answer}>
           Answer
@@ -62,10 +59,8 @@ function AnswerForm({ needId }: { needId: number }) {
 
 function Verdicts({ need }: { need: Need }) {
   const { run, error } = useAction();
-  const give = (verdict: Verdict) => (click: MouseEvent) => {
-    // The second half of a double click would land on the next card, which has moved up.
-    if (click.detail < 2) run(() => call('needs.decide', { needId: need.id, verdict }).then(focusView));
-  };
+  const give = (verdict: Verdict) =>
+    deliberate(() => run(() => call('needs.decide', { needId: need.id, verdict }).then(focusView)));
   return (
     <>
       {need.always !== null && (
@@ -77,18 +72,18 @@ function Verdicts({ need }: { need: Need }) {
         </p>
       )}
       <div className="row request-verdicts">
-        <Button onClick={give('deny')}>Deny</Button>
+        <Button {...give('deny')}>Deny</Button>
         {need.canBeKept && (
-          <Button title="In this workspace, until you revoke it in Needs you" onClick={give('workspace')}>
+          <Button title="In this workspace, until you revoke it in Needs you" {...give('workspace')}>
             Always allow
           </Button>
         )}
         {need.always !== null && (
-          <Button title={`For every agent in this ${reachOf(need)}`} onClick={give('always')}>
+          <Button title={`For every agent in this ${reachOf(need)}`} {...give('always')}>
             Allow for this {reachOf(need)}
           </Button>
         )}
-        <Button look="primary" onClick={give('once')}>
+        <Button look="primary" {...give('once')}>
           Allow once
         </Button>
       </div>

@@ -8,7 +8,7 @@ import { useInboxActions } from '../inbox/inbox-actions.ts';
 import { openNeed, openWorkspace } from '../navigation/destinations.ts';
 import { openOverlay, showRun, showSession, showTask, showView, showWorkflow, usePlace } from '../navigation/place.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
-import { checkpointActions, leaderActions } from '../runs/decision-actions.ts';
+import { checkpointActions, endedRunActions, leaderActions } from '../runs/decision-actions.ts';
 import { exportChoices } from '../runs/export-run.ts';
 import { RUN_TABS, showTab } from '../runs/run-tab.ts';
 import { describeArgs } from '../runs/wording.ts';
@@ -19,6 +19,7 @@ import { SECTIONS, showSettings } from '../settings/settings-place.ts';
 import { openNewTask } from '../tasks/new-task-dialog.tsx';
 import { setTheme } from '../ui/theme.ts';
 import { copy } from '../ui/copy.tsx';
+import { wordFor } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { pickWorkflowFolder } from '../workflows/install-dialog.tsx';
 import { rehearseOnSample } from '../workspaces/sample.ts';
@@ -65,7 +66,7 @@ export function useActionGroups(): Record<string, Action[]> {
     'Go to': shortcutActions(needs),
     Spend: [{ label: 'Spend by day and model', detail: 'cost, tokens', onSelect: () => showView('spend') }],
     Checkpoint: run ? checkpointActions(run) : [],
-    'This run': run ? runActions(run) : [],
+    'This run': run ? [...endedRunActions(run), ...runActions(run)] : [],
     Leaders: run?.leaders.flatMap(leaderActions) ?? [],
     Copy: Object.entries({ session: sessionId, run: runId, leader: leaderId }).flatMap(([owner, text]) =>
       text ? { label: `Copy this ${owner}’s id`, detail: text, onSelect: () => copy({ what: 'the id', text }) } : [],
@@ -81,7 +82,7 @@ export function useActionGroups(): Record<string, Action[]> {
     ],
     Runs: runs.map(({ id, managerId, workflow, args, status, rehearsal }) => ({
       label: `${workflow} ${describeArgs(args)}`,
-      detail: rehearsal ? REHEARSAL : status,
+      detail: rehearsal ? REHEARSAL : wordFor(status),
       onSelect: () => showRun(id, managerId),
     })),
     Inbox: inboxActions,

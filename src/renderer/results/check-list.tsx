@@ -12,7 +12,7 @@ export function CheckList({ checks, open = true }: { checks: Check[]; open?: boo
           <details className="check" open={open && outcome !== 'passed'}>
             <summary>
               <span className={`pill ${toneOfOutcome(outcome)}`}>{labelOf(outcome)}</span> <code>{command}</code>{' '}
-              {exit_code !== null && <span className="muted small">exit {exit_code}</span>}
+              {exit_code !== null && <span className="muted figure">exit {exit_code}</span>}
             </summary>
             {output ? <CopyableText what="the output" text={output} /> : <pre>It printed nothing.</pre>}
           </details>

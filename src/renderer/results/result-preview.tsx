@@ -1,5 +1,5 @@
 import { checksIn } from '../../shared/checks.ts';
-import type { Json } from '../../shared/json.ts';
+import { isJsonObject, type Json } from '../../shared/json.ts';
 import { FileLink } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { CheckList } from './check-list.tsx';
@@ -16,11 +16,9 @@ export function ResultPreview({ result }: { result: Json }) {
   const items = [...listAt(result, 'findings'), ...listAt(result, 'work_items')].slice(0, MAX_ITEMS);
   if (items.length === 0) {
     const text = textAt(result, 'reason') ?? textAt(result, 'scope');
-    return text ? (
-      <Prose text={text.slice(0, MAX_CHARACTERS)} />
-    ) : (
-      <p className="muted">Open it for the full result.</p>
-    );
+    if (text) return <Prose text={text.slice(0, MAX_CHARACTERS)} />;
+    const hasNoFindings = isJsonObject(result) && Array.isArray(result.findings);
+    return <p className="muted">{hasNoFindings && 'No findings. '}Open it for the full result.</p>;
   }
   return items.map((item, index) => {
     const location = citationOf(listAt(item, 'evidence')[0])?.location;
@@ -30,7 +28,13 @@ export function ResultPreview({ result }: { result: Json }) {
         <p>
           {severity && <span className="pill">{severity}</span>} {textAt(item, 'title')}
         </p>
-        {location && <FileLink location={location} />}
+        {location && (
+          <p className="clip path-end">
+            <bdi>
+              <FileLink location={location} />
+            </bdi>
+          </p>
+        )}
       </div>
     );
   });

@@ -2,9 +2,12 @@ import { isJsonObject, type Json, type JsonObject } from '../../shared/json.ts';
 import { FileLink } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { citationOf, columnsOf, labelOf, textAt, toneOfOutcome } from './result-shapes.ts';
+import '../ui/facts.css';
 import './results.css';
 
 const PATH_FIELDS = new Set(['path', 'file', 'files']);
+/** A word each, so they share the last line of a card. */
+const BRIEF_FIELDS = new Set(['id', 'confidence', 'needs_verification', 'mutation']);
 
 /** Every field is shown, the ones that a round's type does not know as well. */
 export function ResultView({ result }: { result: Json }) {
@@ -59,20 +62,32 @@ function ListEntry({ name, item }: { name: string; item: Json }) {
     );
   }
   if (!isJsonObject(item)) return <Value name={name} value={item} />;
+  return <Card item={item} />;
+}
+
+function Card({ item }: { item: JsonObject }) {
   const title = textAt(item, 'title');
+  const brief = Object.fromEntries(Object.entries(item).filter(([name]) => BRIEF_FIELDS.has(name)));
   return (
     <div className="card stack tight">
       {title && <strong>{title}</strong>}
-      <Fields fields={item} except={title ? ['title'] : []} />
+      <Fields fields={item} except={[...BRIEF_FIELDS, ...(title ? ['title'] : [])]} />
+      <Fields fields={brief} className="row wrap small brief-facts" />
     </div>
   );
 }
 
-export function Fields({ fields, except = [] }: { fields: JsonObject; except?: string[] }) {
+interface FieldsProps {
+  fields: JsonObject;
+  except?: string[];
+  className?: string;
+}
+
+export function Fields({ fields, except = [], className = 'facts' }: FieldsProps) {
   const shown = Object.entries(fields).filter(([name]) => !except.includes(name));
   if (shown.length === 0) return null;
   return (
-    <dl className="fields">
+    <dl className={className}>
       {shown.map(([name, value]) => (
         <div key={name}>
           <dt className="muted">{labelOf(name)}</dt>

@@ -7,9 +7,9 @@ import { useQuery } from '../engine/use-query.ts';
 import { LimitFields, limitsSoFar } from '../limits/limit-fields.tsx';
 import { limitsText, readLimits } from '../limits/limit-text.ts';
 import { closeOverlay } from '../navigation/place.ts';
-import { describeArgs } from '../runs/wording.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
+import { Facts } from '../ui/facts.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
@@ -30,7 +30,7 @@ function ReviewForm({ review }: { review: Review }) {
   const [hold, setHold] = useState(false);
   const { run, busy, error } = useAction();
   const decide = (work: () => Promise<unknown>) => () => run(() => work().then(closeOverlay));
-  const facts = [`Asked by ${review.askedBy}`, outline.scope, review.models.join(', '), describeArgs(args)];
+  const facts = [`Asked by ${review.askedBy}`, outline.scope, review.models.join(', ')];
 
   return (
     <Dialog
@@ -39,7 +39,12 @@ function ReviewForm({ review }: { review: Review }) {
       description={spellOutLines(facts.filter(Boolean).join(' · '))}
       onClose={closeOverlay}
     >
-      <div className="dialog-body">
+      <div className="dialog-body stack">
+        {Object.keys(args).length > 0 && (
+          <div className="review-args" tabIndex={0}>
+            <Facts facts={args} />
+          </div>
+        )}
         <RoundsTable outline={outline} firstRoundLeaders={review.firstRoundLeaders} />
       </div>
       <div className="review-limits stack">

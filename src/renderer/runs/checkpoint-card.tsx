@@ -5,6 +5,7 @@ import type { Checkpoint, RunView } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton } from '../leaders/leader-actions.tsx';
+import { focusView } from '../navigation/focus.ts';
 import { Button } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
@@ -22,14 +23,13 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
   const [reason, setReason] = useState('');
   const action = useAction();
   const decide = (choice: 'continue' | 'stop') => () =>
-    action.run(() => call('runs.decide', { runId: run.id, revision, action: choice, reason }));
+    action.run(() => call('runs.decide', { runId: run.id, revision, action: choice, reason }).then(focusView));
 
   return (
     <section className="card checkpoint stack" aria-label="Checkpoint">
       <div className="row wrap">
         <StatusIcon status="awaiting_manager" />
         <h2>Checkpoint</h2>
-        <span className="pill attention">awaiting_manager</span>
         <span className="pill">revision {revision}</span>
         <span className="muted small">
           {decider === 'person' ? 'Yours to decide' : 'Admiral is deciding; you may too'}
@@ -88,15 +88,14 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
       )}
       <Failure message={action.error} />
       <div className="row wrap">
-        <div className="field grow">
-          <input
-            aria-label="Reason"
-            placeholder="Reason, kept with the decision"
-            maxLength={MAX_REASON_CHARACTERS}
-            value={reason}
-            onChange={(event) => setReason(event.target.value)}
-          />
-        </div>
+        <input
+          className="input grow"
+          aria-label="Reason"
+          placeholder="Reason, kept with the decision"
+          maxLength={MAX_REASON_CHARACTERS}
+          value={reason}
+          onChange={(event) => setReason(event.target.value)}
+        />
         <Button disabled={action.busy} onClick={decide('stop')}>
           Stop here
         </Button>

@@ -1,8 +1,9 @@
-import { isUnfinished, type LeaderSummary, type RunView } from '../../shared/runs.ts';
+import { hasEnded, isUnfinished, type LeaderSummary, type RunView } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
 import { cancelLeader, keepChanges, retryLeader } from '../leaders/leader-commands.ts';
 import type { Action } from '../palette/actions.ts';
 import { attempt } from '../ui/toasts.tsx';
+import { recheck, runAgain } from './run-commands.ts';
 import { roundName } from './wording.ts';
 
 /** They name the revision that the palette saw, so a checkpoint that has moved on since refuses them. */
@@ -16,6 +17,13 @@ export function checkpointActions({ id: runId, checkpoint }: RunView): Action[] 
   });
   const stop = decide('Stop here', 'stop');
   return obstacle ? [stop] : [decide(`Continue to ${roundName(round, pass)}`, 'continue'), stop];
+}
+
+export function endedRunActions(run: RunView): Action[] {
+  return [
+    run.canRecheck && { label: 'Run its checks again', onSelect: () => recheck(run) },
+    hasEnded(run.status) && !run.rehearsal && { label: 'Start this run afresh…', onSelect: () => runAgain(run) },
+  ].filter((action) => action !== false);
 }
 
 export function leaderActions(leader: LeaderSummary): Action[] {

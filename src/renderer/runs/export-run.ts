@@ -1,4 +1,5 @@
 import { call } from '../engine/bridge.ts';
+import { copy } from '../ui/copy.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 
 async function save(runId: string, format: 'markdown' | 'json'): Promise<void> {
@@ -6,15 +7,14 @@ async function save(runId: string, format: 'markdown' | 'json'): Promise<void> {
   if (file) announce(`Saved ${file}`);
 }
 
-async function copy(runId: string): Promise<void> {
-  await call('desktop.copy', { text: await call('runs.report', { runId, format: 'markdown' }) });
-  announce('Copied the report');
+async function copyReport(runId: string): Promise<void> {
+  copy({ what: 'the report', text: await call('runs.report', { runId, format: 'markdown' }) });
 }
 
 export function exportChoices(runId: string) {
   return [
     { label: 'Save the Markdown report…', onSelect: () => attempt(save(runId, 'markdown')) },
     { label: 'Save as JSON…', onSelect: () => attempt(save(runId, 'json')) },
-    { label: 'Copy the report', onSelect: () => attempt(copy(runId)) },
+    { label: 'Copy the report', onSelect: () => attempt(copyReport(runId)) },
   ];
 }

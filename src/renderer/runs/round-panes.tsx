@@ -1,8 +1,8 @@
 import { useState } from 'react';
 import { VirtuosoGrid } from 'react-virtuoso';
-import { leaderStatusSchema, type LeaderStatus, type RailEntry, type RunView } from '../../shared/runs.ts';
+import type { RailEntry, RunView } from '../../shared/runs.ts';
 import { LeaderPane } from '../leaders/leader-pane.tsx';
-import { asShown } from '../leaders/shown-leader.ts';
+import { asShown, type ShownLeader } from '../leaders/shown-leader.ts';
 import { Choices } from '../ui/choices.tsx';
 import { wordFor } from '../ui/status.tsx';
 import { roundName } from './wording.ts';
@@ -12,6 +12,8 @@ const DRAWN_BEYOND_VIEW_PX = 300;
 /** Panes keep their places, so in a larger round the ones at work may be out of view. */
 const MOST_WITHOUT_FILTER = 8;
 
+type Filter = ShownLeader['status'] | 'all';
+
 interface Props {
   run: RunView;
   round: RailEntry | undefined;
@@ -20,7 +22,7 @@ interface Props {
 
 /** Only the panes in view exist, so only they follow their transcripts. Key it by the round. */
 export function RoundPanes({ run, round, scroller }: Props) {
-  const [filter, setFilter] = useState<LeaderStatus | 'all'>('all');
+  const [filter, setFilter] = useState<Filter>('all');
   if (!round) return <p className="muted">Each leader gets a pane here when it starts.</p>;
   const leaders = run.leaders.filter(({ position }) => position === round.position);
   if (leaders.length === 0) {
@@ -32,12 +34,12 @@ export function RoundPanes({ run, round, scroller }: Props) {
     );
   }
 
-  const byStatus = Map.groupBy(leaders, ({ status }) => status);
-  const statuses = leaderStatusSchema.options.filter((status) => byStatus.has(status) || status === filter);
+  const byStatus = Map.groupBy(leaders, (leader) => asShown(leader, run.status).status);
+  const statuses = [...new Set([...byStatus.keys(), filter])].filter((status) => status !== 'all').toSorted();
   return (
     <div className="stack">
       {leaders.length > MOST_WITHOUT_FILTER && (
-        <Choices<LeaderStatus | 'all'>
+        <Choices<Filter>
           legend="Show"
           options={[
             { value: 'all', label: `all ${leaders.length}` },

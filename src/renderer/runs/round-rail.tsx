@@ -1,37 +1,37 @@
-import type { RailEntry } from '../../shared/runs.ts';
-import { StatusIcon } from '../ui/status.tsx';
+import type { RunView } from '../../shared/runs.ts';
+import { RoundIcon } from './round-icon.tsx';
 import { roundName } from './wording.ts';
 import './rail.css';
 
 interface Props {
-  rail: RailEntry[];
+  run: RunView;
   shown: number | undefined;
   onShow: (position: number) => void;
 }
 
 function reveal(element: HTMLElement | null): void {
-  element?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+  element?.scrollIntoView({ block: 'nearest' });
 }
 
-export function RoundRail({ rail, shown, onShow }: Props) {
+export function RoundRail({ run, shown, onShow }: Props) {
   return (
     <ol className="rail" aria-label="Rounds">
-      {rail.map(({ position, id, pass, status, note }) => (
+      {run.rail.map(({ position, id, pass, status, note }) => (
         <li key={position}>
           <button
             type="button"
             ref={position === shown ? reveal : undefined}
             className="rail-stop"
-            title={note}
+            title={`${roundName(id, pass)}: ${note}`}
             data-status={status}
             aria-current={position === shown}
             onClick={() => onShow(position)}
           >
             <span className="row">
-              <StatusIcon status={status} />
+              <RoundIcon status={status} runStatus={run.status} />
               <strong className="clip">{roundName(id, pass)}</strong>
             </span>
-            <span className="clip muted small">{note || 'not started'}</span>
+            <span className="clip muted small">{note}</span>
           </button>
         </li>
       ))}

@@ -1,4 +1,4 @@
-import { ArrowLeft, Download, SlidersHorizontal } from 'lucide-react';
+import { ArrowLeft, Download, RotateCw, SlidersHorizontal } from 'lucide-react';
 import { hasEnded, type RunView } from '../../shared/runs.ts';
 import { openOverlay, showView } from '../navigation/place.ts';
 import { Button, IconButton } from '../ui/button.tsx';
@@ -7,6 +7,7 @@ import { Menu } from '../ui/menu.tsx';
 import { RehearsalPill, RunStatusPill } from '../ui/status.tsx';
 import { exportChoices } from './export-run.ts';
 import { Meters } from './meters.tsx';
+import { runAgain } from './run-commands.ts';
 import { describeArgs } from './wording.ts';
 
 export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: () => void }) {
@@ -27,7 +28,12 @@ export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: (
       <Meters allowance={run.allowance} />
       <div className="row">
         <CopyButton what="the run’s id" text={run.id} />
-        {run.checkpoint && <IconButton icon={SlidersHorizontal} label="Change limits" onClick={onEditLimits} />}
+        {run.status !== 'awaiting_review' && (
+          <IconButton icon={SlidersHorizontal} label="Change limits" onClick={onEditLimits} />
+        )}
+        {hasEnded(run.status) && !run.rehearsal && (
+          <IconButton icon={RotateCw} label="Start it afresh…" onClick={() => runAgain(run)} />
+        )}
         {hasEnded(run.status) ? (
           <Menu items={exportChoices(run.id)}>
             <Button icon={Download}>Export</Button>

@@ -4,6 +4,7 @@ import { usePaged } from '../engine/use-paged.ts';
 import { showRun, showView } from '../navigation/place.ts';
 import { Button } from '../ui/button.tsx';
 import { Empty } from '../ui/empty.tsx';
+import { moveAmongRows } from '../ui/keys.ts';
 import { Failure } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
 import { Pager } from '../ui/pager.tsx';
@@ -27,7 +28,7 @@ export function RunHistory() {
         </Empty>
       )}
       {runs && runs.length > 0 && (
-        <ul className="list" aria-label="Runs">
+        <ul className="list" aria-label="Runs" onKeyDown={moveAmongRows}>
           {runs.map((run) => (
             <li key={run.id}>
               <button type="button" className="entry" onClick={() => showRun(run.id, run.managerId)}>

@@ -1,12 +1,14 @@
 import { use } from 'react';
 import type { RunView } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
+import { focusView } from '../navigation/focus.ts';
 import { openOverlay } from '../navigation/place.ts';
 import { ModelNotice } from '../needs/model-notice.tsx';
 import { Button } from '../ui/button.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { NeedsContext } from '../workspaces/workspace-context.ts';
+import { CHECK_TONES, recheckButton } from './checks-notice.tsx';
 
 /** Why a run is not moving, with the way to move it. */
 export function RunNotice({ run, onEditLimits }: { run: RunView; onEditLimits: () => void }) {
@@ -31,15 +33,22 @@ export function RunNotice({ run, onEditLimits }: { run: RunView; onEditLimits: (
   if (run.status === 'paused' && modelNeed) return <ModelNotice need={modelNeed} />;
   if (run.status === 'paused') {
     return notice(run.reason ?? 'Paused. It goes on from where it was.', 'Resume', () =>
-      attempt(call('sessions.resume', { sessionId: run.managerId })),
+      attempt(call('sessions.resume', { sessionId: run.managerId }).then(focusView)),
     );
   }
   if (run.resumable) return notice(run.reason, 'Raise and resume', onEditLimits);
-  const isUnchecked = run.checks !== null && run.checks.outcome !== 'passed';
-  const tone = isUnchecked ? 'attention' : 'quiet';
-  if (run.reason) return <Notice tone={run.status === 'failed' ? 'failed' : tone}>{run.reason}</Notice>;
+  const ending = run.reason ?? (run.endedAt !== null && run.checks?.summary);
   return (
-    run.endedAt !== null &&
-    run.checks && <Notice tone={isUnchecked ? 'attention' : 'done'}>{run.checks.summary}</Notice>
+    ending && (
+      <Notice tone={toneOfEnding(run)} actions={recheckButton(run)}>
+        {ending}
+      </Notice>
+    )
   );
+}
+
+function toneOfEnding({ status, reason, checks, rail }: RunView) {
+  if (status === 'failed') return 'failed';
+  if (checks && (checks.outcome !== 'passed' || !reason)) return CHECK_TONES[checks.outcome];
+  return rail.some((round) => round.status === 'failed') ? 'attention' : 'quiet';
 }

@@ -7,8 +7,10 @@ import { LeaderOutcome } from '../leaders/leader-outcome.tsx';
 import { asShown, type ShownLeader } from '../leaders/shown-leader.ts';
 import { showLeader } from '../navigation/place.ts';
 import { agentName } from '../sessions/agent-name.ts';
+import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { Elapsed } from '../ui/time.tsx';
+import { RoundIcon } from './round-icon.tsx';
 import { roundName } from './wording.ts';
 
 const LeaderBranch = memo(function LeaderBranch({ leader }: { leader: ShownLeader }) {
@@ -19,8 +21,12 @@ const LeaderBranch = memo(function LeaderBranch({ leader }: { leader: ShownLeade
         <span className="grow clip">{leader.title}</span>
         <LeaderOutcome leader={leader} />
         <span className="figure muted tree-totals">
-          {plural(leader.steps, 'step')} · <Elapsed {...leader} />
-          <span> · {formatTokens(leader.usage.tokens)} tokens</span>
+          {leader.startedAt !== null && (
+            <>
+              {plural(leader.steps, 'step')} · <Elapsed {...leader} />
+              <span> · {formatTokens(leader.usage.tokens)} tokens</span>
+            </>
+          )}
         </span>
       </button>
     </li>
@@ -31,7 +37,7 @@ export function RunTree({ run }: { run: RunView }) {
   const { data: manager } = useQuery('sessions.view', { sessionId: run.managerId });
   const leadersByRound = Map.groupBy(run.leaders, (leader) => leader.position);
   return (
-    <div className="tree">
+    <div className="tree" onKeyDown={moveAmongRows}>
       <p className="row">
         <Anchor className="muted" />
         <strong className="grow">{manager && agentName(manager.profile)}</strong>
@@ -41,7 +47,7 @@ export function RunTree({ run }: { run: RunView }) {
         {run.rail.map(({ position, id, pass, status, note }) => (
           <li key={position}>
             <p className="row">
-              <StatusIcon status={status} />
+              <RoundIcon status={status} runStatus={run.status} />
               <strong className="figure">{roundName(id, pass)}</strong>
               <span className="grow clip muted small">{note}</span>
             </p>

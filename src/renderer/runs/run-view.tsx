@@ -44,7 +44,7 @@ export function RunView({ runId }: { runId: string }) {
     <div className="page">
       <header className="run-header ruled stack">
         <RunHeader run={run} onEditLimits={editLimits} />
-        <RoundRail rail={run.rail} shown={tab === 'Parallel work' ? position : undefined} onShow={showRound} />
+        <RoundRail run={run} shown={tab === 'Parallel work' ? position : undefined} onShow={showRound} />
       </header>
       <div ref={setScroller} className="page-body stack">
         <RunNotice run={run} onEditLimits={editLimits} />

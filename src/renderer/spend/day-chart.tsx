@@ -5,7 +5,10 @@ import { dayName } from './day-name.ts';
 /** The table by day has the same figures, for the keyboard and for a screen reader. */
 export function DayChart({ days, measure }: { days: DayTally[]; measure: 'knownUsd' | 'tokens' }) {
   const highest = Math.max(...days.map((day) => day[measure]));
-  const [name, format] = measure === 'tokens' ? ['Tokens', formatTokens] : ['Known cost', formatUsd];
+  const [name, format] =
+    measure === 'tokens'
+      ? ['Tokens', formatTokens]
+      : [days.some(({ usd }) => usd === null) ? 'Known cost' : 'Cost', formatUsd];
   const first = days.at(-1);
   return (
     <figure className="card stack tight">

@@ -8,8 +8,9 @@ import { Button } from '../ui/button.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
-import { Exact } from '../ui/exact.tsx';
+import { Facts } from '../ui/facts.tsx';
 import { Notice } from '../ui/notice.tsx';
+import { TextArea } from '../ui/text-area.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 
@@ -33,24 +34,10 @@ export function openNewTask(): void {
 function Preview({ preview: { writes, whitelist, denylist, commands } }: { preview: TaskPreview }) {
   const facts = {
     'May change': writes ? whitelist.join(', ') || 'any file' : 'nothing',
-    Except: writes && denylist.join(', '),
+    ...(writes && denylist.length > 0 && { Except: denylist.join(', ') }),
     'Checks run': commands.join('\n') || 'no command',
   };
-  return (
-    <dl className="task-facts">
-      {Object.entries(facts).map(
-        ([term, text]) =>
-          text && (
-            <div key={term}>
-              <dt className="muted">{term}</dt>
-              <dd className="mono verbatim">
-                <Exact text={text} />
-              </dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
+  return <Facts facts={facts} className="mono" />;
 }
 
 export function NewTaskDialog() {
@@ -88,14 +75,7 @@ export function NewTaskDialog() {
               Open a file…
             </Button>
           </div>
-          <textarea
-            id={fieldId}
-            className="task-text mono"
-            rows={12}
-            spellCheck={false}
-            value={text}
-            onChange={(event) => setText(event.target.value)}
-          />
+          <TextArea id={fieldId} className="mono" rows={12} spellCheck={false} value={text} onChange={setText} />
         </div>
         <div className="task-preview">
           {preview && <Preview preview={preview} />}

@@ -1,6 +1,7 @@
 import { formatSpend } from '../../shared/format.ts';
 import type { TaskSummary } from '../../shared/tasks.ts';
 import { showTask } from '../navigation/place.ts';
+import { moveAmongRows } from '../ui/keys.ts';
 import { When } from '../ui/time.tsx';
 import { StageIcon, StagePill } from './task-stage.tsx';
 
@@ -11,7 +12,7 @@ export function describeTask({ role, parent, agent }: TaskSummary): string {
 
 export function TaskList({ label, tasks }: { label: string; tasks: TaskSummary[] }) {
   return (
-    <ul className="list" aria-label={label}>
+    <ul className="list" aria-label={label} onKeyDown={moveAmongRows}>
       {tasks.map((task) => (
         <li key={task.id}>
           <button type="button" className="entry" onClick={() => showTask(task)}>

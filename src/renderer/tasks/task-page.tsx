@@ -7,11 +7,12 @@ import { useQuery } from '../engine/use-query.ts';
 import { openOverlay, showChanges, showSession, showView } from '../navigation/place.ts';
 import { Prose } from '../prose/prose.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
+import { copy } from '../ui/copy.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed } from '../ui/time.tsx';
-import { announce, attempt } from '../ui/toasts.tsx';
+import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { TaskChecks } from './task-checks.tsx';
 import { describeTask } from './task-list.tsx';
@@ -23,9 +24,13 @@ const SUMMARY_TONES: Partial<Record<TaskView['stage'], 'done' | 'failed'>> = {
   failed: 'failed',
 };
 
-async function copyPrompt(text: string): Promise<void> {
-  await call('desktop.copy', { text });
-  announce('Copied the prompt');
+/** Once the work has passed, what matters is where its changes are. */
+function summaryOf({ stage, summary, changes }: TaskView): string | null {
+  if (stage === 'applied') return 'It passed its checks, and its changes were applied.';
+  if (stage === 'discarded') return 'It passed its checks, and its changes were discarded.';
+  if (stage === 'passed' && changes?.verified)
+    return 'It passed its checks. Its changes are staged until you apply them.';
+  return summary;
 }
 
 function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktree: verified } }: { task: TaskView }) {
@@ -46,7 +51,7 @@ function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktr
             icon={FileDiff}
             onClick={() => showChanges(changes.id, agent?.sessionId)}
           >
-            {changes.verified ? 'Review changes' : 'Unverified changes'}
+            {stage === 'applied' ? 'Show in Changes' : changes.verified ? 'Review changes' : 'Unverified changes'}
           </Button>
         )}
         {isOutside && stage !== 'passed' && (
@@ -73,7 +78,7 @@ function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktr
             Conversation
           </Button>
         )}
-        <Button icon={Copy} onClick={() => attempt(copyPrompt(prompt))}>
+        <Button icon={Copy} onClick={() => copy({ what: 'the prompt', text: prompt })}>
           Copy prompt
         </Button>
         {isOpenTask(stage) && (
@@ -86,7 +91,8 @@ function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktr
 }
 
 function TaskDetails({ task }: { task: TaskView }) {
-  const { id, stage, title, summary, report, prompt, worktree } = task;
+  const { id, stage, title, report, prompt, worktree } = task;
+  const summary = summaryOf(task);
   const [tab, setTab] = useState<'Checks' | 'Report' | 'Prompt'>('Checks');
   return (
     <div className="page">
@@ -99,7 +105,7 @@ function TaskDetails({ task }: { task: TaskView }) {
       </header>
       <div className="page-body stack">
         <div>
-          <p className="clip">{title}</p>
+          <p>{title}</p>
           <p className="muted">
             {describeTask(task)} · <Elapsed {...task} />
           </p>

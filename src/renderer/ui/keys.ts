@@ -1,5 +1,5 @@
 import type { KeyboardEvent } from 'react';
-import { indexAfterKey } from '../changes/list-keys.ts';
+import { indexAfterKey } from './list-keys.ts';
 
 function isTyping({ target }: KeyboardEvent): boolean {
   return target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;

@@ -44,8 +44,15 @@ export function toneOf(status: Status): Tone {
   return LOOKS[status][0];
 }
 
+const WORDS: Partial<Record<Status, string>> = {
+  running_round: 'running',
+  awaiting_review: 'needs review',
+  awaiting_manager: 'at a checkpoint',
+  budget_exhausted: 'out of budget',
+};
+
 export function wordFor(status: Status): string {
-  return status.replaceAll('_', ' ');
+  return WORDS[status] ?? status.replaceAll('_', ' ');
 }
 
 export function StatusIcon({ status }: { status: Status }) {
@@ -53,9 +60,8 @@ export function StatusIcon({ status }: { status: Status }) {
   return <Icon className={`status-icon ${tone}`} role="img" aria-label={wordFor(status)} />;
 }
 
-/** Spelt as the command line and the JSON spell it. */
 export function RunStatusPill({ status }: { status: RunStatus }) {
-  return <span className={`pill ${toneOf(status)}`}>{status}</span>;
+  return <span className={`pill ${toneOf(status)}`}>{wordFor(status)}</span>;
 }
 
 export function RehearsalPill() {

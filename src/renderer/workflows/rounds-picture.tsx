@@ -4,7 +4,7 @@ import '../runs/rail.css';
 
 export function RoundsPicture({ rounds }: { rounds: RoundOutline[] }) {
   return (
-    <ol className="rail rounds-picture" aria-label="The rounds in order">
+    <ol className="rail" aria-label="The rounds in order">
       {rounds.map(({ id, type, over, repeats }) => (
         <li key={id}>
           <div className="rail-stop" title={over}>
