@@ -67,6 +67,8 @@ const COMPONENTS: Components = {
       <pre>{children}</pre>
     </Copyable>
   ),
+  // It scrolls sideways in a narrow column.
+  table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? '☑' : '☐'),
   h1: Heading,
   h2: Heading,
