@@ -8,7 +8,7 @@ import { electronFlags, findElectron } from '../../scripts/setup/electron.js';
 const INHERITED = ['PATH', 'DISPLAY', 'XAUTHORITY', 'TMPDIR', 'SystemRoot'];
 
 /** Holds nothing of the person who runs the tests: no keys, no settings, no keychain, no desktop bus. */
-function cleanEnvironment(home, userFolder) {
+export function cleanEnvironment(home, userFolder) {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.includes(name))),
     HOME: userFolder,

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { anthropicMessages } from './model-server/anthropic-messages.ts';
 import { chatCompletions } from './model-server/chat-completions.ts';
 import { responses } from './model-server/responses.ts';
@@ -60,7 +61,10 @@ export async function startModelServer(
 
     const { content, closing } = format.write(turnOf(reply, body.model, raw), body);
     response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
-    for (const chunk of content) await new Promise((resolve) => response.write(chunk, resolve));
+    for (const chunk of content) {
+      await new Promise((resolve) => response.write(chunk, resolve));
+      if (reply.pauseMs) await sleep(reply.pauseMs);
+    }
     if (reply.error) response.end(format.streamError(errorOf(reply)));
     else if (reply.cut === 'reset') response.destroy();
     else if (reply.cut) response.end();

@@ -32,6 +32,8 @@ export interface ScriptedReply {
   /** Left out, it follows from the lengths of request and reply. Null reports none. */
   usage?: Partial<Usage> | null;
   stop?: 'end' | 'length' | 'refusal';
+  /** Waits this long after each delta, as a real model does. */
+  pauseMs?: number;
   /** After the content, stay silent until the client gives up. */
   hang?: boolean;
   /** After the content, end the response without its closing events, or with 'reset' drop the connection. */

@@ -1,0 +1,129 @@
+import assert from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { composer, expect, goTo } from '../../e2e/window.ts';
+import { invoke, launchApp } from '../../support/app.ts';
+import { attach, makeWorld } from '../../support/deck.ts';
+import { handIn, itemOf, items, team } from '../../support/team.ts';
+import { fanOut } from '../../support/workflow-files.ts';
+import { median, report } from '../compare.ts';
+import { memoryUnder } from './memory.ts';
+import { now, watchPaints } from './paint.ts';
+
+const LEADERS = 20;
+const ROUNDS = 3;
+const TEXT = 'Please look again at how the links expire, and tell me which of the findings you would mend first. ';
+/** No multiple of a frame, so the keys fall on every part of one. */
+const KEY_INTERVAL_MS = 73;
+const MEMORY_SAMPLES = 4;
+const SENTENCE = 'The handler reads the limit once, and then trusts it for every later request. ';
+const SOURCE = Array.from({ length: 200 }, (_, line) => `export const value${line} = compute(${line});\n`).join('');
+
+/** About two seconds of 40 deltas a second, and then a script that prints 2 KB. */
+const STEP = {
+  reasoning: SENTENCE.repeat(4),
+  text: SENTENCE.repeat(4),
+  scripts: ['grep compute source.ts | sort | head -n 60'],
+  pauseMs: 25,
+};
+
+/** From the moment a key is sent to the main process. The next is sent on time, however late the last one is. */
+async function timeKeys(page) {
+  await composer(page).fill('');
+  await page.evaluate(() => {
+    window.paints = [];
+    document.activeElement.oninput = () => void window.paints.push(window.nextPaint());
+  });
+  const [sentAt, presses] = [[], []];
+  for (const key of TEXT) {
+    sentAt.push(now());
+    presses.push(page.keyboard.press(key));
+    await sleep(KEY_INTERVAL_MS);
+  }
+  await Promise.all(presses);
+  const paintedAt = await page.evaluate(() => Promise.all(window.paints));
+  assert((await composer(page).inputValue()) === TEXT && paintedAt.length === TEXT.length, 'Keys were lost.');
+  return paintedAt.map((time, index) => time - sentAt[index]);
+}
+
+async function measure({ app, page }) {
+  const delays = await timeKeys(page);
+  // Apart from the typing, as reading it holds the processes up.
+  const samples = [];
+  while (samples.length < MEMORY_SAMPLES) samples.push(await sleep(250).then(() => memoryUnder(app.process().pid)));
+  const highest = (kind) => Math.max(...samples.map((sample) => sample[kind]));
+  return {
+    delay: delays.toSorted((one, other) => one - other)[Math.ceil(0.95 * delays.length) - 1],
+    resident: highest('resident'),
+    proportional: highest('proportional'),
+  };
+}
+
+async function showLatestRun(page) {
+  await goTo(page, 'Runs');
+  await page.getByRole('list', { name: 'Runs' }).getByRole('button').first().click();
+  await page.locator('.run-header').waitFor();
+}
+
+async function startRun(page, workspace) {
+  const { runId } = await invoke(page, 'runs.request', { workspace, name: 'fan', args: {} });
+  const { allowance } = await invoke(page, 'runs.review', { runId });
+  const limits = { ...allowance.limits, maxConcurrency: LEADERS, maxTotalLeaders: 2 * LEADERS };
+  await invoke(page, 'runs.approve', { runId, hold: false, limits });
+  return runId;
+}
+
+function countPaneChanges() {
+  window.paneChanges = 0;
+  const everything = { childList: true, subtree: true, characterData: true };
+  new MutationObserver(() => window.paneChanges++).observe(document.querySelector('.panes'), everything);
+}
+
+/** One start of the app: idle on a finished run, and then with a new one at work. */
+async function idleAndBusy(world, steps) {
+  const launched = await launchApp({ ...world, env: world.environment });
+  const { app, page } = launched;
+  try {
+    await page.evaluate(watchPaints);
+    await showLatestRun(page);
+    const idle = await measure(launched);
+
+    steps.clear();
+    const runId = await startRun(page, world.workspace);
+    await showLatestRun(page);
+    const secondSteps = () => [...steps.values()].filter((count) => count >= 2).length;
+    await expect.poll(secondSteps, { timeout: 60_000, intervals: [100] }).toBe(LEADERS);
+    await page.evaluate(countPaneChanges);
+    const before = new Map(steps);
+    const working = await measure(launched);
+    const fewest = Math.min(...steps.entries().map(([item, count]) => count - before.get(item)));
+    assert(fewest >= 2, `A leader took only ${fewest} steps meanwhile.`);
+    assert((await page.evaluate(() => window.paneChanges)) > TEXT.length / 2, 'The panes did not stream.');
+    await invoke(page, 'runs.cancel', { runId });
+    return { idle, working };
+  } finally {
+    await app.close();
+  }
+}
+
+export async function busy(onEnd) {
+  const steps = new Map();
+  let isEndless = false;
+  function work(request) {
+    assert(request.last.role === 'user' || request.last.text.includes('compute(1'), 'The script did not run.');
+    steps.set(itemOf(request), (steps.get(itemOf(request)) ?? 0) + 1);
+    return isEndless ? STEP : 'Done.';
+  }
+  const files = { ...fanOut(), 'source.ts': SOURCE };
+  const world = await makeWorld(team({ scan: () => handIn(items(LEADERS)), work }), { files, onEnd });
+  const deck = attach(world, {}, onEnd);
+  await deck.run('fan', { maxTotalLeaders: 2 * LEADERS });
+  await deck.close();
+
+  isEndless = true;
+  const rounds = [];
+  while (rounds.length < ROUNDS) rounds.push(await idleAndBusy(world, steps));
+  const sides = (figure) => ['working', 'idle'].map((side) => median(rounds.map((round) => round[side][figure])));
+  report(`key to paint, 95th percentile, ${LEADERS} leaders to idle`, ...sides('delay'), 2);
+  report(`resident memory, ${LEADERS} leaders to idle`, ...sides('resident'), 2, 'MiB');
+  report(`proportional memory, ${LEADERS} leaders to idle`, ...sides('proportional'), 2, 'MiB');
+}

@@ -1,0 +1,92 @@
+import assert from 'node:assert';
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { root } from '../../../scripts/runtime.js';
+import { electronFlags, findElectron } from '../../../scripts/setup/electron.js';
+import { goTo } from '../../e2e/window.ts';
+import { cleanEnvironment, launchApp } from '../../support/app.ts';
+import { attach, makeWorld } from '../../support/deck.ts';
+import { makeFolder } from '../../support/folders.ts';
+import { team } from '../../support/team.ts';
+import { workflowFiles } from '../../support/workflow-files.ts';
+import { median, report } from '../compare.ts';
+import { now, watchPaints } from './paint.ts';
+
+const RUNS = 1000;
+const RUNS_AT_ONCE = 10;
+const ROUNDS = 11;
+/** These fill the caches of Chromium and V8, as a person's first starts do. */
+const FIRST_STARTS = 3;
+
+const BLANK_APP = {
+  'package.json': '{ "name": "blank", "main": "main.js" }',
+  'index.html': '<!doctype html><title>Blank</title><body>',
+  'main.js': `
+    const { app, BrowserWindow } = require('electron');
+    app.setPath('userData', __dirname + '/data');
+    app.whenReady().then(() => new BrowserWindow({ width: 1440, height: 900 }).loadFile('index.html'));`,
+};
+
+function isUsable() {
+  const composer = document.querySelector('textarea[aria-label=Message]:enabled');
+  const lists = ['[aria-label=Runs] > li', '[aria-label=Sessions] > li'];
+  if (!composer || lists.some((rows) => document.querySelectorAll(rows).length < 50)) return false;
+  composer.focus();
+  return true;
+}
+
+async function typedText() {
+  const composer = document.querySelector('textarea');
+  if (!composer.value) await new Promise((resolve) => composer.addEventListener('input', resolve));
+  return composer.value;
+}
+
+async function storeRuns(world, onEnd) {
+  const deck = attach(world, {}, onEnd);
+  for (let stored = 0; stored < RUNS; stored += RUNS_AT_ONCE) {
+    const runs = await Promise.all(Array.from({ length: RUNS_AT_ONCE }, () => deck.run('small')));
+    assert(
+      runs.every(({ status }) => status === 'completed'),
+      'A run did not complete.',
+    );
+  }
+  await deck.close();
+}
+
+/** With no debugger attached, which would slow both sides and so hide the difference. */
+async function timeStart(folder, environment, isShown, typed) {
+  const env = {
+    ...environment,
+    PAINT_SCRIPT: `(${watchPaints})(); paintOf(${isShown})`,
+    TYPED_SCRIPT: `(${typed})()`,
+  };
+  const argv = [...electronFlags(), '--require', join(import.meta.dirname, 'start-probe.cjs'), folder];
+  const startedAt = now();
+  const { stdout } = await promisify(execFile)(findElectron(), argv, { env, timeout: 60_000 });
+  const outcome = JSON.parse(stdout);
+  assert(outcome.typed === 'x', 'The composer did not take the key.');
+  return outcome.paintedAt - startedAt;
+}
+
+export async function start(onEnd) {
+  const world = await makeWorld(team(), { files: workflowFiles('small', [{ id: 'only' }]), onEnd });
+  await storeRuns(world, onEnd);
+  const { app, page } = await launchApp({ ...world, env: world.environment });
+  // The next start opens where this one is left.
+  await goTo(page, 'Runs').finally(() => app.close());
+
+  const environment = { ...cleanEnvironment(world.home, world.home), ...world.environment };
+  const blankApp = makeFolder(onEnd, BLANK_APP);
+  const [ours, blank] = [[], []];
+  for (let round = 0; round < FIRST_STARTS + ROUNDS; round++) {
+    ours.push(await timeStart(root, environment, isUsable, typedText));
+    blank.push(await timeStart(blankApp, environment, '() => true', "() => 'x'"));
+  }
+  report(
+    `start with ${RUNS} runs, to a blank window`,
+    median(ours.slice(FIRST_STARTS)),
+    median(blank.slice(FIRST_STARTS)),
+    1.5,
+  );
+}
