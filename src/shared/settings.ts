@@ -81,7 +81,7 @@ export interface SettingsOutputs {
   'settings.view': SettingsView;
 }
 
-export interface Origin {
+export interface SettingOrigin {
   kind: ModelView['source'];
   /** The file, or the variable. */
   name: string;
@@ -93,14 +93,14 @@ export interface SettingView {
   written?: SettingValue;
   inForce?: SettingValue;
   /** Empty for a default. Lists that add up have several. */
-  origins: Origin[];
+  origins: SettingOrigin[];
   /** The workspace gives a value that waits for trust. */
   isWithheld: boolean;
 }
 
 export interface EntryView {
   name: string;
-  origin: Origin;
+  origin: SettingOrigin;
   state: 'in force' | 'overridden' | 'withheld' | 'off';
   /** Only for an entry of the scope's own file. */
   written?: WrittenEntry;

@@ -1,4 +1,11 @@
-import type { EntryKey, EntryView, Origin, SettingKey, SettingValue, SettingView } from '../../shared/settings.ts';
+import type {
+  EntryKey,
+  EntryView,
+  SettingOrigin,
+  SettingKey,
+  SettingValue,
+  SettingView,
+} from '../../shared/settings.ts';
 import type { Configuration } from './configuration.ts';
 import { hideSecrets } from './hidden-values.ts';
 import { mergeIntegrations } from './integrations.ts';
@@ -134,7 +141,7 @@ export class SettingsInForce {
     });
   }
 
-  #originOf({ origin: kind, file }: SettingsSource, key: SettingKey | EntryKey): Origin {
+  #originOf({ origin: kind, file }: SettingsSource, key: SettingKey | EntryKey): SettingOrigin {
     const variable = VARIABLES[key]?.find((name) => this.#configuration.environment[name]?.trim());
     return { kind, name: kind === 'environment' ? (variable ?? file) : file };
   }

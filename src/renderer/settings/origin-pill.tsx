@@ -1,6 +1,6 @@
-import type { Origin } from '../../shared/settings.ts';
+import type { SettingOrigin } from '../../shared/settings.ts';
 
-export function OriginPill({ origin: { kind, name } }: { origin: Origin }) {
+export function OriginPill({ origin: { kind, name } }: { origin: SettingOrigin }) {
   const isClarvis = /[/\\]\.clarvis[/\\][^/\\]+$/.test(name);
   return (
     <span className="pill" title={name}>
