@@ -1,4 +1,5 @@
 import { spellOut } from '../../shared/unseen.ts';
+import { keepInView } from '../ui/keep-in-view.ts';
 import type { Suggestion } from './slash-commands.ts';
 
 export const SUGGESTIONS_ID = 'suggestions';
@@ -7,10 +8,6 @@ interface Props {
   suggestions: Suggestion[];
   active: number;
   onChoose: (line: string) => void;
-}
-
-function keepInView(option: HTMLElement | null): void {
-  option?.scrollIntoView({ block: 'nearest' });
 }
 
 export function SuggestionList({ suggestions, active, onChoose }: Props) {

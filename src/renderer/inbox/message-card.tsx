@@ -7,6 +7,7 @@ import { call } from '../engine/bridge.ts';
 import { Link } from '../prose/prose.tsx';
 import { Button } from '../ui/button.tsx';
 import { copy, Copyable } from '../ui/copy.tsx';
+import { keepInView } from '../ui/keep-in-view.ts';
 import { When } from '../ui/time.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { focusSoon, THREAD_ID } from './inbox-state.ts';
@@ -35,10 +36,6 @@ function Head({ head }: { head: string }) {
   );
 }
 
-function reveal(card: HTMLElement | null): void {
-  card?.scrollIntoView({ block: 'nearest' });
-}
-
 interface Props {
   address: ThreadAddress;
   message: MailMessage;
@@ -58,7 +55,7 @@ export function MessageCard({ address, message, isFound }: Props) {
 
   return (
     <article
-      ref={isFound ? reveal : undefined}
+      ref={isFound ? keepInView : undefined}
       aria-current={isFound}
       className="card mail stack tight"
       aria-label={`${type} from ${nameOf(from)}`}

@@ -6,6 +6,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { showRun, showSession, usePlace } from '../navigation/place.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { IconButton } from '../ui/button.tsx';
+import { keepInView } from '../ui/keep-in-view.ts';
 import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Pager } from '../ui/pager.tsx';
@@ -31,7 +32,7 @@ const Row = memo(function Row({ session }: { session: SessionSummary }) {
   );
   const show = () => (role === 'leader' && runId ? showRun(runId, rootId, id) : showSession(session));
   return (
-    <div className="session-row">
+    <div ref={isShown ? keepInView : undefined} className="session-row">
       <button type="button" className="entry" title={title} aria-current={isShown} onClick={show}>
         <StatusIcon status={status} />
         <span className="grow clip">{sessionLabel(session)}</span>

@@ -30,7 +30,7 @@ function Tab({ id }: { id: TabId }) {
     >
       {view?.running && <StatusIcon status={view.running.isAsking ? 'needs_you' : 'working'} />}
       <span className="clip">{label ?? 'Session'}</span>
-      <span className="muted">· sandbox</span>
+      <span className="tab-kind muted">· sandbox</span>
     </Tabs.Trigger>
   );
 }
@@ -46,7 +46,7 @@ function SeatTab({ seat: { id, name, ending } }: { seat: SeatView }) {
     >
       {ending ? <StatusIcon status={ending.isClean ? 'completed' : 'failed'} /> : <ShieldOff className="attention" />}
       <span className="clip">{name}</span>
-      <span className={`seat-state ${ending ? 'muted' : 'attention'}`}>· {state}</span>
+      <span className={`tab-kind ${ending ? 'muted' : 'attention'}`}>· {state}</span>
     </Tabs.Trigger>
   );
 }

@@ -32,11 +32,9 @@ export function EventCard({ card, text, at }: { card: Card; text: string | null;
     <>
       <span className="event-heading">
         <Icon className={card.kind === 'approved' ? 'done' : 'muted'} />
-        <span className="grow">
-          <span className="figure muted">
-            <When at={at} />
-          </span>
-          <strong>{card.title}</strong>
+        <strong className="grow">{card.title}</strong>
+        <span className="figure muted">
+          <When at={at} />
         </span>
       </span>
       {card.detail && <span className="event-detail muted">{card.detail}</span>}

@@ -28,7 +28,7 @@ export function ScriptSummary({ script, outcome }: Props) {
 export function ScriptLine({ script, outcome, startsOpen = false }: Props & { startsOpen?: boolean }) {
   const [open, setOpen] = useState(startsOpen);
   const output = typeof outcome === 'string' ? null : outcome;
-  const fitsSummary = startsOpen && script.length < 60 && !script.includes('\n');
+  const fitsSummary = startsOpen && script.length < 40 && !script.includes('\n');
   return (
     <details className="script" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
