@@ -1,5 +1,5 @@
 import { makeRepository } from '../support/folders.ts';
-import { button, composer, conversation, expect, expectAccessible, send, test } from './window.ts';
+import { button, composer, conversation, expect, expectAccessible, goTo, send, test } from './window.ts';
 
 test('a reply streams while the composer stays live, and a failed turn leaves the session usable', async ({
   onEnd,
@@ -9,7 +9,7 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
   const replies = [
     { reasoning: 'The notes will say.', text: 'I am half way through', hang: true },
     { status: 401, error: 'The key has expired' },
-    'Back again.',
+    'Back again.\n\n| A_SETTING_WITH_A_VERY_LONG_NAME | ANOTHER_SETTING_WITH_A_LONG_NAME |\n| - | - |\n| on | off |',
   ];
   const server = await serve(() => replies.shift());
   const { page } = await launch({
@@ -18,7 +18,7 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
   });
 
   await send(page, '/effort hgh');
-  await expect(page.getByRole('alert')).toContainText('There is no effort "hgh". Choose one of: off, minimal');
+  await expect(page.getByRole('alert')).toContainText('There is no effort "hgh". Choose one of: auto, off');
   await expect(composer(page)).toHaveValue('/effort hgh');
   await send(page, '/effort high');
   await send(page, 'When do we ship?');
@@ -33,20 +33,31 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
   await expect(conversation(page)).toContainText('Stopped');
   await expect(conversation(page)).toContainText(/I am half way through\s*Stopped/);
 
+  await send(page, '/effort auto');
+  await expect(button(page, 'effort: auto')).toBeVisible();
   await send(page, 'Go on.');
   await expect(conversation(page)).toContainText('The key has expired');
+  expect(server.requests[1].body).not.toHaveProperty('reasoning_effort');
+  await composer(page).press('ArrowUp');
+  await expect(composer(page)).toHaveValue('Go on.');
   await composer(page).fill('/');
   await expectAccessible(page);
   await composer(page).press('Escape');
   await button(page, 'Try again').click();
   await expect(conversation(page)).toContainText('Back again.');
+  // Beside a view, the table is wider than its column.
+  await goTo(page, 'Inbox');
+  await expectAccessible(page);
 
+  await send(page, '/nothing');
+  await expect(page.getByRole('alert')).toContainText('There is no /nothing');
   await page.keyboard.press('ControlOrMeta+k');
   await expectAccessible(page);
   await page.keyboard.type('new session');
   await page.keyboard.press('Enter');
   await expect(page.getByRole('heading', { name: 'Ask about this workspace' })).toBeVisible();
   await expect(composer(page)).toBeFocused();
+  await expect(page.getByRole('alert')).toHaveCount(0);
 });
 
 test("a model's markup stays text, and its images are not loaded", async ({ onEnd, serve, launch }) => {

@@ -39,6 +39,22 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
   await expect(button(page, 'model: small-model')).toBeVisible();
   await send(page, 'Who is there?');
   await expect(conversation(page)).toContainText('This is small-model.');
+
+  await test.step('the saved key serves a second model, until it is changed', async () => {
+    await goTo(page, 'Settings');
+    await page.getByLabel('Compatible URL').check();
+    await page.getByLabel('Base URL').fill(server.url);
+    await button(page, 'List models').click();
+    await expect(button(page, 'large-model')).toBeVisible();
+
+    await button(page, 'Change the key of small-model').click();
+    await page.keyboard.type('sk-another-key');
+    await page.getByRole('dialog').getByLabel('A private file').check();
+    await expectAccessible(page);
+    await button(page, 'Save').click();
+    await button(page, 'List models').click();
+    await expect(page.getByRole('alert')).toContainText('rejected the API key');
+  });
 });
 
 test('with no model at all, the sample rehearses to its end and is marked as a rehearsal', async ({ launch }) => {

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from '../../scripts/runtime.js';
+import { INBOX_PAGE } from '../../src/shared/inbox.ts';
 import { invoke } from '../support/app.ts';
 import { makeFolder } from '../support/folders.ts';
 import { startNotifications } from '../support/notifications.ts';
@@ -95,6 +96,8 @@ test("a corrupt file is named, and a lead's mail is searched, answered through t
   await page.getByRole('searchbox', { name: 'Search mail' }).fill('migrated');
   await expect(threads(page)).toHaveText([/DB-2/]);
   await button(page, 'Ack all for them').click();
+  await expect(page.getByRole('dialog')).toBeVisible();
+  await expectAccessible(page);
   await button(page.getByRole('dialog', { name: 'Ack 1 message?' }), 'Ack all for them').click();
   const mail = fleetMail({ QUARTERDECK_HOME: home, PI_FLEET_HOME: fleet });
   await expect.poll(() => mail.unread(LEAD)).toEqual(['Which index?']);
@@ -113,4 +116,37 @@ test("a corrupt file is named, and a lead's mail is searched, answered through t
   await button(dialog, 'Send').click();
   await expect(openedThread(page).getByRole('article')).toHaveText([/Use the partial one/]);
   expect(mail.unread(LEAD)).toEqual(['Which index?', 'Use the partial one']);
+});
+
+test('a search opens a message that lies a page back, and the Inbox takes the keyboard on each return', async ({
+  onEnd,
+  launch,
+}) => {
+  const messages = Array.from({ length: INBOX_PAGE + 10 }, (_, index) => ({
+    id: `m${index}`,
+    type: 'review',
+    body: index === 0 ? 'The zebra case' : `Review ${index}`,
+    from: LEAD,
+    ticket: 'API-1',
+    ts: new Date(Date.UTC(2025, 0, 1, 0, index)).toISOString(),
+  }));
+  const fleet = makeFolder(onEnd, { 'mail/conductor/inbox.json': JSON.stringify({ messages }) });
+  const { app, page } = await launch({ workspace: makeFolder(onEnd), env: { PI_FLEET_HOME: fleet } });
+  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setSize(1024, 700));
+  await goTo(page, 'Inbox');
+  await expect(threads(page)).toHaveCount(1);
+
+  await page.keyboard.press('ControlOrMeta+f');
+  await page.getByRole('combobox').fill('zebra');
+  await page.getByRole('option').click();
+  const found = openedThread(page).locator('[aria-current="true"]');
+  await expect(found).toContainText('The zebra case');
+  await expect(found).toBeInViewport();
+
+  await goTo(page, 'Tasks');
+  await goTo(page, 'Inbox');
+  await expect(page.getByRole('group', { name: 'Messages' })).toBeFocused();
+  await page.keyboard.press('m');
+  await expect(page.getByRole('list', { name: 'Mailboxes' })).toBeVisible();
+  await expectAccessible(page);
 });

@@ -95,6 +95,7 @@ test('mail typed into a seat reaches the Inbox, and the seat is a whole terminal
   await answerQuestions(app, 'End and quit');
   await button(page, 'Close this seat').click();
   await expect(page.getByRole('dialog')).toContainText('Still running: sleep');
+  await expectAccessible(page);
   await button(page, 'End and close').click();
   await expect(page.getByRole('dialog')).toBeHidden();
   expect(pids.filter(isRunning)).toEqual([]);

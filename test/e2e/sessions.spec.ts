@@ -57,12 +57,16 @@ test('children are indented, and a tree is paused, renamed, archived, restored a
   await dialog.getByLabel('Search by title').fill('two');
   await expect(dialog).toContainText('No archived session has that');
   await dialog.getByLabel('Search by title').fill('review');
+  await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Restore' }).click();
   await page.keyboard.press('Escape');
 
+  await row('Review <b>one</b>').press('ArrowDown');
+  await expect(list.getByRole('button', { name: /storage|routes/ }).first()).toBeFocused();
   await row('routes').click();
   await choose('Review <b>one</b>', 'Delete');
   await expect(dialog).toContainText('with the 3 sessions under it');
+  await expectAccessible(page);
   await button(dialog, 'Delete').click();
   await expect(page.getByText('Your first message starts one.')).toBeVisible();
   await expect(page.getByRole('alert')).toHaveCount(0);

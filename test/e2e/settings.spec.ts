@@ -4,12 +4,12 @@ import { chooseFromMenu, invoke } from '../support/app.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
-import { button, checkpoint, expect, expectAccessible, requestRun, runStatus, test } from './window.ts';
+import { button, checkpoint, composer, expect, expectAccessible, requestRun, runStatus, test } from './window.ts';
 
 const SETTINGS = `{
   // Mine
   "max_steps": 5,
-  "mcpServers": { "notes": { "command": "notes-server", "env": { "TOKEN": "hush-hush" }, "disabled": true } }
+  "mcpServers": { "notes": { "command": "notes-server", "env": { "TOKEN": "hush-hush" }, "enabled": false } }
 }`;
 
 const tab = (page, name) => page.getByRole('tab', { name });
@@ -34,6 +34,7 @@ test('settings are edited, a waiting workspace is found again, and the layout ou
     await expect(checkpoint(page)).toBeVisible();
     const other = await invoke(page, 'desktop.openWorkspace', { path: makeFolder(onEnd) });
     await page.getByRole('button', { name: `${basename(other)} needs you` }).click();
+    await expectAccessible(page);
     await page.getByRole('menuitem', { name: '1 waiting' }).click();
     await expect(checkpoint(page)).toBeVisible();
     await page.keyboard.press('Control+k');
@@ -55,21 +56,30 @@ test('settings are edited, a waiting workspace is found again, and the layout ou
     await expect(row).toContainText(/In force: 8.*global file/);
   });
 
-  await test.step('a server is edited around its secret', async () => {
+  await test.step('a server is enabled and edited around its secret, whatever a stray click does', async () => {
     await tab(page, 'MCP servers').click();
     await button(page, 'Edit notes').click();
     await expect(page.getByLabel('Variables')).toHaveValue('TOKEN=••••••1');
     await page.getByLabel('Variables').fill('TOKEN=••••••1\nMODE=fast');
+    await page.getByRole('group', { name: 'Enabled' }).getByLabel('Yes').check();
+    await page.mouse.click(5, 300);
+    await expectAccessible(page);
     await button(page, 'Save').click();
     await expect(page.getByRole('dialog')).toBeHidden();
     expect(saved()).toMatch(/\/\/ Mine[^]*"TOKEN": "hush-hush", "MODE": "fast"[^]*"max_concurrency": 8/);
+    await expect(page.getByRole('list', { name: 'MCP servers' })).toContainText('in force');
+    await expectAccessible(page);
   });
 
   await tab(page, 'Appearance').click();
   await page.getByRole('radio', { name: 'Light' }).check();
   await page.keyboard.press('Control+/');
   await expect(page.getByRole('dialog', { name: 'Keyboard shortcuts' })).toContainText('SettingsCtrl 9');
+  await expectAccessible(page);
   await button(page, 'Close').click();
+  await page.keyboard.press('Control+l');
+  await composer(page).fill('Half a thought');
+  await page.keyboard.press('Control+9');
   await chooseFromMenu(app, 'Terminal');
   await expect(page.locator('#dock')).toBeVisible();
   const bounds = { x: 40, y: 30, width: 1024, height: 700 };
@@ -82,4 +92,11 @@ test('settings are edited, a waiting workspace is found again, and the layout ou
   await expect(again.page.locator('#dock')).toBeVisible();
   await expect(again.page.locator('html')).toHaveCSS('color-scheme', 'light');
   expect(await boundsOf(again.app)).toEqual(bounds);
+  await again.page.keyboard.press('Control+l');
+  await expect(composer(again.page)).toHaveValue('Half a thought');
+
+  writeFiles(home, { 'settings.json': '{ "max_stepz": 5 }' });
+  await expect(again.page.getByRole('region', { name: 'Workspace notices' })).toContainText('max_stepz');
+  await button(again.page, 'Show').click();
+  await expectAccessible(again.page);
 });

@@ -42,6 +42,7 @@ test('the window shows and frees disk space, and offers its backup when the data
   await expect(sessions).toHaveText([/Small/]);
   await expect(page.getByRole('list', { name: 'Disk use' }).locator('.storage-size').first()).toContainText('KiB');
   await button(page, 'Prune: Backups').click();
+  await expectAccessible(page);
   await button(page.getByRole('dialog'), 'Prune').click();
   await expect(page.getByText('Freed 0 B.')).toBeVisible();
 
