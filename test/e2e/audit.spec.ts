@@ -49,6 +49,7 @@ test('a full audit runs its reviewers side by side, and says what was confirmed 
   await expectAccessible(page);
   await page.getByRole('tab', { name: 'Decisions' }).click();
   await expect(page.getByRole('list', { name: 'Decisions' })).toContainText('Admiral: The results so far hold up.');
+  await expectAccessible(page);
 
   const report = join(makeFolder(onEnd), 'report.md');
   await choosePath(app, report);
@@ -66,7 +67,12 @@ test('a full audit runs its reviewers side by side, and says what was confirmed 
   await expect(page.getByRole('dialog').locator('[aria-current=true]')).toContainText('links.remove(second)');
   await page.keyboard.press('Escape');
 
-  await expect(await requestRun(page, 'audit', { subject: 'it again' })).toContainText('from 1 earlier run');
+  await button(page, 'Previous leader').click();
+  await expect(page.getByRole('heading', { level: 1, name: 'Map the link service' })).toBeVisible();
+
+  await button(page, 'Back to audit').click();
+  await button(page, 'Start it afresh…').click();
+  await expect(page.getByRole('dialog')).toContainText(/the link service.*from 1 earlier run/s);
 });
 
 test('a held checkpoint raises one notification that leads to it, and a stale decision launches nothing', async ({
@@ -106,6 +112,7 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
   await expect(button(checkpoint(page), 'Continue')).toBeDisabled();
   await button(checkpoint(page), 'Raise the cap').click();
   await page.getByLabel('Leader cap').fill('11');
+  await expectAccessible(page);
   await button(page, 'Save limits').click();
   await expect(button(checkpoint(page), 'Continue')).toBeEnabled();
 
@@ -152,6 +159,7 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('6 / 32');
   await expect(runStatus(page)).toHaveText('running');
   await button(page, 'Cancel run').click();
+  await expectAccessible(page);
   await button(page.getByRole('dialog'), 'Cancel run').click();
   await expect(runStatus(page)).toHaveText('cancelled');
 });

@@ -115,6 +115,7 @@ test('a person reviews staged changes, comments, meets a conflict, applies, undo
     await page.getByRole('textbox', { name: 'Filter' }).fill('added');
     await expect(files).toHaveCount(1);
     await button(page, 'Discard all').click();
+    await expectAccessible(page);
     await button(page.getByRole('dialog'), 'Discard').click();
     await expect(page.getByRole('heading', { name: 'Nothing is staged' })).toBeVisible();
     expect([onDisk('notes.txt'), existsSync(join(workspace, `${MARKUP}.md`))]).toEqual(['ship on Sunday\n', false]);

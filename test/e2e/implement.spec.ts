@@ -23,12 +23,15 @@ test('implement takes a failing test to a passing one with two builders, and onl
   const original = contentsOf(workspace);
   const testExit = () => spawnSync(process.execPath, ['--test'], { cwd: workspace }).status;
   const seenTogether = Promise.withResolvers();
-  const team = implementTeam({ build: (part) => `${writeFix(part)}\necho > test/basket.test.js\nnpm test` });
+  const team = implementTeam({
+    build: (part) => `${writeFix(part)}\necho > test/basket.test.js\nnpm test`,
+    mend: 'echo Cents. > NOTES.md',
+  });
   const server = await serve(async (request) => {
     if (partOf(request) && request.last.role === 'tool') await seenTogether.promise;
     return team(request);
   });
-  const { page } = await launch({ workspace, env: server.env });
+  const { app, page } = await launch({ workspace, env: server.env });
 
   const review = await requestRun(page, 'implement', { goal: 'Make the basket test pass' });
   await expect(review.getByRole('row', { name: 'build coder' })).toContainText(
@@ -47,6 +50,8 @@ test('implement takes a failing test to a passing one with two builders, and onl
   for (const title of ['Mend total', 'Mend format']) await expect(pane(page, title)).toContainText('running');
   const rounds = page.getByRole('list', { name: 'Rounds' });
   await expect(rounds.getByRole('button', { name: 'baseline' })).toContainText('1 failed');
+  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setContentSize(1024, 700));
+  await expect(rounds.getByRole('button', { name: 'rereview' })).toBeInViewport({ ratio: 0.9 });
   seenTogether.resolve();
 
   await expect(runStatus(page)).toHaveText('completed', { timeout: 30_000 });
@@ -75,4 +80,12 @@ test('implement takes a failing test to a passing one with two builders, and onl
   await button(page, 'Undo').click();
   await expect(button(page, 'Undo')).toBeHidden();
   expect(contentsOf(workspace)).toEqual(original);
+
+  // The edit that answers a comment outdates the checks.
+  await page.getByRole('grid', { name: 'Diff' }).press('c');
+  await page.getByRole('textbox', { name: /^Comment on/ }).fill('Note the unit.');
+  await button(page, 'Send comment').click();
+  await expect(page.getByTestId('main').getByText('was not run on the latest changes')).toBeVisible();
+  await button(page, 'Check again').click();
+  await expect(page.getByTestId('main').getByText('The checks passed')).toBeVisible({ timeout: 30_000 });
 });

@@ -45,6 +45,7 @@ test('a session that reaches its own budget pauses, and goes on when it is raise
   await button(conversation(page), 'Raise').click();
   expect(server.requests).toEqual([]);
   await page.getByLabel('Token limit').fill('1,000,000');
+  await expectAccessible(page);
   await button(page, 'Raise and go on').click();
   await expect(conversation(page)).toContainText('Here I am.');
 });

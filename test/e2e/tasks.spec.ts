@@ -28,12 +28,17 @@ test("an out-of-scope write is refused, and an outside agent's out-of-scope file
   await choosePath(app, join(elsewhere, 'inside.toml'));
   await button(page, 'Open a file…').click();
   await expect(page.getByRole('definition').last()).toHaveText('sh check.sh');
+  await expectAccessible(page);
+  await page.keyboard.press('Escape');
+  await button(page, 'New task').click();
   await button(page, 'Start task').click();
   await expect(check('quality::tests-green')).toContainText('passed', { timeout: 30_000 });
   await expect(page.getByRole('list', { name: 'Refusals' })).toContainText('README.md cannot be changed');
   await button(page, 'Review changes').click();
   await expect(page.getByRole('listbox', { name: 'Changed files' }).getByRole('option')).toHaveText([/answer\.txt/]);
   expect(execFileSync('git', ['status', '--porcelain'], { cwd: workspace, encoding: 'utf8' })).toBe('');
+  await button(page, 'Discard all').click();
+  await button(page.getByRole('dialog'), 'Discard').click();
 
   const keiSpawn = (...argv) =>
     promisify(execFile)(process.execPath, [KEI_SPAWN, ...argv], { cwd: workspace, env: environment });
@@ -44,6 +49,8 @@ test("an out-of-scope write is refused, and an outside agent's out-of-scope file
   await expect(keiSpawn('verify', 'outside', worktree)).rejects.toMatchObject({ code: 2 });
 
   await goTo(page, 'Tasks');
+  await expect(page.getByRole('list', { name: 'Tasks' }).locator('.pill')).toHaveText(['failed', 'discarded']);
+  await expectAccessible(page);
   await page.getByRole('list', { name: 'Tasks' }).getByRole('button', { name: 'outside' }).click();
   await expect(check('scope::files-whitelist')).toContainText(/failed[^]*docs\/stray\.md/);
   await expectAccessible(page);

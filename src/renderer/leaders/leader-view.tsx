@@ -75,7 +75,10 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
               {formatSpend(leader.usage)}
             </p>
             <p className="small">
-              Mail: <span className="mono leader-address">{leader.address}</span>
+              Mail:{' '}
+              <span className="mono leader-address" title="Its mail address">
+                {leader.address}
+              </span>
             </p>
           </div>
           <Neighbours leaders={run.leaders} id={id} />

@@ -15,7 +15,7 @@ export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => vo
       title={resumable ? `Resume ${run.workflow}` : `Limits of ${run.workflow}`}
       description={
         resumable
-          ? 'Raise the limit that ran out. Finished work is kept and nothing is paid for twice.'
+          ? 'Finished work is kept, and nothing is paid for twice.'
           : 'They cover every run of this session. Only you can raise them.'
       }
       onClose={onClose}
@@ -25,6 +25,7 @@ export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => vo
         onSubmit={() => call(resumable ? 'runs.resume' : 'runs.setLimits', { runId: run.id, limits: readLimits(text) })}
         onClose={onClose}
       >
+        {resumable && <p>{run.reason}</p>}
         {needed !== null && <p>The next round needs a leader cap of {needed} or more.</p>}
         <LimitFields allowance={allowance} text={text} onChange={setText} />
       </DialogForm>

@@ -40,7 +40,9 @@ export function NeedsView() {
 }
 
 /** Which work it is about: several runs of one workflow ask in the same words. */
-function Origin({ need: { workspace, sessionId, rootId, runId, createdAt } }: { need: Need }) {
+function Origin({ need }: { need: Need }) {
+  const { workspace, sessionId, rootId, runId, createdAt } = need;
+  const isNamedAlready = isRequest(need) && sessionId === rootId;
   const { path } = useWorkspace();
   const { data: root } = useQuery('sessions.view', { sessionId: rootId }, 'nothing');
   const show = () =>
@@ -52,7 +54,7 @@ function Origin({ need: { workspace, sessionId, rootId, runId, createdAt } }: { 
       </span>
       {root && (
         <button type="button" className="link clip" title="Show this work" onClick={show}>
-          {sessionLabel(root)}
+          {isNamedAlready ? 'Show the conversation' : sessionLabel(root)}
         </button>
       )}
       {workspace !== path && (

@@ -17,6 +17,37 @@ interface Props {
   onEditLimits: () => void;
 }
 
+function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failures'] }) {
+  return (
+    <>
+      <div className="checkpoint-failures stack tight" tabIndex={0}>
+        {failures.map(({ leaderId, title, error, conflicts }) => (
+          <Notice
+            key={leaderId}
+            tone="failed"
+            actions={
+              run.leaders.find(({ id }) => id === leaderId)?.canRetry && (
+                <>
+                  <RetryButton leaderId={leaderId} />
+                  {conflicts.length > 0 && <KeepButton leaderId={leaderId} conflicts={conflicts} />}
+                </>
+              )
+            }
+          >
+            <strong>{title}</strong>: {error}
+          </Notice>
+        ))}
+      </div>
+      {failures.some(({ conflicts }) => conflicts.length > 0) && (
+        <p className="muted">
+          <strong>Retry</strong> does the work again on the merged files. <strong>Keep its version</strong> replaces the
+          other changes to the files that conflict. <strong>Continue</strong> leaves the work out.
+        </p>
+      )}
+    </>
+  );
+}
+
 export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
   const { revision, decider, leaders, skips, obstacle, failures } = checkpoint;
   const round = roundName(checkpoint.round, checkpoint.pass);
@@ -56,28 +87,7 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
           Skips <strong>{skip.round}</strong>: {skip.reason}
         </p>
       ))}
-      {failures.map(({ leaderId, title, error, conflicts }) => (
-        <Notice
-          key={leaderId}
-          tone="failed"
-          actions={
-            run.leaders.find(({ id }) => id === leaderId)?.canRetry && (
-              <>
-                <RetryButton leaderId={leaderId} />
-                {conflicts.length > 0 && <KeepButton leaderId={leaderId} conflicts={conflicts} />}
-              </>
-            )
-          }
-        >
-          <strong>{title}</strong>: {error}
-        </Notice>
-      ))}
-      {failures.some(({ conflicts }) => conflicts.length > 0) && (
-        <p className="muted">
-          <strong>Retry</strong> does the work again on the merged files. <strong>Keep its version</strong> replaces the
-          other changes to the files that conflict. <strong>Continue</strong> leaves the work out.
-        </p>
-      )}
+      {failures.length > 0 && <Failures run={run} failures={failures} />}
       {obstacle && (
         <Notice
           tone="attention"

@@ -1,3 +1,4 @@
+import { Repeat } from 'lucide-react';
 import type { RunView } from '../../shared/runs.ts';
 import { RoundIcon } from './round-icon.tsx';
 import { roundName } from './wording.ts';
@@ -29,7 +30,8 @@ export function RoundRail({ run, shown, onShow }: Props) {
           >
             <span className="row">
               <RoundIcon status={status} runStatus={run.status} />
-              <strong className="clip">{roundName(id, pass)}</strong>
+              <strong className="clip">{id}</strong>
+              {pass > 0 && <Repeat className="muted" role="img" aria-label={`repeat ${pass}`} />}
             </span>
             <span className="clip muted small">{note}</span>
           </button>

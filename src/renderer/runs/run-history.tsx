@@ -1,5 +1,5 @@
 import { Activity } from 'lucide-react';
-import { formatSpend, plural } from '../../shared/format.ts';
+import { formatCost, formatSpend, plural } from '../../shared/format.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { showRun, showView } from '../navigation/place.ts';
 import { Button } from '../ui/button.tsx';
@@ -45,8 +45,8 @@ export function RunHistory() {
                   </span>
                   <span className="row muted">
                     <span className="grow clip">{describeArgs(run.args)}</span>
-                    <span className="figure">
-                      {plural(run.leaderCount, 'leader')} · {formatSpend(run.usage)}
+                    <span className="figure" title={formatSpend(run.usage)}>
+                      {plural(run.leaderCount, 'leader')} · {formatCost(run.usage)}
                     </span>
                   </span>
                 </span>

@@ -1,5 +1,6 @@
 import { FolderOpen } from 'lucide-react';
 import { useId, useState } from 'react';
+import { create } from 'zustand';
 import type { TaskDriver, TaskPreview } from '../../shared/tasks.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -27,6 +28,10 @@ commands = [] # such as "npm test"
 text = """
 """`;
 
+/** Outside the dialog, so that Escape loses nothing. */
+const useDraft = create(() => ({ text: STARTER }));
+const setText = (text: string) => useDraft.setState({ text });
+
 export function openNewTask(): void {
   openOverlay({ kind: 'task' });
 }
@@ -42,7 +47,7 @@ function Preview({ preview: { writes, whitelist, denylist, commands } }: { previ
 
 export function NewTaskDialog() {
   const { path: workspace, models } = useWorkspace();
-  const [text, setText] = useState(STARTER);
+  const { text } = useDraft();
   const [driver, setDriver] = useState<TaskDriver>(models.length > 0 ? 'session' : 'manual');
   const [audited, setAudited] = useState(false);
   const { data: preview, error } = useQuery('tasks.preview', { workspace, text }, 'nothing');
@@ -56,6 +61,7 @@ export function NewTaskDialog() {
 
   async function start() {
     showTask(await call('tasks.start', { workspace, text, driver, pipeline: Boolean(handoff) && audited }));
+    setText(STARTER);
   }
 
   return (

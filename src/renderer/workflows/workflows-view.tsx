@@ -61,7 +61,9 @@ export function WorkflowsView() {
                 aria-current={name === shown?.name}
                 onClick={() => showWorkflow(name)}
               >
-                <span className="grow clip">{name}</span>
+                <span className="grow clip" title={name}>
+                  {name}
+                </span>
                 {problems.length > 0 && (
                   <TriangleAlert className="attention" role="img" aria-label={plural(problems.length, 'problem')} />
                 )}
