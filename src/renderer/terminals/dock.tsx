@@ -1,6 +1,5 @@
 import { Armchair, ChevronDown, FolderTree, Plus, ShieldOff, UnfoldVertical, X } from 'lucide-react';
 import { Tabs } from 'radix-ui';
-import { useEffect, useRef } from 'react';
 import type { SeatView } from '../../shared/seats.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { showFiles, usePlace } from '../navigation/place.ts';
@@ -9,6 +8,7 @@ import { askToCloseSeat, openNewSeat } from '../seats/seat-actions.ts';
 import { SeatPane } from '../seats/seat-pane.tsx';
 import { useSeats } from '../seats/use-seats.ts';
 import { IconButton } from '../ui/button.tsx';
+import { keepInView } from '../ui/keep-in-view.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { closeTab, DOCK_ID, hideDock, openTab, shownSession, useDock, type TabId } from './dock-state.ts';
@@ -18,11 +18,13 @@ import './terminals.css';
 const NEW_SESSION = 'new';
 const SEAT = 'seat:';
 
-function Tab({ id }: { id: TabId }) {
+function Tab({ id, isActive }: { id: TabId; isActive: boolean }) {
   const { data: view } = useQuery('terminals.view', id ? { sessionId: id } : null);
   const label = id ? view && sessionLabel(view) : 'New session';
   return (
     <Tabs.Trigger
+      // Only with its label does it have its width.
+      ref={isActive && label ? keepInView : undefined}
       className="dock-tab row"
       value={id ?? NEW_SESSION}
       title={label}
@@ -35,10 +37,11 @@ function Tab({ id }: { id: TabId }) {
   );
 }
 
-function SeatTab({ seat: { id, name, ending } }: { seat: SeatView }) {
+function SeatTab({ seat: { id, name, ending }, isActive }: { seat: SeatView; isActive: boolean }) {
   const state = ending ? 'exited' : 'unsandboxed';
   return (
     <Tabs.Trigger
+      ref={isActive ? keepInView : undefined}
       className="dock-tab seat-tab row"
       value={SEAT + id}
       title={`${name} · ${state}`}
@@ -63,25 +66,20 @@ export default function Dock({ onToggleHeight }: { onToggleHeight: () => void })
   const seat = seats.find(({ id }) => id === seatId);
   const tabs = [...new Set([...kept, shown])];
   const value = seatId ? SEAT + seatId : (active ?? NEW_SESSION);
-  const list = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    list.current?.querySelector('[data-state="active"]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  }, [value, seats.length]);
   return (
     <Tabs.Root asChild value={value} onValueChange={chooseTab}>
       <section id={DOCK_ID} className="dock" aria-label="Terminal">
         <div className="dock-bar row">
           <Tabs.List
-            ref={list}
             className="dock-tabs"
             aria-label="Terminals"
             onWheel={({ currentTarget, deltaY }) => currentTarget.scrollBy(deltaY, 0)}
           >
             {tabs.map((id) => (
-              <Tab key={id} id={id} />
+              <Tab key={id} id={id} isActive={!seatId && id === active} />
             ))}
             {seats.map((each) => (
-              <SeatTab key={each.id} seat={each} />
+              <SeatTab key={each.id} seat={each} isActive={each === seat} />
             ))}
           </Tabs.List>
           <SessionMenu current={active} onChoose={openTab}>
