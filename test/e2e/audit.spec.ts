@@ -163,3 +163,19 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await button(page.getByRole('dialog'), 'Cancel run').click();
   await expect(runStatus(page)).toHaveText('cancelled');
 });
+
+test('a round that an outage failed is retried with one press', async ({ onEnd, serve, launch }) => {
+  let isDown = true;
+  const server = await serve((request) => (isDown && areaOf(request) ? { status: 400 } : auditTeam(request)));
+  const { page } = await launch({ workspace: sampleRepository(onEnd), env: server.env });
+  const review = await requestRun(page, 'audit', { subject: 'the link service' });
+  await review.getByLabel('Hold at each checkpoint').check();
+  await button(review, 'Approve round 1').click();
+  await button(checkpoint(page), 'Continue').click();
+  await expect(checkpoint(page)).toContainText('4 leaders did not finish');
+
+  isDown = false;
+  await button(checkpoint(page), 'Retry all 4').click();
+  await expect(checkpoint(page)).toContainText('Next: verify with 6 leaders');
+  await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('9 / 32');
+});

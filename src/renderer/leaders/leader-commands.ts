@@ -11,6 +11,14 @@ export function retryLeader(leaderId: string): void {
   );
 }
 
+/** In turn, so that it stops at the first that the leader cap refuses. */
+export function retryLeaders(leaderIds: string[]): void {
+  async function retryEach() {
+    for (const leaderId of leaderIds) await call('leaders.retry', { leaderId });
+  }
+  attempt(retryEach().then(focusView));
+}
+
 /** Takes the leader's version of each file that conflicts. */
 export function keepChanges(leaderId: string, conflicts: string[]): void {
   attempt(call('leaders.keepChanges', { leaderId, overwrite: conflicts.length > 0 }).then(focusView));

@@ -1,3 +1,4 @@
+import { RotateCw } from 'lucide-react';
 import { useState } from 'react';
 import { MAX_REASON_CHARACTERS } from '../../shared/commands.ts';
 import { plural } from '../../shared/format.ts';
@@ -5,8 +6,10 @@ import type { Checkpoint, RunView } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton } from '../leaders/leader-actions.tsx';
+import { retryLeaders } from '../leaders/leader-commands.ts';
 import { focusView } from '../navigation/focus.ts';
 import { Button } from '../ui/button.tsx';
+import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { roundName } from './wording.ts';
@@ -18,15 +21,30 @@ interface Props {
 }
 
 function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failures'] }) {
+  const retriable = failures
+    .map(({ leaderId }) => leaderId)
+    .filter((leaderId) => run.leaders.some(({ id, canRetry }) => canRetry && id === leaderId));
   return (
     <>
+      {retriable.length > 1 && (
+        <div className="row">
+          <p className="grow">{plural(failures.length, 'leader')} did not finish.</p>
+          <Button
+            icon={RotateCw}
+            title="Each takes one more slot of the leader cap."
+            {...deliberate(() => retryLeaders(retriable))}
+          >
+            Retry all {retriable.length}
+          </Button>
+        </div>
+      )}
       <div className="checkpoint-failures stack tight" tabIndex={0}>
         {failures.map(({ leaderId, title, error, conflicts }) => (
           <Notice
             key={leaderId}
             tone="failed"
             actions={
-              run.leaders.find(({ id }) => id === leaderId)?.canRetry && (
+              retriable.includes(leaderId) && (
                 <>
                   <RetryButton leaderId={leaderId} />
                   {conflicts.length > 0 && <KeepButton leaderId={leaderId} conflicts={conflicts} />}
