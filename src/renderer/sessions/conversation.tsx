@@ -1,4 +1,4 @@
-import { RotateCw, SquarePen, Workflow } from 'lucide-react';
+import { SquarePen, Workflow } from 'lucide-react';
 import { useRef } from 'react';
 import { formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import type { Spend } from '../../shared/spend.ts';
@@ -6,14 +6,14 @@ import { Composer } from '../composer/composer.tsx';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { usePlace } from '../navigation/place.ts';
-import { showSettings } from '../settings/settings-place.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
-import { Button, IconButton } from '../ui/button.tsx';
+import { IconButton } from '../ui/button.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { RehearsalPill } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { AfterFailure } from './after-failure.tsx';
 import { agentName } from './agent-name.ts';
 import { ChoiceChips } from './choice-chips.tsx';
 import { choicesIn, sendMessage, startNewSession, useNextChoices } from './choices.ts';
@@ -67,16 +67,7 @@ export function Conversation() {
       </header>
       {session ? (
         <Transcript key={session.id} ref={transcript} session={session}>
-          {session.state === 'failed' && (
-            <div className="row">
-              <Button icon={RotateCw} onClick={() => attempt(call('sessions.resume', { sessionId: session.id }))}>
-                Try again
-              </Button>
-              <Button look="ghost" onClick={() => showSettings('Models')}>
-                Check models
-              </Button>
-            </div>
-          )}
+          {session.state === 'failed' && <AfterFailure sessionId={session.id} />}
         </Transcript>
       ) : (
         <div className="page-body stack">
