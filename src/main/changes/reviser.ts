@@ -1,7 +1,8 @@
 import { Refusal } from '../../shared/errors.ts';
 import { checkRoomForChild, childId } from '../peers/offspring.ts';
 import { childrenBelow } from '../sessions/family.ts';
-import { createSession, getSession, type Session } from '../sessions/session.ts';
+import { createSession } from '../sessions/new-session.ts';
+import { getSession, type Session } from '../sessions/session.ts';
 import type { Store } from '../store/store.ts';
 import { getLayer } from '../vfs/layers.ts';
 import { grantedTo } from '../workflows/runs/allowance.ts';

@@ -2,7 +2,7 @@ import { reportFault } from '../log/log.ts';
 import { wakeForMail } from '../peers/mail/wake.ts';
 import { liveTrees } from '../sessions/live-trees.ts';
 import { Supervisor } from '../sessions/supervisor.ts';
-import { setTreePaused } from '../sessions/turns.ts';
+import { setTreePaused } from '../sessions/pause.ts';
 import { whyUnwritable } from '../store/unwritable.ts';
 import { advanceTasks } from '../tasks/drive/advance.ts';
 import { Runner } from '../workflows/runs/runner.ts';

@@ -2,7 +2,7 @@ import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { inert } from '../../shared/unseen.ts';
 import { getSession } from '../sessions/session.ts';
 import { createTopLevelSession } from '../sessions/top-level.ts';
-import { titleOf } from '../sessions/turns.ts';
+import { titleOf } from '../sessions/titles.ts';
 import { keepUnfinishedReplies } from '../sessions/unfinished.ts';
 import { cancelLeader, cancelRun, changeLimits, keepChanges, resumeOnBudget } from '../workflows/runs/controls.ts';
 import { MANAGER_PROFILE } from '../workflows/runs/crew.ts';

@@ -7,17 +7,11 @@ import { acceptsInput, descendantIds } from '../sessions/family.ts';
 import { pendingInputs } from '../sessions/inputs.ts';
 import { setArchived } from '../sessions/removal.ts';
 import { callerOf } from '../sessions/scripts.ts';
-import { getSession, setTitle, topLevelSessions, viewOf, type Session } from '../sessions/session.ts';
+import { getSession, topLevelSessions, viewOf, type Session } from '../sessions/session.ts';
 import { configureSession, createTopLevelSession } from '../sessions/top-level.ts';
-import {
-  cancelSession,
-  handUpIfSettled,
-  openTurn,
-  sendCommand,
-  sendPrompt,
-  setTreePaused,
-  titleOf,
-} from '../sessions/turns.ts';
+import { setTitle, titleOf } from '../sessions/titles.ts';
+import { setTreePaused } from '../sessions/pause.ts';
+import { cancelSession, handUpIfSettled, openTurn, sendCommand, sendPrompt } from '../sessions/turns.ts';
 import { keepUnfinishedReplies } from '../sessions/unfinished.ts';
 import { listFolder, readFile } from '../shell/browse.ts';
 import { deleteAndFree } from '../storage/deletion.ts';

@@ -1,6 +1,8 @@
 import { Option, type Command } from 'commander';
 import { effortSchema, type Effort } from '../../shared/models.ts';
-import { createSession, type NewSession, type Persona, type Session } from '../sessions/session.ts';
+import type { Persona } from '../sessions/persona.ts';
+import { createSession, type NewSession } from '../sessions/new-session.ts';
+import type { Session } from '../sessions/session.ts';
 import { createTopLevelSession } from '../sessions/top-level.ts';
 import { printed, type Approval, type Step } from '../shell/program.ts';
 import { addTextCommand } from '../shell/text-command.ts';

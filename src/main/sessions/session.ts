@@ -1,17 +1,12 @@
-import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
-import { roleOf } from '../../shared/mail.ts';
 import { effortSchema, type Effort } from '../../shared/models.ts';
-import { grantSchema, workspaceAccess, type Grant, type Profile } from '../../shared/profiles.ts';
+import { grantSchema, workspaceAccess, type Grant } from '../../shared/profiles.ts';
 import { roleSchema, sessionStateSchema } from '../../shared/sessions.ts';
-import { flagColumn, jsonColumn, newId, textRow } from '../store/columns.ts';
+import { flagColumn, jsonColumn, textRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
-import { createLayer } from '../vfs/layers.ts';
-import { writeScopeSchema, type WriteScope } from '../vfs/scope.ts';
+import { writeScopeSchema } from '../vfs/scope.ts';
 import type { View } from '../vfs/view.ts';
-import { giveAddress, mailRoleOf } from './address.ts';
-import { composeSystemPrompt } from './system-prompt.ts';
 
 const failureSchema = z.object({ cause: z.enum(['budget', 'error', 'conflict']), message: z.string() });
 export type Failure = z.infer<typeof failureSchema>;
@@ -76,94 +71,8 @@ const SELECT = `
     (SELECT tree_paused FROM sessions AS root WHERE root.id = sessions.root_id) AS treePaused
   FROM sessions`;
 
-/** Who a session is. Stored whole, so that editing a file never changes an agent under way. */
-export interface Persona {
-  profile: Profile;
-  /** The workspace's AGENTS.md. */
-  guidance: string;
-  /** Null stands for whichever model is the default. */
-  model: string | null;
-  effort: Effort | null;
-}
-
-export interface NewSession {
-  workspace: string;
-  mailSet: string;
-  persona: Persona;
-  title: string;
-  ledgerId: number;
-  rehearsal: boolean;
-  name?: string;
-  id?: string;
-  runId?: string | null;
-  taskId?: string;
-  needsPrice?: boolean;
-  /** Added to its parent's. */
-  scope?: WriteScope;
-  /** Its files are staged over `layerId`. A leader waits as `queued`. */
-  under?: { parent: Session; layerId: number; role: 'leader' | 'child' };
-}
-
-export function createSession(
-  store: Store,
-  { id = newId('s'), under, persona, scope = [], ...session }: NewSession,
-): Session {
-  const grants = under ? handedDown(persona.profile.grants, under.parent.grants) : persona.profile.grants;
-  const isLeader = under?.role === 'leader';
-  return store.transaction(() => {
-    store.run(
-      `INSERT INTO sessions (id, workspace, parent_id, root_id, run_id, leader_id, name, title, profile, grants, prompt_hash, model, effort,
-         step_limit, rehearsal, layer_id, tmp_layer_id, ledger_id, needs_price, scope, task_id, state, created_at)
-       VALUES (:id, :workspace, :parentId, :rootId, :runId, :leaderId, :name, :title, :profile, :grants, :promptHash, :model, :effort,
-         :stepLimit, :rehearsal, :layerId, :tmpLayerId, :ledgerId, :needsPrice, :scope, :taskId, :state, :now)`,
-      {
-        ...session,
-        ...personaColumns(store, { ...persona, profile: { ...persona.profile, grants } }),
-        id,
-        parentId: under?.parent.id ?? null,
-        rootId: under?.parent.rootId ?? id,
-        runId: session.runId ?? null,
-        leaderId: isLeader ? id : (under?.parent.leaderId ?? null),
-        needsPrice: Number(session.needsPrice ?? isLeader),
-        scope: JSON.stringify([...(under?.parent.scope ?? []), ...scope]),
-        taskId: session.taskId ?? null,
-        name: session.name ?? null,
-        rehearsal: Number(session.rehearsal),
-        layerId: createLayer(store, under?.layerId ?? null),
-        tmpLayerId: createLayer(store, null),
-        state: isLeader ? 'queued' : 'idle',
-        now: Date.now(),
-      },
-    );
-    giveAddress(store, { ...session, id }, under?.parent, mailRoleOf(grants, under?.parent));
-    return getSession(store, id);
-  });
-}
-
-/** What a session may have of the grants that it wants, when another starts or instructs it. */
-export function handedDown(wanted: readonly Grant[], held: readonly Grant[]): Grant[] {
-  return wanted.filter((grant) => grant !== 'workflow' && held.includes(grant));
-}
-
-export function setTitle(store: Store, id: string, title: string): void {
-  store.run('UPDATE sessions SET title = ? WHERE id = ?', title, id);
-}
-
 export function setName(store: Store, id: string, name: string): void {
   store.run('UPDATE sessions SET name = ? WHERE id = ?', name, id);
-}
-
-/** Of a top-level session. Becoming a manager, or ceasing to be one, gives it a new address. */
-export function setPersona(store: Store, id: string, persona: Persona): void {
-  store.run(
-    `UPDATE sessions SET profile = :profile, grants = :grants, prompt_hash = :promptHash, model = :model, effort = :effort,
-       step_limit = :stepLimit
-     WHERE id = :id`,
-    { ...personaColumns(store, persona), id },
-  );
-  const session = getSession(store, id);
-  const role = mailRoleOf(session.grants, undefined);
-  if (role !== roleOf(session.address)) giveAddress(store, session, undefined, role);
 }
 
 export function setModel(store: Store, id: string, model: string | null, effort: Effort | null): void {
@@ -172,14 +81,6 @@ export function setModel(store: Store, id: string, model: string | null, effort:
 
 export function setContextUse(store: Store, id: string, tokens: number, window: number | undefined): void {
   store.run('UPDATE sessions SET context_tokens = ?, context_window = ? WHERE id = ?', tokens, window ?? null, id);
-}
-
-function personaColumns(store: Store, { profile, guidance, model, effort }: Persona) {
-  const prompt = composeSystemPrompt(profile, guidance);
-  const promptHash = hash('sha256', prompt);
-  store.run('INSERT OR IGNORE INTO system_prompts (hash, text) VALUES (?, ?)', promptHash, prompt);
-  const stepLimit = profile.iterationLimit ?? null;
-  return { profile: profile.name, grants: JSON.stringify(profile.grants), promptHash, model, effort, stepLimit };
 }
 
 export function findSession(store: Store, id: string): Session | undefined {

@@ -8,7 +8,9 @@ import { mailSetOf } from '../mail/mail-set.ts';
 import { listCatalog, modelIdFor, resolveEndpoint } from '../models/catalog.ts';
 import type { Store } from '../store/store.ts';
 import { narrowChildren } from './family.ts';
-import { createSession, setModel, setPersona, type Persona, type Session } from './session.ts';
+import { setPersona, type Persona } from './persona.ts';
+import { createSession } from './new-session.ts';
+import { setModel, type Session } from './session.ts';
 
 export interface Choices {
   profile?: string;

@@ -6,7 +6,8 @@ import type { Store } from '../store/store.ts';
 import { descendantIds } from './family.ts';
 import { BudgetExhausted } from './metered-call.ts';
 import { getSession, type Session } from './session.ts';
-import { closeTurn, endTurn, setTreePaused } from './turns.ts';
+import { setTreePaused } from './pause.ts';
+import { closeTurn, endTurn } from './turns.ts';
 
 /** The model is not in this process's catalog, or has no key or price that it needs. */
 export class ModelUnavailable extends Refusal {}

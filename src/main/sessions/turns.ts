@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MAX_TITLE_CHARACTERS, type Card } from '../../shared/sessions.ts';
+import type { Card } from '../../shared/sessions.ts';
 import { closeSessionNeeds } from '../approvals/needs.ts';
 import { countRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
@@ -11,13 +11,9 @@ import { commandKey, pendingInputs, queueInput, removeInput, takePrompts, type I
 import { clearJournal } from './journal-entries.ts';
 import { setArchived } from './removal.ts';
 import { getSession, type Failure, type Session } from './session.ts';
+import { nameIfUntitled } from './titles.ts';
 
 const CANCELLED = 'Cancelled before it finished. Its file changes were dropped.';
-const STOP_CLOCKS = `UPDATE sessions SET paused_at = :now
-  WHERE root_id = :rootId AND state = 'working' AND paused_at IS NULL`;
-const RESTART_CLOCKS = `UPDATE sessions SET started_at = started_at + coalesce(ended_at, :now) - paused_at, paused_at = NULL,
-    pauses = json_insert(pauses, '$[#]', json_object('from', paused_at, 'to', coalesce(ended_at, :now)))
-  WHERE root_id = :rootId AND paused_at IS NOT NULL`;
 
 /** Queues a prompt, and opens a turn unless one is open. A session that has paused on its budget stays paused. */
 export function sendPrompt(store: Store, sessionId: string, input: Input): void {
@@ -157,15 +153,6 @@ export function cancelCommands(store: Store, sessionId: string): void {
   });
 }
 
-export function setTreePaused(store: Store, rootId: string, paused: boolean): void {
-  store.run('UPDATE sessions SET tree_paused = :paused WHERE id = :rootId AND tree_paused != :paused', {
-    rootId,
-    paused: Number(paused),
-  });
-  store.run(paused ? STOP_CLOCKS : RESTART_CLOCKS, { rootId, now: Date.now() });
-  if (!paused) closeSessionNeeds(store, rootId, 'model');
-}
-
 export function isTurnOpen(store: Store, sessionId: string, turn: number): boolean {
   const sql = "SELECT count(*) AS count FROM sessions WHERE id = ? AND state = 'working' AND turn = ?";
   return store.one(countRow, sql, sessionId, turn) > 0;
@@ -189,16 +176,4 @@ function abandonCalls(store: Store, sessionId: string, message: string): void {
     clearJournal(store, sessionId, key);
     appendEvent(store, sessionId, { kind: 'tool_error', callId: call.id, message });
   }
-}
-
-function nameIfUntitled(store: Store, sessionId: string, text: string): void {
-  store.run("UPDATE sessions SET title = ? WHERE id = ? AND title = ''", titleOf(text), sessionId);
-}
-
-export function titleOf(prompt: string): string {
-  const line = prompt
-    .trim()
-    .slice(0, MAX_TITLE_CHARACTERS * 4)
-    .replaceAll(/\s+/g, ' ');
-  return line.length > MAX_TITLE_CHARACTERS ? `${line.slice(0, MAX_TITLE_CHARACTERS - 1).toWellFormed()}…` : line;
 }

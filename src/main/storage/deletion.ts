@@ -3,7 +3,7 @@ import { forgetCache } from '../host/sandbox/cache-upkeep.ts';
 import { descendantIds } from '../sessions/family.ts';
 import { cutLoose, deleteSession, setArchived } from '../sessions/removal.ts';
 import { findSession, getSession } from '../sessions/session.ts';
-import { setTreePaused } from '../sessions/turns.ts';
+import { setTreePaused } from '../sessions/pause.ts';
 import { idRow, numericIdRow } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 

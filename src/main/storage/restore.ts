@@ -5,7 +5,7 @@ import { Refusal } from '../../shared/errors.ts';
 import type { Backup } from '../../shared/storage.ts';
 import { log } from '../log/log.ts';
 import { liveTrees } from '../sessions/live-trees.ts';
-import { setTreePaused } from '../sessions/turns.ts';
+import { setTreePaused } from '../sessions/pause.ts';
 import { backupPath, freeBytes, listBackups } from '../store/backups.ts';
 import { FORMAT_VERSION } from '../store/format.ts';
 import { checkIntegrity } from '../store/integrity.ts';

@@ -8,7 +8,7 @@ import { appendNote } from '../../sessions/events.ts';
 import { providerModel } from '../../sessions/model.ts';
 import { getSession, limitedTo, type Session } from '../../sessions/session.ts';
 import { createTopLevelSession } from '../../sessions/top-level.ts';
-import { titleOf } from '../../sessions/turns.ts';
+import { titleOf } from '../../sessions/titles.ts';
 import type { Approval } from '../../shell/program.ts';
 import { vetFoundKit } from '../found-kit.ts';
 import { mayWrite, type Role } from '../role.ts';

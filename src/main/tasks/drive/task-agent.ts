@@ -1,8 +1,10 @@
 import type { Grant } from '../../../shared/profiles.ts';
 import { childId, inheritance } from '../../peers/offspring.ts';
 import { callerOf } from '../../sessions/scripts.ts';
-import { createSession, type NewSession, type Session } from '../../sessions/session.ts';
-import { sendPrompt, titleOf } from '../../sessions/turns.ts';
+import { createSession, type NewSession } from '../../sessions/new-session.ts';
+import type { Session } from '../../sessions/session.ts';
+import { titleOf } from '../../sessions/titles.ts';
+import { sendPrompt } from '../../sessions/turns.ts';
 import type { Store } from '../../store/store.ts';
 import { gatesOf } from '../gates.ts';
 import { assignSession, type TaskRecord } from '../ledger.ts';

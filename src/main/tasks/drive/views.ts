@@ -5,7 +5,7 @@ import { openNeeds } from '../../approvals/needs.ts';
 import { sessionSpend } from '../../budget/spend.ts';
 import { eventsBefore } from '../../sessions/events.ts';
 import { getSession, type Session } from '../../sessions/session.ts';
-import { titleOf } from '../../sessions/turns.ts';
+import { titleOf } from '../../sessions/titles.ts';
 import type { Store } from '../../store/store.ts';
 import { changedFiles } from '../../vfs/layers.ts';
 import { verdictOf } from '../checks/report-checks.ts';

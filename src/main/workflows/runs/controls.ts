@@ -3,7 +3,7 @@ import { hasEnded, isUnfinished } from '../../../shared/runs.ts';
 import type { Limits } from '../../../shared/spend.ts';
 import { listFiles } from '../../sessions/hand-up.ts';
 import { getSession } from '../../sessions/session.ts';
-import { setTreePaused } from '../../sessions/turns.ts';
+import { setTreePaused } from '../../sessions/pause.ts';
 import { changedFiles } from '../../vfs/layers.ts';
 import { grantLimits } from './allowance.ts';
 import { restateOffer } from './checkpoints.ts';

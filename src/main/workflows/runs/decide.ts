@@ -1,6 +1,6 @@
 import { Refusal } from '../../../shared/errors.ts';
 import type { Decision } from '../../../shared/runs.ts';
-import { setTreePaused } from '../../sessions/turns.ts';
+import { setTreePaused } from '../../sessions/pause.ts';
 import type { Store } from '../../store/store.ts';
 import { decisionsOf, recordDecision } from './decisions.ts';
 import { stopRun } from './ending.ts';

@@ -1,4 +1,4 @@
-import type { Persona } from '../../sessions/session.ts';
+import type { Persona } from '../../sessions/persona.ts';
 import type { Store } from '../../store/store.ts';
 import type { WriteScope } from '../../vfs/scope.ts';
 import type { Run } from './run.ts';

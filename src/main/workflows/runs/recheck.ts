@@ -1,5 +1,5 @@
 import { Refusal } from '../../../shared/errors.ts';
-import { setTreePaused } from '../../sessions/turns.ts';
+import { setTreePaused } from '../../sessions/pause.ts';
 import type { Store } from '../../store/store.ts';
 import { CHECKS_BRIEF } from '../format/read-checks.ts';
 import type { Unit } from '../planning/unit.ts';

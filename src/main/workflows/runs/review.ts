@@ -6,7 +6,7 @@ import { openNeed } from '../../approvals/needs.ts';
 import type { Configuration } from '../../config/configuration.ts';
 import { resolveEndpoint } from '../../models/catalog.ts';
 import type { Session } from '../../sessions/session.ts';
-import { setTreePaused } from '../../sessions/turns.ts';
+import { setTreePaused } from '../../sessions/pause.ts';
 import type { Store } from '../../store/store.ts';
 import { createLayer } from '../../vfs/layers.ts';
 import { checkArgs } from '../format/args.ts';

@@ -1,6 +1,7 @@
 import { lastReplyText } from '../../sessions/events.ts';
 import { withAddress } from '../../sessions/mailbox.ts';
-import { createSession, getSession } from '../../sessions/session.ts';
+import { createSession } from '../../sessions/new-session.ts';
+import { getSession } from '../../sessions/session.ts';
 import { cancelSession, openTurn, sendPrompt } from '../../sessions/turns.ts';
 import { idRow } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';

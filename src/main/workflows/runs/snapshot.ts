@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { effortSchema } from '../../../shared/models.ts';
 import { profileSchema } from '../../../shared/profiles.ts';
 import { limitsSchema } from '../../../shared/spend.ts';
-import type { Persona } from '../../sessions/session.ts';
+import type { Persona } from '../../sessions/persona.ts';
 import { jsonColumn } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
 import { workflowSchema } from '../format/workflow.ts';

@@ -6,7 +6,7 @@ import { appendNote } from '../../sessions/events.ts';
 import { descendantIds } from '../../sessions/family.ts';
 import { providerModel } from '../../sessions/model.ts';
 import { getSession, setModel } from '../../sessions/session.ts';
-import { setTreePaused } from '../../sessions/turns.ts';
+import { setTreePaused } from '../../sessions/pause.ts';
 import type { Store } from '../../store/store.ts';
 import { recordDecision } from './decisions.ts';
 import { latestRunOf } from './run.ts';
