@@ -2,13 +2,28 @@ import { resolve } from 'node:path';
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'electron-vite';
 
+/** Every start loads these, and one file loads much sooner than their hundreds. */
+const BUNDLED = [
+  'zod',
+  'yaml',
+  'jsonc-parser',
+  'smol-toml',
+  'picomatch',
+  'ignore',
+  'diff',
+  'node-diff3',
+  'commander',
+  'fuzzysort',
+  'fastest-levenshtein',
+];
+
 // The targets are the oldest runtimes in use: Node 22.18 for the command line, and Electron 41.
 export default defineConfig({
   main: {
-    // Everything in "dependencies" stays outside the bundle, just-bash and the native modules with it.
+    // The rest of "dependencies" stays outside the bundle, just-bash and the native modules with it.
     build: {
       target: 'node22.18',
-      externalizeDeps: { include: ['node-pty'] },
+      externalizeDeps: { include: ['node-pty'], exclude: BUNDLED },
       rolldownOptions: {
         input: {
           desktop: 'src/main/desktop/main.ts',

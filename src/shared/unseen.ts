@@ -25,7 +25,8 @@ export function splitUnseen(text: string): { text: string; isUnseen: boolean }[]
 
 /** For a name or a line that must not pass for another. */
 export function spellOut(name: string): string {
-  if (!/[^ -~]/.test(name)) return name;
+  // Accented letters too, which are common in names and must not cost the sets of emoji.
+  if (!/[^ -~\u00C0-\u02FF]/.test(name)) return name;
   return splitUnseen(name)
     .map(({ text, isUnseen }) => (isUnseen ? `‹${text}›` : text))
     .join('');

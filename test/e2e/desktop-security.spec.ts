@@ -67,11 +67,18 @@ test('the page runs no added script, fetches nothing and goes nowhere', async ({
 test("the page's origin serves the built page and nothing above it", async ({ launch }) => {
   const { app } = await launch();
   const paths = ['index.html', '../main/cli.js', '%2e%2e/main/cli.js', '..%2fmain%2fcli.js', '..%5cmain%5ccli.js'];
-  const statuses = await app.evaluate(
-    ({ net }, asked) => Promise.all(asked.map(async (path) => (await net.fetch(`quarterdeck://app/${path}`)).status)),
-    paths,
-  );
-  expect(statuses).toEqual([200, 404, 404, 404, 404]);
+  const outcomes = await app.evaluate(({ net }, asked) => {
+    const fetches = asked.map((path) => net.fetch(`quarterdeck://app/${path}`));
+    return Promise.all(
+      fetches.map((fetched) =>
+        fetched.then(
+          ({ status }) => status,
+          ({ message }) => message,
+        ),
+      ),
+    );
+  }, paths);
+  expect(outcomes).toEqual([200, ...Array(4).fill('net::ERR_FILE_NOT_FOUND')]);
 });
 
 test('a command from any other page is refused', async ({ launch }) => {

@@ -61,8 +61,8 @@ test('the window shows and frees disk space, and offers its backup when the data
   onEnd(() => again.close());
   const restored = await again.firstWindow();
   await restored.waitForLoadState();
-  expect(await questionsAsked(again)).toMatchObject([{ message: expect.stringContaining('damaged') }]);
   expect(await invoke(restored, 'sessions.list', { workspace, limit: 9 })).toHaveLength(2);
+  expect(await questionsAsked(again)).toMatchObject([{ message: expect.stringContaining('damaged') }]);
   const [aside] = readdirSync(join(home, 'set-aside'));
   expect(readFileSync(join(home, 'set-aside', aside, 'quarterdeck.db'), 'utf8')).toBe('Garbage');
 });

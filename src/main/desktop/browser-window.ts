@@ -33,6 +33,7 @@ export function createBrowserWindow(): BrowserWindow {
       contextIsolation: true,
       nodeIntegration: false,
       spellcheck: false,
+      v8CacheOptions: 'bypassHeatCheckAndEagerCompile',
     },
   });
   window.webContents.on('context-menu', (_event, target) => showEditMenu(window, target));

@@ -1,6 +1,6 @@
-import { ipcMain } from 'electron';
+import type { IpcMainInvokeEvent } from 'electron';
 import type { z } from 'zod';
-import { COMMAND_CHANNEL, type Answer } from '../../shared/bridge.ts';
+import type { Answer } from '../../shared/bridge.ts';
 import {
   desktopInputs,
   engineInputs,
@@ -28,9 +28,10 @@ function runOnDesktop<Name extends DesktopCommand>(handlers: DesktopHandlers, na
   return handlers[name](parsed.data);
 }
 
-/** Answers the page's commands. Returns its own undoing. */
-export function answerCommands(engine: Engine, handlers: DesktopHandlers, window: MainWindow): () => void {
-  ipcMain.handle(COMMAND_CHANNEL, async (event, name: unknown, input: unknown): Promise<Answer<unknown>> => {
+export type Answerer = (event: IpcMainInvokeEvent, name: unknown, input: unknown) => Promise<Answer<unknown>>;
+
+export function commandAnswerer(engine: Engine, handlers: DesktopHandlers, window: MainWindow): Answerer {
+  return async (event, name, input) => {
     try {
       if (!window.isSenderOf(event)) throw new Refusal('Only the Quarterdeck window may send commands.');
       if (isKeyOf(desktopInputs, name)) return { ok: true, value: await runOnDesktop(handlers, name, input) };
@@ -41,6 +42,5 @@ export function answerCommands(engine: Engine, handlers: DesktopHandlers, window
       if (!(error instanceof Refusal)) reportFault('A command failed.', error);
       return { ok: false, message: whyUnwritable(error) ?? messageOf(error) };
     }
-  });
-  return () => ipcMain.removeHandler(COMMAND_CHANNEL);
+  };
 }

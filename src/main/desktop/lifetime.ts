@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { app, dialog } from 'electron';
+import { app, BrowserWindow, dialog } from 'electron';
 import { spellOut } from '../../shared/unseen.ts';
 import type { Engine } from '../engine/engine.ts';
 import { exitIfStuck } from '../engine/stuck-exit.ts';
@@ -67,13 +67,15 @@ export function manageLifetime(engine: Engine, seats: Seats, window: MainWindow,
   });
 
   // With no tray there would be no way back to the app, so there closing the window means quitting.
-  app.on('browser-window-created', (_event, created) => {
+  function guardClosing(created: BrowserWindow): void {
     created.on('close', (event) => {
       if (phase === 'quitting') return;
       event.preventDefault();
       void isTrayVisible().then((visible) => (visible ? created.destroy() : app.quit()));
     });
-  });
+  }
+  BrowserWindow.getAllWindows().forEach(guardClosing);
+  app.on('browser-window-created', (_event, created) => guardClosing(created));
   app.on('window-all-closed', () => void isTrayVisible().then((visible) => visible || app.quit()));
 
   // Nobody is there to ask at a log-out or a kill.

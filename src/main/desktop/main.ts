@@ -1,16 +1,12 @@
+import { enableCompileCache } from 'node:module';
 import { join, resolve } from 'node:path';
-import { app, dialog } from 'electron';
-import { z } from 'zod';
+import { app, dialog, Menu } from 'electron';
 import { messageOf } from '../../shared/errors.ts';
 import { homeFolder } from '../config/home.ts';
+import { runtimeFolder } from '../config/package-root.ts';
 import { logFault } from '../log/log.ts';
-import { DATABASE_NAME } from '../store/store.ts';
 import { logCrashes } from './crash-log.ts';
 import { registerPageScheme } from './page-origin.ts';
-import { withRecovery } from './recovery.ts';
-import { startDesktop } from './start-desktop.ts';
-
-const launchSchema = z.object({ folder: z.string().nullable() });
 
 function folderArgument(): string | null {
   // Unpackaged, the first word after Electron's own flags is the app.
@@ -23,21 +19,23 @@ async function main(): Promise<void> {
   // Electron keeps its single-instance lock in this folder, so there is one app for each home.
   const home = homeFolder(process.env);
   app.setPath('userData', join(home, 'desktop'));
-  const folder = folderArgument();
-  if (!app.requestSingleInstanceLock({ folder })) {
+  const launch = { folder: folderArgument() };
+  if (!app.requestSingleInstanceLock(launch)) {
     console.error('Quarterdeck is already open, and comes to the front.');
     return app.exit(0);
   }
 
   registerPageScheme();
   logCrashes();
-  const started = app.whenReady().then(() => withRecovery(join(home, DATABASE_NAME), startDesktop));
-  app.on('second-instance', (_event, _words, _directory, launch) => {
-    void started.then((desktop) => desktop?.open(launchSchema.parse(launch).folder));
+  // Electron would otherwise build a menu of its own, only for ours to replace it.
+  Menu.setApplicationMenu(null);
+  // It serves only what is loaded from here on, which is why this file imports so little.
+  enableCompileCache(join(runtimeFolder, 'compiled'));
+  const started = app.whenReady().then(async () => (await import('./open-window.ts')).openWindow(home, launch));
+  app.on('second-instance', (_event, _words, _directory, later) => {
+    void started.then((desktop) => desktop?.open(later));
   });
-  const desktop = await started;
-  if (desktop) await desktop.open(folder);
-  else app.exit(1);
+  if (!(await started)) app.exit(1);
 }
 
 // Not awaited: Electron becomes ready only after this module has finished loading.

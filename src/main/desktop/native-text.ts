@@ -5,6 +5,8 @@ const MAX_BODY_CHARACTERS = 300;
 
 function oneLine(text: string, limit: number): string {
   const line = spellOutActive(text.replaceAll(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim());
+  // The first segmenter takes 10 ms to make, and the menus are built at the start.
+  if (line.length <= limit) return line;
   const characters = new Intl.Segmenter()
     .segment(line)
     [Symbol.iterator]()

@@ -1,6 +1,5 @@
 import { join, posix } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { net, protocol } from 'electron';
+import { protocol } from 'electron';
 import { packageRoot } from '../config/package-root.ts';
 
 // The page has an origin of its own because, on file:, the 'self' of its content policy would mean the whole disk.
@@ -9,13 +8,15 @@ export const PAGE_ORIGIN = `${SCHEME}://app`;
 
 /** Must come before Electron is ready. */
 export function registerPageScheme(): void {
-  protocol.registerSchemesAsPrivileged([{ scheme: SCHEME, privileges: { standard: true, secure: true } }]);
+  protocol.registerSchemesAsPrivileged([
+    { scheme: SCHEME, privileges: { standard: true, secure: true, codeCache: true } },
+  ]);
 }
 
 export function servePage(): void {
-  protocol.handle(SCHEME, (request) => {
+  // Chromium reads the file. With `protocol.handle`, Node's fetch would first have to load, a tenth of the whole start.
+  protocol.registerFileProtocol(SCHEME, (request, serve) => {
     // The path stays encoded, so no escape can turn into a step out of the folder. Built files have plain names.
-    const file = join(packageRoot, 'out/renderer', posix.normalize(new URL(request.url).pathname));
-    return net.fetch(pathToFileURL(file).href).catch(() => new Response(null, { status: 404 }));
+    serve(join(packageRoot, 'out/renderer', posix.normalize(new URL(request.url).pathname)));
   });
 }

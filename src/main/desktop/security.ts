@@ -1,7 +1,6 @@
 import { app, session } from 'electron';
 
-/** `file:` is how the page's own origin is served. */
-const OWN_SCHEMES = /^(?:quarterdeck|file|devtools):/;
+const OWN_SCHEMES = /^(?:quarterdeck|devtools):/;
 
 /** The page shows what models wrote, so it may go nowhere and ask for nothing. Links leave by `desktop.openLink`. */
 export function confinePages(): void {

@@ -1,30 +1,40 @@
-import { app, Menu } from 'electron';
+import { flushCompileCache } from 'node:module';
+import { join } from 'node:path';
+import { app, ipcMain, Menu } from 'electron';
+import { z } from 'zod';
+import { COMMAND_CHANNEL } from '../../shared/bridge.ts';
 import { openEngine } from '../engine/engine.ts';
 import { followInboxFiles } from '../mail/inbox/follow-files.ts';
 import { adoptLoginPath } from '../seats/login-path.ts';
 import { Seats } from '../seats/seats.ts';
+import { DATABASE_NAME } from '../store/store.ts';
 import { desktopCommands } from './commands.ts';
-import { answerCommands } from './ipc.ts';
+import { commandAnswerer, type Answerer } from './ipc.ts';
 import { manageLifetime } from './lifetime.ts';
-import { MainWindow } from './main-window.ts';
+import type { MainWindow } from './main-window.ts';
 import { applicationMenu } from './menu.ts';
 import { notifyOfAlerts } from './notifications.ts';
-import { servePage } from './page-origin.ts';
+import { withRecovery } from './recovery.ts';
 import { seatCommands } from './seat-commands.ts';
-import { confinePages } from './security.ts';
 import { showTray } from './tray.ts';
 import { windowCommands } from './window-commands.ts';
 
+const launchSchema = z.object({ folder: z.string().nullable() });
+
 export interface Desktop {
-  /** Shows the window, on that folder if there is one. */
-  open(folder: string | null): Promise<void>;
+  answer: Answerer;
+  /** Shows the window, on the folder that a launch names. */
+  open(launch: unknown): Promise<void>;
 }
 
-export function startDesktop(): Desktop {
-  const engine = openEngine({ environment: process.env, drives: 'everything', reviews: 'queue' });
-  const window = new MainWindow();
+/** Undefined if the database cannot be used, and the person quits. */
+export async function startDesktop(home: string, window: MainWindow): Promise<Desktop | undefined> {
+  const engine = await withRecovery(join(home, DATABASE_NAME), () =>
+    openEngine({ environment: process.env, drives: 'everything', reviews: 'queue' }),
+  );
+  if (!engine) return undefined;
   const seats = new Seats({
-    home: engine.home,
+    home,
     store: engine.services.store,
     environment: process.env,
     onChange: () => window.send({ kind: 'changed' }),
@@ -32,12 +42,12 @@ export function startDesktop(): Desktop {
   // Not awaited: start-up files can take seconds, and the engine reads the PATH afresh for each real command.
   const commands = { ...desktopCommands(engine, window), ...seatCommands(seats, adoptLoginPath()) };
 
-  servePage();
-  confinePages();
   Menu.setApplicationMenu(applicationMenu(commands, window));
   app.on('activate', () => window.show());
   manageLifetime(engine, seats, window, [
-    answerCommands(engine, { ...commands, ...windowCommands(engine, commands, window) }, window),
+    () => ipcMain.removeHandler(COMMAND_CHANNEL),
+    // Node would do this on an exit of its own, but Electron ends the process.
+    flushCompileCache,
     engine.subscribe((event) => window.send(event)),
     notifyOfAlerts(engine, window),
     showTray(engine, window),
@@ -45,7 +55,9 @@ export function startDesktop(): Desktop {
   ]);
 
   return {
-    async open(folder) {
+    answer: commandAnswerer(engine, { ...commands, ...windowCommands(engine, commands, window) }, window),
+    async open(launch) {
+      const { folder } = launchSchema.parse(launch);
       window.show();
       if (folder !== null) await window.attempt(() => commands['desktop.openWorkspace']({ path: folder }));
     },
