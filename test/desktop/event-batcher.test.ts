@@ -1,18 +1,42 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { EventBatcher } from '../../src/main/desktop/event-batcher.ts';
 
-test("a frame's events travel as one message, in order, with one notice of change", () => {
+const changed = { kind: 'changed' };
+const piece = (sessionId, offset, text, part = 'text') => ({ kind: 'draft', sessionId, part, offset, text });
+
+function startBatching() {
   vi.useFakeTimers();
-  onTestFinished(() => void vi.useRealTimers());
   const messages = [];
-  const batcher = new EventBatcher((events) => messages.push(events));
-  const changed = { kind: 'changed' };
-  const draft = (text) => ({ kind: 'draft', text });
+  return { messages, batcher: new EventBatcher((events) => messages.push(events)) };
+}
 
-  for (const event of [changed, draft('a'), changed, draft('b')]) batcher.add(event);
+test("events travel as one message, in order, with one notice of change and each reply's pieces joined", () => {
+  const { batcher, messages } = startBatching();
+  const ended = { kind: 'draft_ended', sessionId: 'one' };
+  const thought = piece('one', 0, 'hm', 'reasoning');
+  const events = [changed, thought, piece('one', 0, 'a'), piece('two', 0, 'x'), changed, piece('one', 1, 'b'), ended];
+
+  for (const event of [...events, piece('one', 0, 'c')]) batcher.add(event);
   vi.runAllTimers();
-  batcher.add(draft('c'));
+  batcher.add(piece('one', 1, 'd'));
   vi.runAllTimers();
 
-  expect(messages).toEqual([[draft('a'), draft('b'), changed], [draft('c')]]);
+  expect(messages).toEqual([
+    [thought, piece('one', 0, 'ab'), piece('two', 0, 'x'), ended, piece('one', 0, 'c'), changed],
+    [piece('one', 1, 'd')],
+  ]);
+  expect(events[2]).toEqual(piece('one', 0, 'a'));
+});
+
+test('a lone event arrives within a frame, and a flood in a dozen messages a second', () => {
+  const { batcher, messages } = startBatching();
+  batcher.add(changed);
+  vi.advanceTimersByTime(16);
+  expect(messages).toHaveLength(1);
+
+  for (let time = 0; time < 1000; time++) {
+    batcher.add(changed);
+    vi.advanceTimersByTime(1);
+  }
+  expect(messages).toHaveLength(13);
 });

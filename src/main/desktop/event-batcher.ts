@@ -1,27 +1,51 @@
 import type { WindowEvent } from '../../shared/bridge.ts';
 
 const FRAME_MILLISECONDS = 16;
+/** Text still seems to flow, and most frames stay free for the person's typing. */
+const MIN_INTERVAL_MILLISECONDS = 80;
 
-/** Gathers a frame's events into one message, in order, with at most one `changed`. */
+type Piece = Extract<WindowEvent, { kind: 'draft' }>;
+
+/** Gathers events into few messages, in order, each with at most one `changed` and with a reply's pieces joined. */
 export class EventBatcher {
   readonly #deliver: (events: WindowEvent[]) => void;
+  /** By session, the gathered piece that the next may continue. */
+  readonly #lastPieces = new Map<string, Piece>();
   #events: WindowEvent[] = [];
   #hasChanged = false;
+  #deliveredAt = -Infinity;
 
   constructor(deliver: (events: WindowEvent[]) => void) {
     this.#deliver = deliver;
   }
 
   add(event: WindowEvent): void {
-    if (!this.#hasChanged && this.#events.length === 0) setTimeout(() => this.#flush(), FRAME_MILLISECONDS);
+    if (!this.#hasChanged && this.#events.length === 0) {
+      const rest = this.#deliveredAt + MIN_INTERVAL_MILLISECONDS - performance.now();
+      setTimeout(() => this.#flush(), Math.max(rest, FRAME_MILLISECONDS));
+    }
     if (event.kind === 'changed') this.#hasChanged = true;
+    else if (event.kind === 'draft') this.#addPiece({ ...event });
     else this.#events.push(event);
+    if (event.kind === 'draft_ended') this.#lastPieces.delete(event.sessionId);
+  }
+
+  #addPiece(piece: Piece): void {
+    const last = this.#lastPieces.get(piece.sessionId);
+    if (last?.part === piece.part) {
+      last.text += piece.text;
+    } else {
+      this.#lastPieces.set(piece.sessionId, piece);
+      this.#events.push(piece);
+    }
   }
 
   #flush(): void {
     const events: WindowEvent[] = this.#hasChanged ? [...this.#events, { kind: 'changed' }] : this.#events;
     this.#events = [];
+    this.#lastPieces.clear();
     this.#hasChanged = false;
+    this.#deliveredAt = performance.now();
     this.#deliver(events);
   }
 }

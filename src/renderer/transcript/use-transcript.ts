@@ -2,6 +2,7 @@ import { useEffect, useState } from 'react';
 import { messageOf } from '../../shared/errors.ts';
 import type { SessionEvent } from '../../shared/sessions.ts';
 import { call, onEvent } from '../engine/bridge.ts';
+import { keepUnchanged } from '../engine/keep-unchanged.ts';
 import { paced } from '../engine/paced.ts';
 import { withPiece, type LiveDraft } from './live-draft.ts';
 
@@ -27,10 +28,14 @@ export function useTranscript(sessionId: string, tail?: number) {
       const page = await call('sessions.transcript', { sessionId, after, limit: tail ?? PAGE_SIZE });
       if (!current) return;
       newest = page.events.at(-1)?.id ?? newest;
-      setTranscript(({ events, hasEarlier }) => {
+      setTranscript((old) => {
+        const { events, hasEarlier } = old;
         if (after === undefined) return { events: page.events, hasEarlier: page.more, draft: page.draft };
-        const grown = page.events.length === 0 ? events : [...events, ...page.events].slice(-(tail ?? Infinity));
-        return { events: grown, hasEarlier, draft: page.draft };
+        if (page.events.length === 0) {
+          const draft = keepUnchanged(old.draft, page.draft);
+          return draft === old.draft && !old.error ? old : { events, hasEarlier, draft };
+        }
+        return { events: [...events, ...page.events].slice(-(tail ?? Infinity)), hasEarlier, draft: page.draft };
       });
       if (after !== undefined && page.more) refresh();
     }

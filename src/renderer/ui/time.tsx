@@ -4,9 +4,17 @@ import { formatDuration } from '../../shared/format.ts';
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
 
+const ticks = new Set<() => void>();
+let ticker: ReturnType<typeof setInterval> | undefined;
+
+/** All clocks move together, so that twenty leaders cost one frame a second and not twenty. */
 function everySecond(tick: () => void): () => void {
-  const timer = setInterval(tick, 1000);
-  return () => clearInterval(timer);
+  if (ticks.size === 0) ticker = setInterval(() => ticks.forEach((each) => each()), 1000);
+  ticks.add(tick);
+  return () => {
+    ticks.delete(tick);
+    if (ticks.size === 0) clearInterval(ticker);
+  };
 }
 
 function onWindowFocus(listener: () => void): () => void {
