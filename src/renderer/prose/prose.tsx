@@ -7,11 +7,12 @@ import { looksLikeLocation } from '../files/location.ts';
 import { Boundary } from '../ui/boundary.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { attempt } from '../ui/toasts.tsx';
+import { keepUnderscores } from './keep-underscores.ts';
 import { isTooCostlyToParse } from './parse-cost.ts';
 import { spellOutTree, textOfTree } from './spell-out-tree.ts';
 import './prose.css';
 
-const PLUGINS = [remarkGfm];
+const PLUGINS = [remarkGfm, () => keepUnderscores];
 const TREE_PLUGINS = [() => spellOutTree];
 
 function webAddress(href: string): URL | undefined {
@@ -64,10 +65,12 @@ const COMPONENTS: Components = {
     ),
   pre: ({ node, children }) => (
     <Copyable what="the code" text={textOfTree(node).replace(/\n$/, '')}>
-      <pre>{children}</pre>
+      <pre tabIndex={0}>{children}</pre>
     </Copyable>
   ),
   // It scrolls sideways in a narrow column.
+  table: ({ children }) => <table tabIndex={0}>{children}</table>,
+  // Like code, it may scroll sideways, so the keyboard must reach it.
   table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? '☑' : '☐'),
   h1: Heading,
