@@ -68,8 +68,6 @@ const COMPONENTS: Components = {
       <pre tabIndex={0}>{children}</pre>
     </Copyable>
   ),
-  // It scrolls sideways in a narrow column.
-  table: ({ children }) => <table tabIndex={0}>{children}</table>,
   // Like code, it may scroll sideways, so the keyboard must reach it.
   table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? '☑' : '☐'),

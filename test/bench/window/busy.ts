@@ -32,7 +32,8 @@ async function timeKeys(page) {
     window.paints = [];
     document.activeElement.oninput = () => void window.paints.push(window.nextPaint());
   });
-  const [sentAt, presses] = [[], []];
+  const sentAt = [];
+  const presses: Promise<void>[] = [];
   for (const key of TEXT) {
     sentAt.push(now());
     presses.push(page.keyboard.press(key));

@@ -58,7 +58,7 @@ async function storeRuns(world, onEnd) {
 async function timeStart(folder, environment, isShown, typed) {
   const env = {
     ...environment,
-    PAINT_SCRIPT: `(${watchPaints})(); paintOf(${isShown})`,
+    PAINT_SCRIPT: `(${watchPaints.toString()})(); paintOf(${isShown})`,
     TYPED_SCRIPT: `(${typed})()`,
   };
   const argv = [...electronFlags(), '--require', join(import.meta.dirname, 'start-probe.cjs'), folder];
