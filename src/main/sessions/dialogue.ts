@@ -51,8 +51,9 @@ export class Dialogue {
   /** `keep` runs in the transaction that pays for the reply. It does not run if the session has changed its model meanwhile. */
   async reply(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void> {
     const tokens = this.#tokensOfRoom();
-    const isFull = estimateContext(this.#sizeOf(system), this.#measured, session.contextTokens) > tokens * FULL;
-    const canShrink = this.#turn.history().messages.some(({ role }) => role === 'assistant');
+    const history = this.#turn.history();
+    const isFull = estimateContext(sizeOf(history, system), this.#measured, session.contextTokens) > tokens * FULL;
+    const canShrink = history.messages.some(({ role }) => role === 'assistant');
     let room = isFull && canShrink ? tokens * CHARACTERS_A_TOKEN : Infinity;
 
     for (let overflows = 0; ; overflows++) {
@@ -69,14 +70,15 @@ export class Dialogue {
 
   async #ask(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void> {
     const { store, drafts } = this.#turn;
-    const size = this.#sizeOf(system);
+    const history = this.#turn.history();
+    const size = sizeOf(history, system);
     await this.#call({
       session,
       size,
       measured: this.#measured,
       request: {
         system,
-        messages: this.#turn.history().messages,
+        messages: history.messages,
         tools: TOOLS,
         effort: session.effort,
         cacheKey: session.id,
@@ -121,7 +123,12 @@ export class Dialogue {
         card: { kind: 'compacted', title: 'Compacted the conversation', detail },
       });
       this.#measured = undefined;
-      setContextUse(store, session.id, estimateContext(this.#sizeOf(''), undefined, 0), this.#model.contextWindow);
+      setContextUse(
+        store,
+        session.id,
+        estimateContext(sizeOf(this.#turn.history(), ''), undefined, 0),
+        this.#model.contextWindow,
+      );
     };
     const size = { bytes: Buffer.byteLength(SUMMARY_SYSTEM + text), messages: 1 };
     await this.#call({ session, request, size, measured: undefined, onDelta: () => {}, commit });
@@ -157,9 +164,8 @@ export class Dialogue {
     const { contextWindow = Infinity, maxTokens } = this.#model;
     return contextWindow - Math.min(maxTokens, contextWindow / 4);
   }
+}
 
-  #sizeOf(system: string): RequestSize {
-    const { bytes, messages } = this.#turn.history();
-    return { bytes: bytes + Buffer.byteLength(system) + TOOLS_BYTES, messages: messages.length };
-  }
+function sizeOf({ bytes, messages }: History, system: string): RequestSize {
+  return { bytes: bytes + Buffer.byteLength(system) + TOOLS_BYTES, messages: messages.length };
 }
