@@ -15,6 +15,7 @@ const BUNDLED = [
   'commander',
   'fuzzysort',
   'fastest-levenshtein',
+  'shell-env',
 ];
 
 // The targets are the oldest runtimes in use: Node 22.18 for the command line, and Electron 41.
