@@ -1,4 +1,4 @@
-// Loaded into Electron ahead of either app. It prints when the page was usable, and what a key then did.
+// Loaded into Electron ahead of either app. It prints when the page was usable, once that has taken a key if it has a field.
 const { app } = require('electron');
 
 // The app would take this file for a folder to open.
@@ -8,8 +8,11 @@ app.once('web-contents-created', (_event, page) => {
   page.once('dom-ready', async () => {
     const run = (script) => page.mainFrame.executeJavaScript(script);
     const paintedAt = await run(process.env.PAINT_SCRIPT);
+    const text = () => run("document.querySelector('textarea')?.value");
+    const before = await text();
     page.sendInputEvent({ type: 'char', keyCode: 'x' });
-    console.log(JSON.stringify({ paintedAt, typed: await run(process.env.TYPED_SCRIPT) }));
+    while (before !== undefined && (await text()) === before);
+    console.log(paintedAt);
     app.quit();
   });
 });

@@ -21,7 +21,7 @@ const FIRST_STARTS = 3;
 
 const BLANK_APP = {
   'package.json': '{ "name": "blank", "main": "main.js" }',
-  'index.html': '<!doctype html><title>Blank</title><body>',
+  'index.html': '<!doctype html><title>Blank</title><body style="background: gray">',
   'main.js': `
     const { app, BrowserWindow } = require('electron');
     app.setPath('userData', __dirname + '/data');
@@ -36,11 +36,15 @@ function isUsable() {
   return true;
 }
 
-async function typedText() {
-  const composer = document.querySelector('textarea');
-  if (!composer.value) await new Promise((resolve) => composer.addEventListener('input', resolve));
-  return composer.value;
+function firstPaint() {
+  return new Promise((resolve) => {
+    const paints = new PerformanceObserver((list) => resolve(performance.timeOrigin + list.getEntries()[0].startTime));
+    paints.observe({ type: 'paint', buffered: true });
+  });
 }
+
+const USABLE_PAINT = `(${watchPaints.toString()})(); paintOf(${isUsable.toString()})`;
+const FIRST_PAINT = `(${firstPaint.toString()})()`;
 
 async function storeRuns(world, onEnd) {
   const deck = attach(world, {}, onEnd);
@@ -55,18 +59,13 @@ async function storeRuns(world, onEnd) {
 }
 
 /** With no debugger attached, which would slow both sides and so hide the difference. */
-async function timeStart(folder, environment, isShown, typed) {
-  const env = {
-    ...environment,
-    PAINT_SCRIPT: `(${watchPaints.toString()})(); paintOf(${isShown})`,
-    TYPED_SCRIPT: `(${typed})()`,
-  };
+async function timeStart(folder, environment, paintScript) {
+  const env = { ...environment, PAINT_SCRIPT: paintScript };
   const argv = [...electronFlags(), '--require', join(import.meta.dirname, 'start-probe.cjs'), folder];
   const startedAt = now();
   const { stdout } = await promisify(execFile)(findElectron(), argv, { env, timeout: 60_000 });
-  const outcome = JSON.parse(stdout);
-  assert(outcome.typed === 'x', 'The composer did not take the key.');
-  return outcome.paintedAt - startedAt;
+  assert(Number(stdout) > startedAt, 'The window was never usable.');
+  return Number(stdout) - startedAt;
 }
 
 export async function start(onEnd) {
@@ -80,8 +79,8 @@ export async function start(onEnd) {
   const blankApp = makeFolder(onEnd, BLANK_APP);
   const [ours, blank] = [[], []];
   for (let round = 0; round < FIRST_STARTS + ROUNDS; round++) {
-    ours.push(await timeStart(root, environment, isUsable, typedText));
-    blank.push(await timeStart(blankApp, environment, '() => true', "() => 'x'"));
+    ours.push(await timeStart(root, environment, USABLE_PAINT));
+    blank.push(await timeStart(blankApp, environment, FIRST_PAINT));
   }
   report(
     `start with ${RUNS} runs, to a blank window`,
