@@ -8,10 +8,10 @@ app.once('web-contents-created', (_event, page) => {
   page.once('dom-ready', async () => {
     const run = (script) => page.mainFrame.executeJavaScript(script);
     const paintedAt = await run(process.env.PAINT_SCRIPT);
-    const text = () => run("document.querySelector('textarea')?.value");
+    const text = () => run("document.querySelector('textarea')?.value ?? null");
     const before = await text();
     page.sendInputEvent({ type: 'char', keyCode: 'x' });
-    while (before !== undefined && (await text()) === before);
+    while (before !== null && (await text()) === before);
     console.log(paintedAt);
     app.quit();
   });
