@@ -12,20 +12,25 @@ function startBatching() {
 
 test("events travel as one message, in order, with one notice of change and each reply's pieces joined", () => {
   const { batcher, messages } = startBatching();
-  const ended = { kind: 'draft_ended', sessionId: 'one' };
   const thought = piece('one', 0, 'hm', 'reasoning');
-  const events = [changed, thought, piece('one', 0, 'a'), piece('two', 0, 'x'), changed, piece('one', 1, 'b'), ended];
+  const events = [changed, thought, piece('one', 0, 'a'), piece('two', 0, 'x'), changed, piece('one', 1, 'b')];
 
-  for (const event of [...events, piece('one', 0, 'c')]) batcher.add(event);
+  for (const event of events) batcher.add(event);
   vi.runAllTimers();
-  batcher.add(piece('one', 1, 'd'));
+  batcher.add(piece('one', 2, 'c'));
   vi.runAllTimers();
 
-  expect(messages).toEqual([
-    [thought, piece('one', 0, 'ab'), piece('two', 0, 'x'), ended, piece('one', 0, 'c'), changed],
-    [piece('one', 1, 'd')],
-  ]);
+  expect(messages).toEqual([[thought, piece('one', 0, 'ab'), piece('two', 0, 'x'), changed], [piece('one', 2, 'c')]]);
   expect(events[2]).toEqual(piece('one', 0, 'a'));
+});
+
+test('no piece arrives after its reply has ended, when the page may show that reply already', () => {
+  const { batcher, messages } = startBatching();
+  const ended = { kind: 'draft_ended', sessionId: 'one' };
+  for (const event of [piece('one', 0, 'old'), piece('two', 0, 'x'), ended, piece('one', 0, 'new')]) batcher.add(event);
+  vi.runAllTimers();
+
+  expect(messages).toEqual([[piece('two', 0, 'x'), ended, piece('one', 0, 'new')]]);
 });
 
 test('a lone event arrives within a frame, and a flood in a dozen messages a second', () => {

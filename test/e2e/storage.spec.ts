@@ -8,7 +8,7 @@ import { makeFolder } from '../support/folders.ts';
 import { button, expect, expectAccessible, goTo, test } from './window.ts';
 
 /** Loaded before the app, which asks before it has a window. */
-const CHOOSE_RESTORE = `require('electron').dialog.showMessageBox = async (question) => {
+const CHOOSE_RESTORE = `require('electron').dialog.showMessageBox = async (_window, question) => {
   (globalThis.questions ??= []).push(question);
   return { response: question.buttons.indexOf('Restore the backup') };
 };`;

@@ -27,7 +27,13 @@ export class EventBatcher {
     if (event.kind === 'changed') this.#hasChanged = true;
     else if (event.kind === 'draft') this.#addPiece({ ...event });
     else this.#events.push(event);
-    if (event.kind === 'draft_ended') this.#lastPieces.delete(event.sessionId);
+    if (event.kind === 'draft_ended') this.#dropPieces(event.sessionId);
+  }
+
+  /** The page may fetch the finished reply before they arrive, and would then show it twice. */
+  #dropPieces(sessionId: string): void {
+    this.#lastPieces.delete(sessionId);
+    this.#events = this.#events.filter((event) => event.kind !== 'draft' || event.sessionId !== sessionId);
   }
 
   #addPiece(piece: Piece): void {

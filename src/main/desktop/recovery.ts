@@ -1,4 +1,4 @@
-import { dialog, type MessageBoxOptions } from 'electron';
+import { dialog, type BrowserWindow, type MessageBoxOptions } from 'electron';
 import { describeBackup } from '../../shared/storage.ts';
 import { latestBackup, restoreBackup } from '../storage/restore.ts';
 import { setAside, setAsideFolder } from '../store/set-aside.ts';
@@ -12,27 +12,31 @@ const HEADINGS: Record<UnusableDatabase['kind'], string> = {
 };
 
 /** Calls `start`, and offers a way on while the database cannot be used. Undefined if the person quits. */
-export async function withRecovery<Started>(file: string, start: () => Started): Promise<Started | undefined> {
+export async function withRecovery<Started>(
+  window: BrowserWindow,
+  file: string,
+  start: () => Started,
+): Promise<Started | undefined> {
   for (;;) {
     try {
       return start();
     } catch (error) {
       if (!(error instanceof UnusableDatabase)) throw error;
-      if (!(await recover(file, error))) return undefined;
+      if (!(await recover(window, file, error))) return undefined;
     }
   }
 }
 
 /** On Linux the answer is heard only when something else wakes the event loop, and before the start nothing does. */
-function ask(question: MessageBoxOptions) {
+function ask(window: BrowserWindow, question: MessageBoxOptions) {
   const waking = setInterval(() => {}, 100);
-  return dialog.showMessageBox(question).finally(() => clearInterval(waking));
+  return dialog.showMessageBox(window, question).finally(() => clearInterval(waking));
 }
 
-async function recover(file: string, { kind, finding }: UnusableDatabase): Promise<boolean> {
+async function recover(window: BrowserWindow, file: string, { kind, finding }: UnusableDatabase): Promise<boolean> {
   const backup = latestBackup(file);
   const buttons = backup ? [QUIT, AFRESH, RESTORE] : [QUIT, AFRESH];
-  const { response } = await ask({
+  const { response } = await ask(window, {
     type: 'error',
     title: 'Quarterdeck',
     message: HEADINGS[kind],

@@ -29,7 +29,7 @@ export interface Desktop {
 
 /** Undefined if the database cannot be used, and the person quits. */
 export async function startDesktop(home: string, window: MainWindow): Promise<Desktop | undefined> {
-  const engine = await withRecovery(join(home, DATABASE_NAME), () =>
+  const engine = await withRecovery(window.show(), join(home, DATABASE_NAME), () =>
     openEngine({ environment: process.env, drives: 'everything', reviews: 'queue' }),
   );
   if (!engine) return undefined;

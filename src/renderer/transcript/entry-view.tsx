@@ -1,4 +1,6 @@
 import { ChevronRight } from 'lucide-react';
+import { memo } from 'react';
+import { keepUnchanged } from '../engine/keep-unchanged.ts';
 import { Prose } from '../prose/prose.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { Notice } from '../ui/notice.tsx';
@@ -27,7 +29,7 @@ export function Reasoning({ text, label = 'Reasoning' }: { text: string; label?:
   );
 }
 
-export function EntryView({ entry, isFound = false }: { entry: Entry; isFound?: boolean }) {
+function EntryBody({ entry, isFound = false }: { entry: Entry; isFound?: boolean }) {
   switch (entry.kind) {
     case 'prompt':
       return (
@@ -53,3 +55,6 @@ export function EntryView({ entry, isFound = false }: { entry: Entry; isFound?: 
       );
   }
 }
+
+/** Every new event makes all entries afresh, and only those that differ are drawn again. */
+export const EntryView = memo(EntryBody, (before, after) => keepUnchanged(before, after) === before);
