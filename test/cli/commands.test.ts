@@ -29,6 +29,8 @@ test('a dead endpoint exits 1 and names its address', async () => {
 
 test.each([
   [['wrokflow', 'list'], 'Did you mean workflow?'],
+  [['help', 'wrokflow'], 'Did you mean workflow?'],
+  [['help', 'chat', 'send', 'mine'], 'too many arguments'],
   [['--model', 'x'], 'go with -p'],
   [['sh', '--session', 'x'.repeat(65)], 'Keep it to 64 characters'],
   [['storage', '--sessions', '0'], 'from 1 to 10,000'],

@@ -71,7 +71,7 @@ describe('output', () => {
     expect(json(`show ${BOX}`).id).toBe(b);
   });
 
-  test.each(['help', '--help', '-h'])('%s needs no database', (line) => {
+  test.each(['help', '--help', '-h', 'send --help'])('%s needs no database', (line) => {
     const { run, home } = mailWorld();
     expect(run(line)).toMatchObject({ stdout: expect.stringContaining('FLEET_MAIL_FROM'), exitCode: 0 });
     expect(existsSync(join(home, 'quarterdeck.db'))).toBe(false);
@@ -108,7 +108,7 @@ describe('the body', () => {
 describe('bad input', () => {
   // Each send also has the faults that are checked later.
   test.each([
-    ['send --help', 'send requires --from --to --type'],
+    ['send', 'send requires --from --to --type'],
     ['send --from a/b --to x', 'send requires --from --to --type'],
     ['send --from --to x --type y', 'mailbox is required'],
     ['send --from x --to a..b --type y', 'invalid mailbox: a..b'],

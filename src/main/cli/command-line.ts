@@ -62,7 +62,8 @@ export function commandLine(): Command {
 
   root.action((dir: string | undefined, { print, agent, model, effort }: RootOptions) => {
     const workspace = resolve(folder(), dir ?? '.');
-    if (dir !== undefined && !existsSync(workspace)) root.error(unknownCommand(root, dir));
+    if (dir !== undefined && !existsSync(workspace))
+      root.error(`error: '${dir}' is neither a command nor a folder. ${adviceOn(root, dir)}`);
     if (root.args.length > 1) root.error(`error: too many arguments: ${root.args.join(' ')}. See --help.`);
     if (print === undefined) return openWindow(workspacePath(workspace));
     return withEngine(workspace, 'refuse', (invocation) =>
@@ -149,9 +150,13 @@ export function commandLine(): Command {
   root
     .command('help')
     .description('display help for a command')
-    .argument('[command...]')
-    .action(async (names: string[]) => {
-      await commandLine().parseAsync([...names, '--help'], { from: 'user' });
+    .argument('[command]')
+    // No more words, or `chat send ID` would send the --help.
+    .argument('[verb]')
+    .action(async (name: string | undefined, _verb, _options, { args }: Command) => {
+      if (name !== undefined && !root.commands.some((command) => command.name() === name))
+        root.error(`error: there is no command '${name}'. ${adviceOn(root, name)}`);
+      await commandLine().parseAsync([...args, '--help'], { from: 'user' });
     });
 
   for (const command of root.commands.filter((each) => each !== mail)) {
@@ -161,10 +166,10 @@ export function commandLine(): Command {
   return root.enablePositionalOptions().allowExcessArguments();
 }
 
-function unknownCommand({ commands }: Command, word: string): string {
+function adviceOn({ commands }: Command, word: string): string {
   const names = commands.map((command) => command.name());
   const meant = closest(word, names);
-  return `error: '${word}' is neither a command nor a folder. ${meant ? `Did you mean ${meant}?` : 'See --help.'}`;
+  return meant ? `Did you mean ${meant}?` : 'See --help.';
 }
 
 function sessionName(text: string): string {

@@ -7,8 +7,8 @@ import { VERBS, type MailDefaults } from './verbs.ts';
 
 /** `fleet-mail`, with no process around it. The store is asked for only once the arguments have passed. */
 export function runMailCommand(argv: readonly string[], defaults: MailDefaults, openStore: () => Store): Outcome {
-  const [name = 'help', ...rest] = argv;
-  if (['help', '--help', '-h'].includes(name)) return { stdout: `${USAGE}\n`, stderr: '', exitCode: 0 };
+  if (asksForHelp(argv)) return { stdout: `${USAGE}\n`, stderr: '', exitCode: 0 };
+  const [name = '', ...rest] = argv;
   try {
     const verb = VERBS.get(name);
     if (!verb) throw new Refusal(`unknown command: ${name}`);
@@ -20,6 +20,10 @@ export function runMailCommand(argv: readonly string[], defaults: MailDefaults, 
     if (error instanceof Refusal) return mailFailure(error.message);
     throw error;
   }
+}
+
+export function asksForHelp([name = 'help', next]: readonly string[]): boolean {
+  return ['help', '--help', '-h'].includes(name) || next === '--help';
 }
 
 export function mailFailure(message: string): Outcome {

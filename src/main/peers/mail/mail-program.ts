@@ -1,6 +1,6 @@
 import { CONDUCTOR, roleOf } from '../../../shared/mail.ts';
 import { markMail, unseenMail } from '../../mail/attention.ts';
-import { runMailCommand } from '../../mail/command.ts';
+import { asksForHelp, runMailCommand } from '../../mail/command.ts';
 import type { Letter } from '../../mail/letter.ts';
 import { descendantIds } from '../../sessions/family.ts';
 import { introductionOf, mailboxOf, superiorOf } from '../../sessions/mailbox.ts';
@@ -39,9 +39,9 @@ export function mailProgram(store: Store, environment: NodeJS.ProcessEnv): Progr
     isGrantedTo: ({ sessionId }) => sessionId !== null,
     begin(call) {
       const session = getSession(store, call.caller.sessionId ?? '');
-      const [verb = 'help', ...rest] = call.argv;
+      const [verb, ...rest] = call.argv;
       if (verb === 'whoami') return printed(whoami(store, session));
-      if (['help', '--help', '-h'].includes(verb) || rest[0] === '--help') return help(store);
+      if (asksForHelp(call.argv)) return help(store);
       if (verb === 'wait') return beginWait(rest);
       try {
         return runAs(store, session, call, { FLEET_MAIL_RATE_LIMIT, FLEET_MAIL_RATE_WINDOW_MS });
