@@ -86,6 +86,12 @@ test('patch takes a diff as a model writes it, and applies all of it or none', a
   });
 });
 
+test('patch passes over blank lines after a hunk', async () => {
+  const { run } = makeShell({ a: 'one\n' }).session();
+  const patched = await run(withInput('patch', '--- a/a\n+++ b/a\n@@ -1 +1 @@\n-one\n+two\n\n   \n'));
+  expect(contentsOf(patched)).toEqual({ a: 'two\n' });
+});
+
 test('patch does not take a changed line for the header of another file', async () => {
   const { run } = makeShell({ a: '-- a\nx\n' }).session();
   const patched = await run(withInput('patch', '--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n--- a\n+++ b\n x\n'));

@@ -75,7 +75,7 @@ function readHunk(header: string, body: string[], lineNumber: number): Structure
     throw new Refusal(`line ${lineNumber}: a hunk starts as "@@ -12,3 +12,4 @@". Without line numbers, use edit.`);
   const countWithout = (sign: string) => body.filter((line) => !line.startsWith(sign) && !line.startsWith('\\')).length;
   // An empty line is context that has lost its space, unless it only sets the hunk apart from what follows.
-  while (body.at(-1)?.replace('\r', '') === '' && countWithout('+') > Number(statedOldLines)) body.pop();
+  while (/^[ \t\r]*$/.test(body.at(-1) ?? 'end') && countWithout('+') > Number(statedOldLines)) body.pop();
   const [oldLines, newLines] = [countWithout('+'), countWithout('-')];
   return {
     // The library counts an empty side from the line after it.
