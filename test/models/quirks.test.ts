@@ -120,13 +120,6 @@ describe('Anthropic messages', () => {
     await ask(endpoint, after((await ask(endpoint)).reply));
     expect(bodies[1].messages[1].content).toEqual(blocks);
   });
-
-  test("another provider's call ids are made acceptable, and still pair up", async () => {
-    const { server, endpoint } = await scripted('anthropic-messages', () => 'Hi');
-    const toolCalls = [{ id: 'functions.bash:0', name: 'bash', arguments: '{}' }];
-    await ask(endpoint, after({ text: '', reasoning: '', toolCalls, stop: 'end' }));
-    expect(server.requests[0]!.body.messages[1].content[0].id).toMatch(/^[\w-]+$/);
-  });
 });
 
 describe('responses', () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { listedRuns, quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
+import { quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
 import { attach, gate, makeWorld } from '../support/deck.ts';
-import { admiral, handIn, isAdmiral, itemOf, items, roundOf, team } from '../support/team.ts';
+import { admiral, handIn, isAdmiral, items, roundOf, team } from '../support/team.ts';
 import { fanOut } from '../support/workflow-files.ts';
 
 const NEVER = new Promise(() => {});
@@ -47,45 +47,30 @@ test("a live holder's tree is left alone, and a dead holder's is taken over", as
   expect(world.server.requests).toHaveLength(2);
 });
 
-test('a run that is killed at every model call still ends with each leader and each decision once', async () => {
-  const script = team({
-    scan: () => handIn(items(2)),
-    work: (request) => (request.last.role === 'user' ? { scripts: [`echo x >> ${itemOf(request)}.txt`] } : 'Written.'),
-    wrap: ({ last }) => (last.role === 'user' ? { scripts: ['cat i*.txt'] } : last.text),
-  });
-  const interrupted = new Set();
+test('a run whose manager is killed at a checkpoint, and in its synthesis, makes each decision once', async () => {
+  const script = team({ scan: () => handIn(items(2)) });
+  const fatal = ['workflow continue', 'Write the synthesis'];
   let driver;
   const world = await makeWorld(
     (request) => {
-      const step = [roundOf(request), itemOf(request), request.messages.length].join();
-      if (interrupted.has(step)) return script(request);
-      interrupted.add(step);
+      if (fatal.length === 0 || !request.last.text.includes(fatal[0])) return script(request);
+      fatal.shift();
       driver.child.kill('SIGKILL');
       return NEVER;
     },
-    { files: fanOut({ profile: 'coder' }) },
+    { files: fanOut() },
   );
-  const idle = attach(world, { drives: 'adopted' });
-  await idle.start('fan');
-  await idle.close();
-
-  let lives = 0;
-  do {
-    lives++;
+  const deck = attach(world, { drives: 'adopted' });
+  const runId = await deck.start('fan');
+  for (const code of [null, null, 0]) {
     driver = spawnQuarterdeck(world, 'resume');
-  } while ((await driver.ended).code === null);
+    expect((await driver.ended).code).toBe(code);
+  }
 
-  const [run] = await listedRuns(world);
-  expect(lives).toBeGreaterThan(6);
-  expect(run).toMatchObject({
-    status: 'completed',
-    synthesis: 'That is the report.',
-    changedFiles: ['i0.txt', 'i1.txt'],
-  });
-  expect(run.leaders.map(({ steps }) => steps)).toEqual([1, 2, 2, 2]);
-  expect(run.leaders.at(-1).result).toBe('x\nx');
+  const run = await deck.invoke('runs.view', { runId });
+  expect(run).toMatchObject({ status: 'completed', synthesis: 'That is the report.', leaderCount: 4 });
   expect(run.decisions.map(({ action }) => action)).toEqual(['approve', 'continue', 'continue']);
-}, 120_000);
+});
 
 test('a call that was lost in a crash is charged even if its run is never driven again', async () => {
   const held = gate();

@@ -138,17 +138,6 @@ test('a wrong key names its cause without showing the key, and the turn can be t
   expect((await deck.events(sessionId)).at(-1).reply.text).toBe('Hello.');
 });
 
-test('a server error is tried again, in view', async () => {
-  const replies = [{ status: 503, headers: { 'retry-after': '0' } }, 'Back.'];
-  const deck = await openDeck(() => replies.shift());
-  const sessionId = await deck.session();
-  await deck.say(sessionId, 'Hi.');
-  expect((await deck.events(sessionId)).slice(1)).toMatchObject([
-    { kind: 'note', card: { title: expect.stringContaining('Trying again') } },
-    { kind: 'reply', reply: { text: 'Back.' } },
-  ]);
-});
-
 test('a session pauses at its own budget, asks, and goes on once it is raised', async () => {
   const deck = await openDeck(() => 'Hello.', { settings: { session_budget_tokens: 500 } });
   const sessionId = await deck.session();

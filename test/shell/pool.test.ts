@@ -134,6 +134,16 @@ test('closing ends running scripts and refuses new ones', async () => {
   await expect(session().run('true')).rejects.toThrow('closing');
 });
 
+test('closing ends a script whose worker is still starting', async () => {
+  const { session, pool } = makeShell({}, { limits: { memoryMb: 301 } });
+  const waiting = session()
+    .run('true')
+    .catch((error) => error.message);
+  await setImmediate();
+  await pool.close();
+  expect(await waiting).toContain('closing');
+});
+
 test('a running script keeps the process alive, and a spare worker does not', () => {
   const { session, store } = makeShell();
   const job = { script: 'echo done', stdin: '', view: session().view, state: INITIAL_SHELL_STATE, programs: [] };
