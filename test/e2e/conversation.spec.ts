@@ -63,12 +63,12 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
 test("a model's markup stays text, and its images are not loaded", async ({ onEnd, serve, launch }) => {
   const server = await serve(
     () =>
-      `**Bold** <b id="raw">raw</b> ![chart](${server.url}/chart.png) [script](javascript:void(0)) [site](${server.url})`,
+      `**Bold** pkg/__init__.py <b id="raw">raw</b> ![chart](${server.url}/chart.png) [script](javascript:void(0)) [site](${server.url})`,
   );
   const { page } = await launch({ workspace: makeRepository(onEnd, {}), env: server.env });
   await send(page, 'Show off.');
   const transcript = page.getByRole('log');
-  await expect(transcript).toContainText('Bold <b id="raw">raw</b> [image: chart] script site');
+  await expect(transcript).toContainText('Bold pkg/__init__.py <b id="raw">raw</b> [image: chart] script site');
   await expect(transcript.locator('img, #raw')).toHaveCount(0);
   await expect(transcript.getByRole('link')).toHaveText(['site']);
 });

@@ -19,14 +19,17 @@ async function heldModel(serve, reply) {
 function limitPages(app, pages) {
   return app.evaluate(
     (_electron, [from, count]) => {
-      const { prototype } = process.getBuiltinModule('node:module').createRequire(from)('better-sqlite3');
-      const { pragma } = prototype;
+      const Database = process.getBuiltinModule('node:module').createRequire(from)('better-sqlite3');
+      const prototype = Object.getPrototypeOf(new Database(':memory:').prepare('SELECT 1'));
+      const { get } = prototype;
       // The store looks for other processes' commits with a pragma, many times a second.
       return new Promise((resolve) => {
-        prototype.pragma = function (...words) {
-          prototype.pragma = pragma;
-          resolve(this.pragma(`max_page_count = ${count}`));
-          return this.pragma(...words);
+        prototype.get = function (...values) {
+          if (this.source.includes('data_version')) {
+            prototype.get = get;
+            resolve(this.database.pragma(`max_page_count = ${count}`));
+          }
+          return get.apply(this, values);
         };
       });
     },
