@@ -33,9 +33,14 @@ export interface Need {
   createdAt: number;
 }
 
-/** Whether a script waits on it. */
+/** Whether it is answered in place. */
 export function isRequest({ kind }: Need): boolean {
   return kind === 'question' || kind === 'approval';
+}
+
+/** Whether it keeps a script of its session from going on. */
+export function holdsScript(need: Need): boolean {
+  return isRequest(need) || need.kind === 'review';
 }
 
 /** `always` lasts for the asker's run, or outside a run for its session tree. `workspace` lasts until it is revoked. */

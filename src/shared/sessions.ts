@@ -105,7 +105,6 @@ export interface SessionView extends SessionSummary {
   spend: Spend;
   /** Tokens at the last model call. `window` is null where the model's is unknown. */
   context: { tokens: number; window: number | null };
-  acceptsInput: boolean;
   /** Prompts that wait for the next model call, and `$` lines still running. */
   pending: { id: number; kind: 'prompt' | 'command'; text: string }[];
 }

@@ -151,6 +151,8 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await expect(page.getByRole('tabpanel')).toContainText(/You said:.*Mind the units\./s);
   await expectAccessible(page);
   await button(page, 'Cancel leader').click();
+  await expectAccessible(page);
+  await button(page.getByRole('dialog'), 'Cancel leader').click();
   await button(page, 'Back to audit').click();
 
   await expect(checkpoint(page)).toHaveText(/Next: verify with 3 leaders.*Link expiry: Cancelled/);

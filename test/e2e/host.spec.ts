@@ -17,6 +17,8 @@ test('an approved command streams until it is stopped, and its approval can be r
   await send(page, 'Run the tests.');
   const card = page.getByRole('region', { name: 'Run a command in the sandbox' });
   await expect(card).toContainText(/CI=1 npm test\s+In \/workspace, with no network\..*npm test …/s);
+  await expect(conversation(page).locator('.script')).toContainText('waiting');
+  await expect(page.getByRole('contentinfo')).toContainText(/Idle.*1 needs you/);
   await expectAccessible(page);
   await button(card, 'Always allow').click();
 

@@ -40,6 +40,7 @@ test("a run that was quit resumes from the window, and a cancelled leader's chan
 
   await openPane(page, 'Write the notes');
   await button(page, 'Cancel leader').click();
+  await button(page.getByRole('dialog'), 'Cancel leader').click();
   await button(page, 'Keep changes').click();
   await button(page, 'Back to notes').click();
   await button(page, '1 file changed Review').click();

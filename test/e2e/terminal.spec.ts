@@ -186,5 +186,6 @@ test("a leader's terminal takes lines while it runs, and then says why it does n
   await page.keyboard.type('echo $((6 * 7))\n');
   await expectEnding(page, '42', '/workspace $');
   await button(page, 'Cancel leader').click();
+  await button(page.getByRole('dialog'), 'Cancel leader').click();
   await expect(screen(page)).toContainText('This leader’s work has ended');
 });

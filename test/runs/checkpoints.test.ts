@@ -83,7 +83,7 @@ test('a stopped run gets its synthesis, and never reads as completed', async () 
   const run = await deck.rest(id);
   expect(run).toMatchObject({
     status: 'stopped',
-    reason: 'Stopped before work by the person: Enough.',
+    reason: 'Stopped before work by hand: Enough.',
     synthesis: 'That is the report.',
   });
   expect(run.rail.map(({ note }) => note).slice(1)).toEqual(['not run', 'not run']);

@@ -1,3 +1,4 @@
+import { holdsScript } from '../../shared/needs.ts';
 import type { Activity, WorkspaceActivity } from '../../shared/workspaces.ts';
 import { openNeeds } from '../approvals/needs.ts';
 import { spendSince } from '../budget/spend.ts';
@@ -13,10 +14,17 @@ function liveRuns(store: Store): Run[] {
   return openRuns(store).filter((run) => run.endedAt === null && run.status !== 'awaiting_review' && !run.treePaused);
 }
 
+/** A turn that waits on the person is counted among the needs instead. */
+function workingTurns(store: Store) {
+  const holding = openNeeds(store).filter(holdsScript);
+  const waiting = new Set(holding.map(({ sessionId }) => sessionId));
+  return openTurns(store).filter(({ sessionId }) => !waiting.has(sessionId));
+}
+
 /** The recent workspaces, and then any other in which work runs or waits. */
 export function activityByWorkspace(store: Store): WorkspaceActivity[] {
   const running = liveRuns(store).map(({ workspace }) => workspace);
-  const roots = new Set(openTurns(store).map(({ rootId }) => rootId));
+  const roots = new Set(workingTurns(store).map(({ rootId }) => rootId));
   const working = [...roots].map((rootId) => getSession(store, rootId).workspace);
   const waiting = openNeeds(store).map(({ workspace }) => workspace);
   const paths = new Set([...recentWorkspaces(store).map(({ path }) => path), ...waiting, ...running, ...working]);
@@ -38,7 +46,7 @@ export function activityOf(store: Store): Activity {
     liveRuns: live.length,
     runningLeaders: inRound.flatMap((run) => leadersWithStatus(store, run.id, 'running')).length,
     slots: inRound.reduce((total, run) => total + grantedTo(store, run.managerId).maxConcurrency, 0),
-    workingSessions: openTurns(store).length,
+    workingSessions: workingTurns(store).length,
     today: spendSince(store, new Date().setHours(0, 0, 0, 0)),
   };
 }

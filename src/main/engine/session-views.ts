@@ -4,7 +4,7 @@ import { openNeeds } from '../approvals/needs.ts';
 import { sessionSpend } from '../budget/spend.ts';
 import { listCatalog } from '../models/catalog.ts';
 import { eventsAfter, eventsBefore } from '../sessions/events.ts';
-import { acceptsInput, hasWorkingChildren, treeHasChildren } from '../sessions/family.ts';
+import { hasWorkingChildren, treeHasChildren } from '../sessions/family.ts';
 import { pendingInputs } from '../sessions/inputs.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Store } from '../store/store.ts';
@@ -44,7 +44,6 @@ export function sessionView(services: Services, session: Session): SessionView {
       : (session.model ?? listCatalog(services.configurationOf(workspace)).defaultModel),
     spend: sessionSpend(store, id),
     context: { tokens: session.contextTokens, window: session.contextWindow },
-    acceptsInput: acceptsInput(store, session),
     pending: pendingInputs(store, id)
       .filter(({ origin }) => origin !== 'system')
       .map((input) => ({ id: input.id, kind: input.kind, text: input.text })),

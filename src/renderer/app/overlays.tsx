@@ -1,6 +1,7 @@
 import { DiscardDialog } from '../changes/discard-dialog.tsx';
 import { FileDialog } from '../files/file-dialog.tsx';
 import { AckAllDialog, NewMailDialog } from '../inbox/mail-dialogs.tsx';
+import { CancelLeaderDialog } from '../leaders/cancel-leader-dialog.tsx';
 import { BudgetDialog } from '../limits/budget-dialog.tsx';
 import { usePlace } from '../navigation/place.ts';
 import { Palette } from '../palette/palette.tsx';
@@ -12,6 +13,7 @@ import { CloseSeatDialog } from '../seats/close-seat-dialog.tsx';
 import { NewSeatDialog } from '../seats/new-seat-dialog.tsx';
 import { ArchiveDialog } from '../sessions/archive-dialog.tsx';
 import { DeleteDialog, RenameDialog } from '../sessions/session-dialogs.tsx';
+import { CancelTaskDialog } from '../tasks/cancel-task-dialog.tsx';
 import { NewTaskDialog } from '../tasks/new-task-dialog.tsx';
 import { InstallDialog } from '../workflows/install-dialog.tsx';
 import { TrustDialog } from '../workspaces/trust-dialog.tsx';
@@ -35,6 +37,10 @@ export function Overlays() {
       return <ReviewDialog runId={overlay.runId} />;
     case 'cancel':
       return <CancelDialog runId={overlay.runId} />;
+    case 'cancelLeader':
+      return <CancelLeaderDialog leaderId={overlay.leaderId} title={overlay.title} />;
+    case 'cancelTask':
+      return <CancelTaskDialog taskId={overlay.taskId} />;
     case 'budget':
       return <BudgetDialog sessionId={overlay.sessionId} />;
     case 'archive':

@@ -1,6 +1,6 @@
 import { call } from '../engine/bridge.ts';
 import { focusView } from '../navigation/focus.ts';
-import { showLeader } from '../navigation/place.ts';
+import { openOverlay, showLeader } from '../navigation/place.ts';
 import { attempt } from '../ui/toasts.tsx';
 
 export function retryLeader(leaderId: string): void {
@@ -24,6 +24,6 @@ export function keepChanges(leaderId: string, conflicts: string[]): void {
   attempt(call('leaders.keepChanges', { leaderId, overwrite: conflicts.length > 0 }).then(focusView));
 }
 
-export function cancelLeader(leaderId: string): void {
-  attempt(call('leaders.cancel', { leaderId }).then(focusView));
+export function cancelLeader(leaderId: string, title: string): void {
+  openOverlay({ kind: 'cancelLeader', leaderId, title });
 }

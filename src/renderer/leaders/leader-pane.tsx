@@ -51,7 +51,7 @@ function LiveTail({ sessionId }: { sessionId: string }) {
 
 function StoredResult({ leaderId }: { leaderId: string }) {
   const { data: leader } = useQuery('leaders.view', { leaderId }, 'nothing');
-  return <ReaderContext value={leaderId}>{leader && <ResultPreview result={leader.result} />}</ReaderContext>;
+  return leader && <ResultPreview result={leader.result} />;
 }
 
 function PaneBody({ leader: { id, status, error } }: { leader: ShownLeader }) {
@@ -76,7 +76,9 @@ export const LeaderPane = memo(function LeaderPane({ leader }: { leader: ShownLe
         <LeaderOutcome leader={leader} />
       </button>
       <LatestStatus leader={leader} />
-      <PaneBody leader={leader} />
+      <ReaderContext value={id}>
+        <PaneBody leader={leader} />
+      </ReaderContext>
       <div className="pane-foot row muted small">
         <span className="grow clip">
           <span className="pane-profile">{profile} · </span>

@@ -66,7 +66,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
             />
           )}
           {leader.canRetry && <RetryButton leaderId={id} />}
-          {isLive && <Button onClick={() => cancelLeader(id)}>Cancel leader</Button>}
+          {isLive && <Button onClick={() => cancelLeader(id, title)}>Cancel leader</Button>}
         </div>
         <div className="row muted leader-totals">
           <div className="grow">

@@ -18,6 +18,8 @@ export type View =
 export type Overlay =
   | { kind: 'palette' | 'shortcuts' | 'trust' | 'problems' | 'archive' | 'task' | 'mail' | 'ackAll' }
   | { kind: 'review' | 'cancel'; runId: string }
+  | { kind: 'cancelLeader'; leaderId: string; title: string }
+  | { kind: 'cancelTask'; taskId: string }
   | { kind: 'budget'; sessionId: string }
   | { kind: 'rename' | 'delete'; session: SessionSummary }
   | { kind: 'search'; query?: string }

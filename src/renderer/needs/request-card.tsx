@@ -66,9 +66,9 @@ function Verdicts({ need }: { need: Need }) {
       {need.always !== null && (
         <p className="muted small">
           Allowing it for longer covers{' '}
-          <span className="mono">
+          <strong className="request-scope">
             <Exact text={need.always} />
-          </span>
+          </strong>
         </p>
       )}
       <div className="row request-verdicts">

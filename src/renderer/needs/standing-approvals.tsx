@@ -14,7 +14,7 @@ export function StandingApprovals({ workspace }: { workspace: string }) {
       <ul className="list">
         {approvals.map(({ id, label, createdAt }) => (
           <li key={id} className="row">
-            <span className="grow mono verbatim">{label}</span>
+            <span className="grow verbatim">{label}</span>
             <span className="figure muted">
               <When at={createdAt} />
             </span>

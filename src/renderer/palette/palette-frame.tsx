@@ -1,6 +1,8 @@
+import { X } from 'lucide-react';
 import { Dialog } from 'radix-ui';
 import type { ReactNode } from 'react';
 import { closeOverlay } from '../navigation/place.ts';
+import { IconButton } from '../ui/button.tsx';
 import { useFocusRestorer } from '../ui/dialog.tsx';
 import './palette.css';
 
@@ -27,6 +29,9 @@ export function PaletteFrame({
         >
           <Dialog.Title hidden>{title}</Dialog.Title>
           {children}
+          <div className="palette-close">
+            <IconButton icon={X} label="Close" onClick={closeOverlay} />
+          </div>
         </Dialog.Content>
       </Dialog.Portal>
     </Dialog.Root>

@@ -13,29 +13,38 @@ export function ResultPreview({ result }: { result: Json }) {
   if (typeof result === 'string') return <Prose text={result.slice(0, MAX_CHARACTERS)} />;
   const checks = checksIn(result);
   if (checks.length > 0) return <CheckList checks={checks} open={false} />;
-  const items = [...listAt(result, 'findings'), ...listAt(result, 'work_items')].slice(0, MAX_ITEMS);
+  const items = [...listAt(result, 'findings'), ...listAt(result, 'work_items')];
   if (items.length === 0) {
     const text = textAt(result, 'reason') ?? textAt(result, 'scope');
     if (text) return <Prose text={text.slice(0, MAX_CHARACTERS)} />;
     const hasNoFindings = isJsonObject(result) && Array.isArray(result.findings);
     return <p className="muted">{hasNoFindings && 'No findings. '}Open it for the full result.</p>;
   }
-  return items.map((item, index) => {
-    const location = citationOf(listAt(item, 'evidence')[0])?.location;
-    const severity = textAt(item, 'severity');
-    return (
-      <div key={index}>
-        <p>
-          {severity && <span className="pill">{severity}</span>} {textAt(item, 'title')}
+  return (
+    <>
+      {items.slice(0, MAX_ITEMS).map((item, index) => (
+        <Item key={index} item={item} />
+      ))}
+      {items.length > MAX_ITEMS && <p className="muted">And {items.length - MAX_ITEMS} more.</p>}
+    </>
+  );
+}
+
+function Item({ item }: { item: Json }) {
+  const location = citationOf(listAt(item, 'evidence')[0])?.location;
+  const severity = textAt(item, 'severity');
+  return (
+    <div>
+      <p>
+        {severity && <span className="pill">{severity}</span>} {textAt(item, 'title')}
+      </p>
+      {location && (
+        <p className="clip path-end">
+          <bdi>
+            <FileLink location={location} />
+          </bdi>
         </p>
-        {location && (
-          <p className="clip path-end">
-            <bdi>
-              <FileLink location={location} />
-            </bdi>
-          </p>
-        )}
-      </div>
-    );
-  });
+      )}
+    </div>
+  );
 }

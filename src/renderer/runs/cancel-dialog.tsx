@@ -1,4 +1,5 @@
 import { call } from '../engine/bridge.ts';
+import { focusViewAfterDialog } from '../navigation/focus.ts';
 import { closeOverlay } from '../navigation/place.ts';
 import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -10,7 +11,7 @@ export function CancelDialog({ runId }: { runId: string }) {
         action="Cancel run"
         dismissal="Keep it going"
         look="danger"
-        onSubmit={() => call('runs.cancel', { runId })}
+        onSubmit={() => call('runs.cancel', { runId }).then(focusViewAfterDialog)}
         onClose={closeOverlay}
       >
         <p>Running leaders stop at once and queued ones never start. Finished results are kept.</p>

@@ -8,6 +8,7 @@ import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton } from '../leaders/leader-actions.tsx';
 import { retryLeaders } from '../leaders/leader-commands.ts';
 import { focusView } from '../navigation/focus.ts';
+import { showLeader } from '../navigation/place.ts';
 import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
@@ -42,7 +43,7 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
         {failures.map(({ leaderId, title, error, conflicts }) => (
           <Notice
             key={leaderId}
-            tone="failed"
+            tone={run.leaders.some(({ id, status }) => id === leaderId && status === 'cancelled') ? 'quiet' : 'failed'}
             actions={
               retriable.includes(leaderId) && (
                 <>
@@ -52,7 +53,12 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
               )
             }
           >
-            <strong>{title}</strong>: {error}
+            <p className="two-lines" title={error}>
+              <button type="button" className="link" onClick={() => showLeader(leaderId)}>
+                {title}
+              </button>
+              : {error}
+            </p>
           </Notice>
         ))}
       </div>

@@ -33,6 +33,6 @@ export function leaderActions(leader: LeaderSummary): Action[] {
     canRetry && { label: `Retry ${title}`, detail, onSelect: () => retryLeader(id) },
     !isUnfinished(leader) &&
       unmergedFiles.length > 0 && { label: `${keep} ${title}`, detail, onSelect: () => keepChanges(id, conflicts) },
-    isUnfinished(leader) && { label: `Cancel the leader ${title}`, detail, onSelect: () => cancelLeader(id) },
+    isUnfinished(leader) && { label: `Cancel the leader ${title}`, detail, onSelect: () => cancelLeader(id, title) },
   ].filter((action) => action !== false);
 }

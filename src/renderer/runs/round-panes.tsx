@@ -37,7 +37,7 @@ export function RoundPanes({ run, round, scroller }: Props) {
   const byStatus = Map.groupBy(leaders, (leader) => asShown(leader, run.status).status);
   const statuses = [...new Set([...byStatus.keys(), filter])].filter((status) => status !== 'all').toSorted();
   return (
-    <div className="stack">
+    <div className="stack round-panes">
       {leaders.length > MOST_WITHOUT_FILTER && (
         <Choices<Filter>
           legend="Show"

@@ -33,7 +33,7 @@ export function RoundRail({ run, shown, onShow }: Props) {
               <strong className="clip">{id}</strong>
               {pass > 0 && <Repeat className="muted" role="img" aria-label={`repeat ${pass}`} />}
             </span>
-            <span className="clip muted small">{note}</span>
+            <span className="clip muted small">{status === 'skipped' ? status : note}</span>
           </button>
         </li>
       ))}

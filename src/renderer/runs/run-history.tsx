@@ -1,4 +1,4 @@
-import { Activity } from 'lucide-react';
+import { Activity, Plus } from 'lucide-react';
 import { formatCost, formatSpend, plural } from '../../shared/format.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { showRun, showView } from '../navigation/place.ts';
@@ -16,7 +16,14 @@ import { describeArgs } from './wording.ts';
 export function RunHistory() {
   const { rows: runs, error, newer, older } = usePaged('runs.list', useWorkspace().path);
   return (
-    <Page title="Runs">
+    <Page
+      title="Runs"
+      actions={
+        <Button icon={Plus} onClick={() => showView('workflows')}>
+          New run
+        </Button>
+      }
+    >
       <Failure message={error} />
       {runs?.length === 0 && (
         <Empty

@@ -22,7 +22,7 @@ function Figure({ session }: { session: SessionSummary }) {
   const { role, rehearsal, createdAt, startedAt, status } = session;
   if (role === 'top' && rehearsal) return <RehearsalPill />;
   const below = startedAt === null ? status : <Elapsed {...session} />;
-  return <span className="figure muted">{role === 'top' ? <When at={createdAt} /> : below}</span>;
+  return <span className="figure muted session-time">{role === 'top' ? <When at={createdAt} /> : below}</span>;
 }
 
 const Row = memo(function Row({ session }: { session: SessionSummary }) {

@@ -41,10 +41,25 @@ export const SETTINGS: Record<SettingKey, [Section, ...Wording]> = {
     'curl fetches these without asking. One to a line, as *.example.com.',
   ],
   docs_urls: ['Web', 'lines', 'Documentation', 'Where agents start to read. One address to a line.'],
-  'obelisk.api_url': ['Obelisk', 'text', 'API address', 'There is a target only when this is given.'],
+  'obelisk.api_url': [
+    'Obelisk',
+    'text',
+    'API address',
+    'The Obelisk workflow server that agents may inspect and call. Leave it empty if you run none.',
+  ],
   'obelisk.token': ['Obelisk', 'text', 'Token', 'Name a variable, as ${MY_TOKEN}, to keep it out of the file.'],
-  'obelisk.webhook_url': ['Obelisk', 'text', 'Webhook address', 'The listener, which curl may fetch.'],
-  'obelisk.version': ['Obelisk', 'text', 'Version', 'Which docs agents are pointed to.'],
+  'obelisk.webhook_url': [
+    'Obelisk',
+    'text',
+    'Webhook address',
+    'Where that server listens for webhooks. Agents may fetch from it with curl.',
+  ],
+  'obelisk.version': [
+    'Obelisk',
+    'text',
+    'Version',
+    'The version of Obelisk’s documentation that agents are pointed to.',
+  ],
 };
 
 export const ENTRIES: Record<EntryKey, { noun: string; nameHint: string; about: string }> = {

@@ -12,7 +12,6 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed } from '../ui/time.tsx';
-import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { TaskChecks } from './task-checks.tsx';
 import { describeTask } from './task-list.tsx';
@@ -81,9 +80,7 @@ function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktr
         <Button icon={Copy} onClick={() => copy({ what: 'the prompt', text: prompt })}>
           Copy prompt
         </Button>
-        {isOpenTask(stage) && (
-          <Button onClick={() => attempt(call('tasks.cancel', { workspace, taskId }))}>Cancel task</Button>
-        )}
+        {isOpenTask(stage) && <Button onClick={() => openOverlay({ kind: 'cancelTask', taskId })}>Cancel task</Button>}
       </div>
       <Failure message={error} />
     </>

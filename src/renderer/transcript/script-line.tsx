@@ -1,15 +1,23 @@
-import { useState } from 'react';
+import { use, useState } from 'react';
 import { plural } from '../../shared/format.ts';
-import { FileLink } from '../files/file-link.tsx';
+import { holdsScript } from '../../shared/needs.ts';
+import { FileLink, ReaderContext } from '../files/file-link.tsx';
 import { withoutColours } from '../terminals/terminal-text.ts';
 import { CopyableText } from '../ui/copy.tsx';
 import { StatusIcon } from '../ui/status.tsx';
+import { NeedsContext } from '../workspaces/workspace-context.ts';
 import type { ScriptEntry } from './entries.ts';
 
 type Props = Omit<ScriptEntry, 'kind'>;
 
+function Unfinished() {
+  const reader = use(ReaderContext);
+  const waits = use(NeedsContext).some((need) => need.sessionId === reader && holdsScript(need));
+  return waits ? <span className="figure attention">waiting</span> : <StatusIcon status="running" />;
+}
+
 function Outcome({ outcome }: Pick<Props, 'outcome'>) {
-  if (outcome === null) return <StatusIcon status="running" />;
+  if (outcome === null) return <Unfinished />;
   if (typeof outcome === 'string') return <span className="figure failed">not finished</span>;
   if (outcome.exitCode !== 0) return <span className="figure failed">exit {outcome.exitCode}</span>;
   return <span className="figure muted">{outcome.lines > 0 ? plural(outcome.lines, 'line') : 'ok'}</span>;

@@ -102,7 +102,9 @@ describe('merging', () => {
 
   test('a false `when` skips its round, and a later brief says so', () => {
     const run = reviewing(() => ({ ...findings([]), note: '' }));
-    expect(run.skips).toEqual([{ roundId: 'gaps', pass: 0, reason: 'review.coverage_gaps is empty.' }]);
+    expect(run.skips).toEqual([
+      { roundId: 'gaps', pass: 0, reason: 'The review round listed nothing under "coverage gaps".' },
+    ]);
     expect(run.unitsOf('sum')[0].brief).toContain('|(nothing: the gaps round was skipped)|');
   });
 

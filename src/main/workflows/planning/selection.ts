@@ -31,7 +31,7 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
   // A condition asks how things stand now, so earlier passes do not count.
   const isEmpty = (list: Reference) =>
     listsAt(workflow, recordsOf(history, list.round).slice(-1), list).flat().length === 0;
-  if (when.length > 0 && when.every(isEmpty)) return { skip: describeEmpty(when) };
+  if (when.length > 0 && when.every(isEmpty)) return { skip: when.map(describeEmpty).join(' ') };
   if (over.kind === 'once') return { items: [{ item: round.type === 'checks' ? round.commands : null, work: null }] };
 
   const source = formatReference(over.source);
@@ -45,7 +45,7 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
   if (matching.length > 0 && fresh.length === 0) return { skip: `Nothing in ${source} is new.` };
   if (round.type === 'checks' && entries.length === 0) return { skip: `${source} names no command.` };
   if (over.kind === 'all') return { items: [{ item: fresh.map(({ item }) => item), work: null }] };
-  if (entries.length === 0) return { skip: `${source} is empty.` };
+  if (entries.length === 0) return { skip: describeEmpty(over.source) };
   if (where && matching.length === 0) return { skip: `Nothing in ${source} matches "${formatFilter(where)}".` };
   if (fresh.length * round.fanout > MAX_ROUND_LEADERS) {
     const leaders = formatNumber(fresh.length * round.fanout);
@@ -54,10 +54,9 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
   return { items: withOrder(fresh, lists, roundOf(workflow, over.source.round)) };
 }
 
-function describeEmpty(lists: Reference[]): string {
-  const names = lists.map(formatReference).join(' or ');
-  if (lists.length > 1) return `Nothing is in ${names}.`;
-  return lists[0]?.path.length === 0 ? `No ${names} round ran.` : `${names} is empty.`;
+function describeEmpty({ round, path }: Reference): string {
+  if (path.length === 0) return `No ${round} round ran.`;
+  return `The ${round} round listed nothing under "${path.join('.').replaceAll('_', ' ')}".`;
 }
 
 function passes(item: Json, { field, equals }: Filter): boolean {

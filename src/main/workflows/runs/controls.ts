@@ -64,7 +64,7 @@ export function cancelRun(services: RunServices, runId: string): void {
     for (const leader of leadersOf(store, runId).filter(isUnfinished))
       cancel(services, leader, 'The run was cancelled.');
     recordDecision(store, run, { action: 'cancel', by: 'person', summary: `Cancelled ${run.workflow}`, reason: '' });
-    closeRun(store, run, 'cancelled', 'Cancelled by the person.');
+    closeRun(store, run, 'cancelled', 'Cancelled by hand.');
   });
 }
 
@@ -72,7 +72,7 @@ export function cancelLeader(services: RunServices, leaderId: string): void {
   services.store.transaction(() => {
     const leader = getLeader(services.store, leaderId);
     if (!isUnfinished(leader)) throw new Refusal(`That leader has already ended: it is ${leader.status}.`);
-    cancel(services, leader, 'Cancelled by the person.');
+    cancel(services, leader, 'Cancelled by hand.');
   });
 }
 

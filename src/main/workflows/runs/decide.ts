@@ -28,7 +28,7 @@ export function decideCheckpoint(
       action === 'continue' ? `Continued to ${launchProposal(services, run)}` : `Stopped before ${roundLabel(next)}`;
     record(store, run, { ...decider, action, summary });
     if (action === 'stop') {
-      const who = decider.by === 'person' ? 'the person' : 'Admiral';
+      const who = decider.by === 'person' ? 'hand' : 'Admiral';
       const unplanned = next.kind === 'unplannable' ? ` That round could not be planned: ${next.reason}` : '';
       stopRun(store, run, `${summary} by ${who}${decider.reason ? `: ${sentence(decider.reason)}` : '.'}${unplanned}`);
     }

@@ -96,7 +96,7 @@ export function reviewOf(store: Store, runId: string): Review {
   return {
     ...previewOf(store, snapshot, run),
     runId,
-    askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'You',
+    askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
     firstRoundLeaders: next.kind === 'round' ? next.units.length : 0,
   };
 }

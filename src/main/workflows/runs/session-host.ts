@@ -38,7 +38,7 @@ export function sessionHost(store: Store): LeaderHost {
       if (store.get(idRow, "SELECT id FROM sessions WHERE id = ? AND state = 'working'", leaderId)) return undefined;
       const { state, failure } = getSession(store, leaderId);
       if (state === 'completed') return { kind: 'replied', text: lastReplyText(store, leaderId) };
-      if (state === 'cancelled') return { kind: 'cancelled', message: 'Cancelled by the person.' };
+      if (state === 'cancelled') return { kind: 'cancelled', message: 'Cancelled by hand.' };
       if (!failure) return undefined;
       return { kind: failure.cause === 'budget' ? 'budget_exhausted' : 'failed', message: failure.message };
     },

@@ -1,0 +1,26 @@
+import { call } from '../engine/bridge.ts';
+import { focusViewAfterDialog } from '../navigation/focus.ts';
+import { closeOverlay } from '../navigation/place.ts';
+import { DialogForm } from '../ui/dialog-form.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { useWorkspace } from '../workspaces/workspace-context.ts';
+
+export function CancelTaskDialog({ taskId }: { taskId: string }) {
+  const workspace = useWorkspace().path;
+  return (
+    <Dialog title="Cancel this task?" description={taskId} onClose={closeOverlay}>
+      <DialogForm
+        action="Cancel task"
+        dismissal="Keep it going"
+        look="danger"
+        onSubmit={() => call('tasks.cancel', { workspace, taskId }).then(focusViewAfterDialog)}
+        onClose={closeOverlay}
+      >
+        <p>
+          It ends as failed, and any agent or auditor that Quarterdeck runs for it stops. Staged changes stay
+          unverified.
+        </p>
+      </DialogForm>
+    </Dialog>
+  );
+}
