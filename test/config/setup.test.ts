@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { callModel } from '../../src/main/models/call-model.ts';
 import { listCatalog, resolveEndpoint } from '../../src/main/models/catalog.ts';
-import { addModel, removeModel, setDefaultModel } from '../../src/main/models/setup.ts';
+import { addModel, removeModel, setDefaultModel, setKey } from '../../src/main/models/setup.ts';
 import { startModelServer } from '../support/model-server.ts';
 import { configured, GLOBAL, model } from './configured.ts';
 
@@ -37,6 +37,16 @@ test('a saved key does not follow an entry whose address is edited', () => {
   addModel(home, input('m', { key: 'sk-secret' }));
   write({ [GLOBAL]: read(home, 'settings.json').replace(LAB, 'https://other.example.com') });
   expect(resolveEndpoint(load(), 'm')).toMatchObject({ baseUrl: 'https://other.example.com', key: undefined });
+});
+
+test('a key is changed, unless a variable would be used in its place', () => {
+  const { home, load } = configured();
+  addModel(home, input('m', { key: 'sk-old' }));
+  const change = (environment) => setKey(home, environment, { baseUrl: LAB, key: 'sk-new', keyStorage: 'file' });
+  expect(() => change({ LLM_BASE_URL: LAB, LLM_API_KEY: 'sk-own' })).toThrow('comes from LLM_API_KEY');
+  expect(resolveEndpoint(load(), 'm').key).toBe('sk-old');
+  change({ LLM_BASE_URL: 'https://other.example.com', LLM_API_KEY: 'sk-own' });
+  expect(resolveEndpoint(load(), 'm').key).toBe('sk-new');
 });
 
 test('models of one address share a key, which goes with the last of them', () => {

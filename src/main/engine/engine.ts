@@ -59,7 +59,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
   const closing = new AbortController();
   const handlers: Handlers<EngineCommand> = {
     ...workspaceHandlers(services, filesChanged),
-    ...modelHandlers(home, filesChanged),
+    ...modelHandlers(home, environment, filesChanged),
     ...settingsHandlers(services, filesChanged),
     ...sessionHandlers(services),
     ...terminalHandlers(services),

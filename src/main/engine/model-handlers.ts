@@ -2,7 +2,11 @@ import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { listModels, testConnection } from '../models/probe.ts';
 import { addModel, keyStorageOptions, removeModel, setDefaultModel, setKey, withSavedKey } from '../models/setup.ts';
 
-export function modelHandlers(home: string, filesChanged: () => void): Handlers<CommandsOf<'models'>> {
+export function modelHandlers(
+  home: string,
+  environment: NodeJS.ProcessEnv,
+  filesChanged: () => void,
+): Handlers<CommandsOf<'models'>> {
   return {
     'models.keyStorage': () => keyStorageOptions(home),
     'models.discover': (connection) => listModels(withSavedKey(home, connection)),
@@ -12,7 +16,7 @@ export function modelHandlers(home: string, filesChanged: () => void): Handlers<
       filesChanged();
     },
     'models.setKey'(input) {
-      setKey(home, input);
+      setKey(home, environment, input);
       filesChanged();
     },
     'models.remove'({ id }) {

@@ -6,28 +6,17 @@ import { addressOf, HOSTED_PROVIDERS, hostedProviderAt, sameOrigin, sharedAddres
 
 /** The entry's own variable, else a variable that belongs to that host, else the key saved for that very address. */
 export function keyFor({ environment, home }: Configuration, entry: ModelEntry, baseUrl: string): string | undefined {
-  const bound = [
-    { variable: 'LLM_API_KEY', addressVariable: 'LLM_BASE_URL', address: sharedAddress(environment) },
-    ...HOSTED_PROVIDERS.map((provider) => ({
-      variable: provider.keyVariable,
-      addressVariable: provider.addressVariable,
-      address: addressOf(provider, environment),
-    })),
-  ];
-  const valueOf = (variable: string) => environment[variable]?.trim();
-
   // Windows reads a variable's name in any letter case.
-  const owner = bound.find(({ variable }) => variable === entry.api_key_env?.toUpperCase());
+  const owner = boundVariables(environment).find(({ variable }) => variable === entry.api_key_env?.toUpperCase());
   if (owner && !sameOrigin(owner.address, baseUrl)) {
     throw new Refusal(
       `${entry.id} asks for ${owner.variable}, which is not the key of ${baseUrl} and was not sent. ` +
         `Name another variable in api_key_env, or set ${owner.addressVariable} to that address.`,
     );
   }
-  const variable =
-    entry.api_key_env ?? bound.find((key) => valueOf(key.variable) && sameOrigin(key.address, baseUrl))?.variable;
+  const variable = keyVariableOf(environment, entry, baseUrl);
   if (variable !== undefined) {
-    const key = valueOf(variable);
+    const key = environment[variable]?.trim();
     if (key) return checkedKey(key, variable);
     throw new Refusal(
       `${entry.id} takes its key from ${variable}, which is not set. Set it, and start Quarterdeck again.`,
@@ -42,6 +31,26 @@ export function keyFor({ environment, home }: Configuration, entry: ModelEntry, 
     );
   }
   return key;
+}
+
+/** The variable that a model takes its key from, in place of a saved one. */
+export function keyVariableOf(environment: NodeJS.ProcessEnv, entry: ModelEntry, baseUrl: string): string | undefined {
+  const bound = boundVariables(environment).find(
+    ({ variable, address }) => environment[variable]?.trim() && sameOrigin(address, baseUrl),
+  );
+  return entry.api_key_env ?? bound?.variable;
+}
+
+/** Each is only ever sent to its own address. */
+function boundVariables(environment: NodeJS.ProcessEnv) {
+  return [
+    { variable: 'LLM_API_KEY', addressVariable: 'LLM_BASE_URL', address: sharedAddress(environment) },
+    ...HOSTED_PROVIDERS.map((provider) => ({
+      variable: provider.keyVariable,
+      addressVariable: provider.addressVariable,
+      address: addressOf(provider, environment),
+    })),
+  ];
 }
 
 /** An HTTP library would refuse such a key too, but quote it in its error. */

@@ -6,7 +6,7 @@ import type { ModelEntry } from '../config/model-entries.ts';
 import { SettingsEditor } from '../config/settings-editor.ts';
 import { normalizeBaseUrl } from './base-url.ts';
 import { baseUrlOf } from './catalog.ts';
-import { checkedKey } from './endpoint-key.ts';
+import { checkedKey, keyVariableOf } from './endpoint-key.ts';
 import { hostedProviderAt } from './providers.ts';
 
 interface NewModel extends Connection {
@@ -35,12 +35,26 @@ export function addModel(home: string, input: NewModel): void {
       max_tokens: hostedProviderAt(baseUrl)?.maxTokens,
     });
   }
-  if (input.key) setKey(home, { ...input, key: input.key });
+  if (input.key) saveKey(home, baseUrl, checkedKey(input.key, 'The key'), input.keyStorage);
   editor.save();
 }
 
-export function setKey(home: string, input: { baseUrl: string; key: string; keyStorage: KeyStorage }): void {
-  saveKey(home, normalizeBaseUrl(input.baseUrl), checkedKey(input.key, 'The key'), input.keyStorage);
+/** Refuses a key that no model would use, since the person would take the old one for replaced. */
+export function setKey(
+  home: string,
+  environment: NodeJS.ProcessEnv,
+  input: { baseUrl: string; key: string; keyStorage: KeyStorage },
+): void {
+  const baseUrl = normalizeBaseUrl(input.baseUrl);
+  const entries = new SettingsEditor(home).models.filter((entry) => baseUrlOf(entry, environment) === baseUrl);
+  const variables = new Set(entries.map((entry) => keyVariableOf(environment, entry, baseUrl)));
+  if (variables.size > 0 && !variables.has(undefined)) {
+    throw new Refusal(
+      `The key of ${baseUrl} comes from ${[...variables].join(' and ')}, so a saved one would not be used. ` +
+        'Change it there, and start Quarterdeck again.',
+    );
+  }
+  saveKey(home, baseUrl, checkedKey(input.key, 'The key'), input.keyStorage);
 }
 
 /** A second model at an address needs no second paste. */
