@@ -155,7 +155,7 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await button(page.getByRole('dialog'), 'Cancel leader').click();
   await button(page, 'Back to audit').click();
 
-  await expect(checkpoint(page)).toHaveText(/Next: verify with 3 leaders.*Link expiry: Cancelled/);
+  await expect(checkpoint(page)).toHaveText(/Next: verify with 3 leaders.*Link expiry\s*Cancelled by hand/);
   await expectAccessible(page);
   await button(checkpoint(page), 'Retry').click();
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('6 / 32');

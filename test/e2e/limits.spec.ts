@@ -43,6 +43,7 @@ test('a session that reaches its own budget pauses, and goes on when it is raise
   const { page } = await launch({ workspace: releaseRepository(onEnd), env: server.env });
   await send(page, 'Hello');
   await button(conversation(page), 'Raise').click();
+  await expect(page.getByRole('dialog')).toContainText('the token limit has 100 left');
   expect(server.requests).toEqual([]);
   await page.getByLabel('Token limit').fill('1,000,000');
   await expectAccessible(page);

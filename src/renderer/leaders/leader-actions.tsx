@@ -4,10 +4,13 @@ import { plural } from '../../shared/format.ts';
 import type { LeaderSummary } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
+import { FileLink, ReaderContext } from '../files/file-link.tsx';
 import { Button } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { TextArea } from '../ui/text-area.tsx';
 import { keepChanges, retryLeader } from './leader-commands.ts';
+
+const MAX_FILES_NAMED = 4;
 
 export function RetryButton({ leaderId }: { leaderId: string }) {
   return (
@@ -41,7 +44,16 @@ export function UnmergedChanges({ leader: { id, unmergedFiles, conflicts } }: { 
       <p>
         It staged {plural(unmergedFiles.length, 'file')} that later rounds will not see unless you keep the changes.
       </p>
-      <p className="mono muted clip">{unmergedFiles.join(', ')}</p>
+      <ReaderContext value={id}>
+        {unmergedFiles.slice(0, MAX_FILES_NAMED).map((path) => (
+          <p key={path} className="clip">
+            <FileLink location={path} />
+          </p>
+        ))}
+      </ReaderContext>
+      {unmergedFiles.length > MAX_FILES_NAMED && (
+        <p className="muted">And {unmergedFiles.length - MAX_FILES_NAMED} more.</p>
+      )}
     </Notice>
   );
 }

@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { use, useState } from 'react';
 import { formatSpend } from '../../shared/format.ts';
 import type { Budget } from '../../shared/spend.ts';
 import { call } from '../engine/bridge.ts';
@@ -7,16 +7,19 @@ import { closeOverlay } from '../navigation/place.ts';
 import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
+import { NeedsContext } from '../workspaces/workspace-context.ts';
 import { budgetText, LIMIT_LABELS, readBudget } from './limit-text.ts';
 
 function BudgetForm({ sessionId, budget }: { sessionId: string; budget: Budget }) {
   const [text, setText] = useState(budgetText(budget));
+  const pause = use(NeedsContext).find((need) => need.kind === 'session_budget' && need.sessionId === sessionId);
   return (
     <DialogForm
       action="Raise and go on"
       onSubmit={() => call('sessions.raiseBudget', { sessionId, budget: readBudget(text) })}
       onClose={closeOverlay}
     >
+      {pause && <p>{pause.detail}</p>}
       {(['budgetTokens', 'budgetUsd'] as const).map((name) => (
         <Field
           key={name}

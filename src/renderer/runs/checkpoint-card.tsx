@@ -53,11 +53,11 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
               )
             }
           >
-            <p className="two-lines" title={error}>
-              <button type="button" className="link" onClick={() => showLeader(leaderId)}>
-                {title}
-              </button>
-              : {error}
+            <button type="button" className="link clip" title={title} onClick={() => showLeader(leaderId)}>
+              {title}
+            </button>
+            <p className={conflicts.length > 0 ? undefined : 'two-lines'} title={error}>
+              {error}
             </p>
           </Notice>
         ))}

@@ -1,7 +1,7 @@
 import { RotateCw } from 'lucide-react';
 import { call } from '../engine/bridge.ts';
 import { usePaged } from '../engine/use-paged.ts';
-import { showTask } from '../navigation/place.ts';
+import { showTask, usePlace } from '../navigation/place.ts';
 import { showSettings } from '../settings/settings-place.ts';
 import { Button } from '../ui/button.tsx';
 import { attempt } from '../ui/toasts.tsx';
@@ -11,6 +11,8 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 export function AfterFailure({ sessionId }: { sessionId: string }) {
   const { rows: tasks = [] } = usePaged('tasks.list', useWorkspace().path);
   const task = tasks.find(({ agent }) => agent?.sessionId === sessionId);
+  const isTaskShown = usePlace((place) => place.view === 'tasks' && place.taskId === task?.id);
+  if (isTaskShown) return null;
   return (
     <div className="row">
       {task ? (

@@ -17,8 +17,8 @@ export function CancelTaskDialog({ taskId }: { taskId: string }) {
         onClose={closeOverlay}
       >
         <p>
-          It ends as failed, and any agent or auditor that Quarterdeck runs for it stops. Staged changes stay
-          unverified.
+          It cannot be taken up again. Any agent or auditor that Quarterdeck runs for it stops, and what was staged
+          stays unverified.
         </p>
       </DialogForm>
     </Dialog>

@@ -81,7 +81,14 @@ export function NewTaskDialog() {
               Open a file…
             </Button>
           </div>
-          <TextArea id={fieldId} className="mono" rows={12} spellCheck={false} value={text} onChange={setText} />
+          <TextArea
+            id={fieldId}
+            className="mono task-source"
+            rows={12}
+            spellCheck={false}
+            value={text}
+            onChange={setText}
+          />
         </div>
         <div className="task-preview">
           {preview && <Preview preview={preview} />}
