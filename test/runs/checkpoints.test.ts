@@ -115,7 +115,7 @@ test('an empty selection skips its round visibly', async () => {
   const { id, checkpoint } = await deck.run('fan', { hold: true });
   expect(checkpoint).toMatchObject({
     round: 'wrap',
-    skips: [{ round: 'work', reason: expect.stringContaining('scan.items') }],
+    skips: [{ round: 'work', reason: 'The scan round listed nothing under "items".' }],
   });
   await decide(deck, id, 1);
   expect((await deck.rest(id)).rail.map(({ status }) => status)).toEqual(['completed', 'skipped', 'completed']);
