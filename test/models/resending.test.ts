@@ -15,9 +15,10 @@ const step = (id) => [
 
 /** Gives a function that sends a conversation, and returns the request as it went over the wire. */
 async function sender(apiType) {
-  let body;
+  let body, framing;
   const baseUrl = await rawServer(async (request, response) => {
     body = await text(request);
+    framing = request.headers['transfer-encoding'] ?? request.headers['content-length'];
     response.writeHead(400).end();
   });
   const endpoint = endpointOf({ apiType, baseUrl, wireModel: 'gpt-5' });
@@ -26,6 +27,8 @@ async function sender(apiType) {
     const request = { system: 'Be brief.', messages, tools: [], effort: 'high', cacheKey: 'session' };
     const options = { signal: new AbortController().signal, onDelta() {} };
     await expect(callModel(endpoint, request, options, isFresh ? undefined : kept)).rejects.toThrow('400');
+    // Some gateways refuse a chunked request.
+    expect(framing).toBe(String(Buffer.byteLength(body)));
     return body;
   };
 }

@@ -25,6 +25,7 @@ export interface CallRequest {
 export type Reservation = { kind: 'reserved'; callId: number } | Exclude<Admission, { kind: 'fits' }>;
 
 const amountRow = z.object({ tokens: z.number(), usd: z.number() });
+const landingRow = amountRow.extend({ ledgerId: z.number() });
 
 export function createLedger(store: Store, { budgetTokens, budgetUsd }: Budget): number {
   return store.run('INSERT INTO ledgers (budget_tokens, budget_usd) VALUES (?, ?)', budgetTokens, budgetUsd).id;
@@ -98,10 +99,15 @@ export function settleLost(store: Store, sessionId: string): void {
 }
 
 function land(store: Store, callId: number): void {
-  store.run(
-    `UPDATE ledgers SET spent_tokens = spent_tokens + calls.tokens, spent_usd = spent_usd + coalesce(calls.usd, 0)
-     FROM calls WHERE calls.id = ? AND calls.in_flight = 1 AND ledgers.id = calls.ledger_id`,
+  const call = store.get(
+    landingRow,
+    'SELECT ledger_id AS ledgerId, tokens, coalesce(usd, 0) AS usd FROM calls WHERE id = ? AND in_flight = 1',
     callId,
+  );
+  if (!call) return;
+  store.run(
+    'UPDATE ledgers SET spent_tokens = spent_tokens + :tokens, spent_usd = spent_usd + :usd WHERE id = :ledgerId',
+    call,
   );
   store.run('UPDATE calls SET in_flight = 0 WHERE id = ?', callId);
 }

@@ -54,6 +54,8 @@ export class Driver {
   /** False once the tree has finished, is paused, or waits for a person. */
   isLive(rootId: string): boolean {
     const { store } = this.#services;
+    // Asked after every commit, and nearly always so.
+    if (liveTrees(store).has(rootId)) return true;
     for (;;) {
       const version = store.othersVersion;
       this.#tick();

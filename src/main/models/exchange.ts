@@ -8,7 +8,7 @@ import { connectionFailure, statusFailure, streamFailure, type Target } from './
 import { ModelError } from './model-error.ts';
 
 /** Both SDKs add headers from the environment, meant for other hosts. Only these of theirs leave the process. */
-const SDK_HEADERS = new Set(['accept', 'content-type', 'user-agent', 'anthropic-version']);
+const SDK_HEADERS = new Set(['accept', 'content-type', 'content-length', 'user-agent', 'anthropic-version']);
 
 /** The events ended, or stopped making sense, before the one that closes a reply. */
 export class StreamCut extends Error {}
@@ -85,7 +85,8 @@ export class Exchange {
     if (key) headers.set('authorization', `Bearer ${key}`);
     if (key && apiType === 'anthropic-messages') headers.set('x-api-key', key);
     try {
-      this.#response = await fetch(url, { ...init, headers, redirect: 'manual' });
+      // Unless credentials are omitted, fetch may answer a 401 to a streamed body with a network error.
+      this.#response = await fetch(url, { ...init, headers, redirect: 'manual', credentials: 'omit' });
       this.#failure = await this.#failureIn(this.#response);
       if (!this.#failure) return this.#response;
     } catch (error) {

@@ -33,8 +33,8 @@ export function appendNote(store: Store, sessionId: string, card: Card): void {
 
 /** Oldest first. */
 export function eventsAfter(store: Store, sessionId: string, after: number, limit?: number): SessionEvent[] {
-  const sql = `${SELECT} AND id > ? ORDER BY id`;
-  // SQLite plans a statement again each time that its LIMIT is bound, and the loop calls this at every step.
+  // The loop calls this at every step, and SQLite would plan it anew for each bare value of a range or a LIMIT.
+  const sql = `${SELECT} AND id > ? + 0 ORDER BY id`;
   return limit === undefined
     ? store.all(eventRow, sql, sessionId, after)
     : store.all(eventRow, `${sql} LIMIT ?`, sessionId, after, limit);

@@ -8,7 +8,7 @@ import type { ShellPool } from '../shell/pool.ts';
 import type { Caller, Program } from '../shell/program.ts';
 import type { ScriptResult } from '../shell/script.ts';
 import { INITIAL_SHELL_STATE, shellStateSchema, type ShellState } from '../shell/shell-state.ts';
-import { ShellDied } from '../shell/shell-thread.ts';
+import { SCRIPT_ENDED, ShellDied } from '../shell/shell-thread.ts';
 import { countRow, jsonColumn } from '../store/columns.ts';
 import type { Store } from '../store/store.ts';
 import { commitChanges } from '../vfs/changes.ts';
@@ -118,7 +118,7 @@ async function tryScript(
     result = { stdout: '', stderr: `${error.message}\n${journal.account()}`, exitCode: 130, state, changes: [] };
     endsTurn = false;
   } finally {
-    ended.abort();
+    ended.abort(SCRIPT_ENDED);
     live.close();
   }
 

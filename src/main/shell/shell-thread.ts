@@ -25,7 +25,7 @@ const WORKER_FILE = join(import.meta.dirname, `shell-worker${extname(import.meta
 
 /** Left to V8, it grows to hold about 100 MB more garbage in every worker, for no gain in speed. */
 const YOUNG_GENERATION_MB = 24;
-const SCRIPT_ENDED = new Error('The script has ended.');
+export const SCRIPT_ENDED = new Error('The script has ended.');
 const KILLED_EXIT_CODE = 137;
 const DROPPED = 'Its output and file changes were dropped. Give it less to do, such as fewer folders to search.';
 

@@ -2,12 +2,11 @@ import type { Message } from '../../../shared/conversation.ts';
 
 // Every step sends the whole conversation again. Left to the SDK, writing it out each time would be most of a step's work.
 
-const COMMA = Buffer.from(',');
 const written = new WeakMap<Message, Buffer>();
 
-/** The inside of a JSON array. */
+/** Part of a JSON array, with a comma before each item. */
 export function write(items: object[]): Buffer {
-  return Buffer.from(JSON.stringify(items).slice(1, -1));
+  return Buffer.from(items.map((item) => `,${JSON.stringify(item)}`).join(''));
 }
 
 /** For a message of a `SendableHistory`, which only ever goes to one endpoint. */
@@ -20,9 +19,11 @@ export function writeOnce(message: Message, itemsOf: () => object[]): Buffer {
 /** The SDK's options for sending `parameters` with the conversation last, so that a request starts with the one before. */
 export function withConversation(parameters: object, field: 'messages' | 'input', parts: Buffer[]) {
   const opening = `${JSON.stringify({ ...parameters, [field]: undefined }).slice(0, -1)},"${field}":[`;
-  const items = parts.filter(({ length }) => length > 0).flatMap((part, index) => (index > 0 ? [COMMA, part] : part));
+  const [first = Buffer.of(), ...rest] = parts.filter(({ length }) => length > 0);
+  const bytes = Buffer.concat([Buffer.from(opening), first.subarray(','.length), ...rest, Buffer.from(']}')]);
   return {
-    body: Buffer.concat([Buffer.from(opening), ...items, Buffer.from(']}')]),
-    headers: { 'content-type': 'application/json' },
+    // fetch would copy plain bytes three times. With its length stated, a stream looks the same to the server.
+    body: ReadableStream.from([bytes]),
+    headers: { 'content-type': 'application/json', 'content-length': String(bytes.length) },
   };
 }
