@@ -21,7 +21,7 @@ function reloadAfterCrash(window: BrowserWindow): void {
 export function createBrowserWindow(): BrowserWindow {
   const window = new BrowserWindow({
     title: 'Quarterdeck',
-    icon: resourcePath('icons', 'app.png'),
+    icon: resourcePath('icons', 'app-small.png'),
     ...startingBounds(),
     minWidth: 900,
     minHeight: 560,

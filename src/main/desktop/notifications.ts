@@ -13,7 +13,7 @@ export function notifyOfAlerts(engine: Engine, window: MainWindow): () => void {
   return engine.onAlert((alert) => {
     const notification = new Notification({
       ...notificationText(alert, process.platform),
-      icon: resourcePath('icons', 'notification.png'),
+      icon: resourcePath('icons', 'app-small.png'),
     });
     notification.on('click', () => window.goTo(alert.destination));
     notification.show();

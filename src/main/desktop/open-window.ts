@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ipcMain } from 'electron';
 import { COMMAND_CHANNEL } from '../../shared/bridge.ts';
 import { MainWindow } from './main-window.ts';
@@ -5,13 +6,18 @@ import { servePage } from './page-origin.ts';
 import { confinePages } from './security.ts';
 import type { Desktop } from './start-desktop.ts';
 
-/** The window comes first, so that its process starts while this one loads the engine. Undefined if the person quits. */
+/** Stored work must go on even if the page never loads. */
+const PAGE_PATIENCE_MS = 1000;
+
+/** Undefined if the person quits. */
 export function openWindow(home: string, launch: unknown): Promise<Desktop | undefined> {
-  servePage();
+  const scriptServed = servePage();
   confinePages();
   const window = new MainWindow();
   window.show();
-  const started = import('./start-desktop.ts').then(async ({ startDesktop }) => {
+  // The page needs this thread until it has its script. After that, it and the engine load side by side.
+  const started = Promise.race([scriptServed, sleep(PAGE_PATIENCE_MS)]).then(async () => {
+    const { startDesktop } = await import('./start-desktop.ts');
     const desktop = await startDesktop(home, window);
     // Not awaited: a folder that cannot be opened is told in a dialog, and the page must be answered meanwhile.
     void desktop?.open(launch);

@@ -6,6 +6,9 @@ import { packageRoot } from '../config/package-root.ts';
 const SCHEME = 'quarterdeck';
 export const PAGE_ORIGIN = `${SCHEME}://app`;
 
+/** The requests for a page's script, styles and fonts come together, within this time. */
+const SIBLING_REQUESTS_MS = 5;
+
 /** Must come before Electron is ready. */
 export function registerPageScheme(): void {
   protocol.registerSchemesAsPrivileged([
@@ -13,10 +16,14 @@ export function registerPageScheme(): void {
   ]);
 }
 
-export function servePage(): void {
+/** Resolves once the page has asked for the files that it starts with. */
+export function servePage(): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
   // Chromium reads the file. With `protocol.handle`, Node's fetch would first have to load, a tenth of the whole start.
   protocol.registerFileProtocol(SCHEME, (request, serve) => {
     // The path stays encoded, so no escape can turn into a step out of the folder. Built files have plain names.
     serve(join(packageRoot, 'out/renderer', posix.normalize(new URL(request.url).pathname)));
+    if (request.url.endsWith('.js')) setTimeout(resolve, SIBLING_REQUESTS_MS);
   });
+  return promise;
 }
