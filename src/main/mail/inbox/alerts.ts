@@ -39,6 +39,7 @@ export function watchMailAlerts(store: Store, listener: (alert: Alert) => void):
   function check(): void {
     if (told >= MAX_ALERTS_IN_WINDOW) return;
     const upTo = lastPosition(store);
+    if (upTo === seen) return;
     const alerts = alertsBetween(store, seen, upTo);
     seen = upTo;
     const [first] = alerts;

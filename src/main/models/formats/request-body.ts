@@ -1,3 +1,4 @@
+import { ReadableStream } from 'node:stream/web';
 import type { Message } from '../../../shared/conversation.ts';
 
 // Every step sends the whole conversation again. Left to the SDK, writing it out each time would be most of a step's work.
