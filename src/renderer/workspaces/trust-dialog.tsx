@@ -1,14 +1,15 @@
-import { useState } from 'react';
 import { call } from '../engine/bridge.ts';
-import { rereadDisk } from '../engine/use-query.ts';
+import { rereadDisk, useQuery } from '../engine/use-query.ts';
 import { closeOverlay } from '../navigation/place.ts';
 import { DialogForm } from '../ui/dialog-form.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { useWorkspace } from './workspace-context.ts';
 
 export function TrustDialog() {
-  // Held as it was when the dialog opened: an edit made while the person reads must not be what they trust.
-  const [{ name, path, trust }] = useState(useWorkspace());
+  const { name, path } = useWorkspace();
+  // Read once, as the dialog opens: an edit made while the person reads must not be what they trust.
+  const trust = useQuery('workspaces.view', { workspace: path }, 'nothing').data?.trust;
+  if (!trust) return null;
   return (
     <Dialog
       title={`Trust the configuration of ${name}?`}
