@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openNeeds } from '../../src/main/approvals/needs.ts';
+import { setTreePaused } from '../../src/main/sessions/pause.ts';
 import { getSession } from '../../src/main/sessions/session.ts';
 import { Supervisor } from '../../src/main/sessions/supervisor.ts';
 import { spawnQuarterdeck } from '../support/command-line.ts';
@@ -71,11 +72,33 @@ test('a process that watches a run does not take the moment after a leader ends 
   const watcher = attach(world, { drives: 'adopted' }).engine.driver;
   watcher.adopt(rootId);
 
+  // Paused, so that the first look finds no work and a tick follows.
+  setTreePaused(driver.store, rootId, true);
   // That is the last thing in a tick.
   const reconcile = vi.spyOn(Supervisor.prototype, 'reconcile');
   onTestFinished(() => reconcile.mockRestore());
-  reconcile.mockImplementationOnce(() => driver.store.run("UPDATE sessions SET state = 'cancelled' WHERE id = ?", id));
+  reconcile.mockImplementationOnce(() => {
+    setTreePaused(driver.store, rootId, false);
+    driver.store.run("UPDATE sessions SET state = 'cancelled' WHERE id = ?", id);
+  });
   expect(watcher.isLive(rootId)).toBe(true);
+  expect(reconcile).toHaveBeenCalledTimes(2);
+});
+
+test('a process that watches a run reads it whole, though another decides its checkpoint meanwhile', async () => {
+  const world = await makeWorld(team({ scan: () => handIn(items(2)) }), { files: fanOut() });
+  const [driver, watcher] = [attach(world), attach(world, { drives: 'adopted' })];
+  const { id: runId, revision } = await driver.run('fan', { hold: true });
+  const all = watcher.store.all.bind(watcher.store);
+  let decided;
+  // By its first list, the view has read the run's own row.
+  vi.spyOn(watcher.store, 'all').mockImplementationOnce((...query) => {
+    decided = driver.invoke('runs.decide', { runId, revision, action: 'continue', reason: '' });
+    return all(...query);
+  });
+  expect(await watcher.invoke('runs.view', { runId })).toMatchObject({ status: 'awaiting_manager', leaderCount: 1 });
+  await decided;
+  expect(await watcher.invoke('runs.view', { runId })).toMatchObject({ leaderCount: 3 });
 });
 
 test('a check that was cut off is run again, after the others', async () => {

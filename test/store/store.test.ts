@@ -21,6 +21,15 @@ test('a commit through another connection is noticed', async () => {
   expect(await noticed).toBe(1);
 });
 
+test('a snapshot sees no later commit, and cannot write', () => {
+  const file = newFile();
+  const [reader, writer] = [open(file), open(file)];
+  const add = (store) => store.run("INSERT INTO workspaces VALUES ('/a', 0)").changes;
+  expect(reader.snapshot(() => [workspaces(reader), add(writer), workspaces(reader)])).toEqual([0, 1, 0]);
+  expect(workspaces(reader)).toBe(1);
+  expect(() => reader.snapshot(() => add(reader))).toThrow('cannot write');
+});
+
 test('a transaction that throws keeps nothing, even of one inside it', () => {
   const store = open(newFile());
   const failing = () => {

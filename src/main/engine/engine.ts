@@ -22,6 +22,24 @@ import { terminalHandlers } from './terminal-handlers.ts';
 import { workspaceHandlers } from './workspace-handlers.ts';
 import { openWorkspace } from './workspaces.ts';
 
+/** Each joins many rows, which another process may be changing. */
+const READ_IN_A_SNAPSHOT = new Set<EngineCommand>([
+  'runs.list',
+  'runs.review',
+  'runs.report',
+  'leaders.view',
+  'sessions.list',
+  'sessions.descendants',
+  'sessions.view',
+  'tasks.list',
+  'tasks.view',
+  'changes.list',
+  'changes.view',
+  'changes.file',
+  'activity.view',
+  'workspaces.activity',
+]);
+
 export interface EngineOptions {
   environment: NodeJS.ProcessEnv;
   /** The window drives all stored work. A command drives only the trees that it adopts. */
@@ -79,7 +97,8 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     async invoke<Name extends EngineCommand>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>> {
       const parsed = engineInputs[name].safeParse(input);
       if (!parsed.success) throw inputRefusal(name, parsed.error);
-      return handlers[name](parsed.data as Parameters<Handlers<EngineCommand>[Name]>[0]);
+      const answer = () => handlers[name](parsed.data as Parameters<Handlers<EngineCommand>[Name]>[0]);
+      return READ_IN_A_SNAPSHOT.has(name) ? store.snapshot(answer) : answer();
     },
     subscribe(listener) {
       listeners.add(listener);

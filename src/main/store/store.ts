@@ -36,6 +36,7 @@ export class Store {
   #announcement: NodeJS.Immediate | undefined;
   #poll: NodeJS.Timeout | undefined;
   #hasUnannounced = false;
+  #isInSnapshot = false;
   #lastWriteFault: WriteFault | undefined;
 
   constructor(file: string, { readonly = false } = {}) {
@@ -83,6 +84,17 @@ export class Store {
   /** Takes the write lock first, so what `work` reads still holds when it writes. Nests as a savepoint. */
   transaction<Result>(work: () => Result): Result {
     return this.#write(() => this.#transaction.immediate(work) as Result);
+  }
+
+  /** For reads that must agree with each other: `work` sees no commit that another process makes meanwhile, and may not write. */
+  snapshot<Result>(work: () => Result): Result {
+    if (this.#database.inTransaction) return work();
+    this.#isInSnapshot = true;
+    try {
+      return this.#transaction.deferred(work) as Result;
+    } finally {
+      this.#isInSnapshot = false;
+    }
   }
 
   /** A transaction for what cannot be had again, such as a paid reply: it outwaits a full disk. `work` may run many times. */
@@ -158,6 +170,7 @@ export class Store {
 
   /** Announces only what was committed. Word of a failed write would have the listeners try it again at once, for ever. */
   #write<Result>(work: () => Result): Result {
+    if (this.#isInSnapshot) throw new Error('A snapshot cannot write.');
     if (this.#database.inTransaction) return work();
     try {
       const result = work();

@@ -50,6 +50,10 @@ export function runSummary(store: Store, run: Run): RunSummary {
 }
 
 export function runView(store: Store, runId: string): RunView {
+  return store.snapshot(() => readRunView(store, runId));
+}
+
+function readRunView(store: Store, runId: string): RunView {
   const context = contextOf(store, runId);
   const { run, snapshot } = context;
   const spends = runSpendBySession(store, runId);
