@@ -90,7 +90,7 @@ test('a process that watches a run reads it whole, though another decides its ch
   const [driver, watcher] = [attach(world), attach(world, { drives: 'adopted' })];
   const { id: runId, revision } = await driver.run('fan', { hold: true });
   const all = watcher.store.all.bind(watcher.store);
-  let decided;
+  let decided = Promise.resolve();
   // By its first list, the view has read the run's own row.
   vi.spyOn(watcher.store, 'all').mockImplementationOnce((...query) => {
     decided = driver.invoke('runs.decide', { runId, revision, action: 'continue', reason: '' });
