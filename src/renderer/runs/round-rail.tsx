@@ -1,5 +1,6 @@
 import { Repeat } from 'lucide-react';
 import type { RunView } from '../../shared/runs.ts';
+import { keepInView } from '../ui/keep-in-view.ts';
 import { RoundIcon } from './round-icon.tsx';
 import { roundName } from './wording.ts';
 import './rail.css';
@@ -10,10 +11,6 @@ interface Props {
   onShow: (position: number) => void;
 }
 
-function reveal(element: HTMLElement | null): void {
-  element?.scrollIntoView({ block: 'nearest' });
-}
-
 export function RoundRail({ run, shown, onShow }: Props) {
   return (
     <ol className="rail" aria-label="Rounds">
@@ -21,7 +18,7 @@ export function RoundRail({ run, shown, onShow }: Props) {
         <li key={position}>
           <button
             type="button"
-            ref={position === shown ? reveal : undefined}
+            ref={position === shown ? keepInView : undefined}
             className="rail-stop"
             title={`${roundName(id, pass)}: ${note}`}
             data-status={status}

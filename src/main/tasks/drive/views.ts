@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { isRequest } from '../../../shared/needs.ts';
 import type { TaskStage, TaskSummary, TaskView } from '../../../shared/tasks.ts';
 import { openNeeds } from '../../approvals/needs.ts';
@@ -6,6 +5,7 @@ import { sessionSpend } from '../../budget/spend.ts';
 import { eventsBefore } from '../../sessions/events.ts';
 import { getSession, type Session } from '../../sessions/session.ts';
 import { titleOf } from '../../sessions/titles.ts';
+import { textRow } from '../../store/columns.ts';
 import type { Store } from '../../store/store.ts';
 import { changedFiles } from '../../vfs/layers.ts';
 import { verdictOf } from '../checks/report-checks.ts';
@@ -17,8 +17,6 @@ import { OUTSIDE_ROLE } from './program-gates.ts';
 
 const MAX_REFUSALS = 50;
 const UNWRITABLE = ' cannot be changed: ';
-
-const errorsRow = z.object({ text: z.string() });
 
 export function taskSummary(store: Store, record: TaskRecord): TaskSummary {
   const { id, task, role, summary, sessionId, attempts, startedAt, finishedAt } = record;
@@ -78,7 +76,7 @@ function changesOf(store: Store, record: TaskRecord, { id, layerId, parentId }: 
 /** The shell adds the reason for a refused write to a script's errors, even where the script hid them. */
 function refusalsOf(store: Store, { id }: Session): string[] {
   const errors = store.all(
-    errorsRow,
+    textRow,
     `SELECT body ->> '$.output.stderr' AS text FROM events
      WHERE session_id = ? AND kind = 'tool_result' AND (instr(text, ?) OR instr(text, ?)) ORDER BY id`,
     id,
@@ -86,7 +84,7 @@ function refusalsOf(store: Store, { id }: Session): string[] {
     OUTSIDE_ROLE,
   );
   const lines = errors
-    .flatMap(({ text }) => text.split('\n'))
+    .flatMap((text) => text.split('\n'))
     .flatMap((line) => {
       if (line.endsWith(OUTSIDE_ROLE)) return line.replace(/^host: /, '');
       return line.includes(UNWRITABLE) ? line.slice(line.lastIndexOf(': /', line.indexOf(UNWRITABLE)) + 1).trim() : [];
