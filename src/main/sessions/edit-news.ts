@@ -23,7 +23,7 @@ import { pathWithin } from '../core/files/paths.ts';
 import { secretMatcher } from '../core/files/secret-files.ts';
 import { CONFLICT, isMergeable, mergeVersions } from '../core/files/three-way.ts';
 import { asBuffer, FILE_MODE, isSameVersion, type Version } from '../core/files/version.ts';
-import { WORKSPACE_MOUNT, type View } from '../core/files/view.ts';
+import { WORKSPACE_MOUNT, type StagedView } from '../core/files/view.ts';
 import { appendEvent } from './events.ts';
 import { maskerOfSession } from './masking.ts';
 import type { Session } from './session.ts';
@@ -45,12 +45,12 @@ interface EditedFile {
 }
 
 /** Belongs before each script. */
-export function watchForEdits(store: Store, view: View, masker: Masker): void {
+export function watchForEdits(store: Store, view: StagedView, masker: Masker): void {
   watchFolder(store, view, (content) => holdsSecret(masker, content));
 }
 
 /** Belongs after each script. The agent is told when one of these files changes. */
-export function watchNamedFiles(store: Store, view: View, script: string, cwd: string, masker: Masker): void {
+export function watchNamedFiles(store: Store, view: StagedView, script: string, cwd: string, masker: Masker): void {
   if (view.access !== 'write') return;
   watchForEdits(store, view, masker);
   const named = unnotedFiles(store, view, pathsNamed(script, cwd));
@@ -60,7 +60,7 @@ export function watchNamedFiles(store: Store, view: View, script: string, cwd: s
 }
 
 /** Belongs just before a model call. What it returns stores the news of others' edits to files that the agent works on. */
-export async function findEdits(store: Store, session: Session, view: View): Promise<(() => void) | undefined> {
+export async function findEdits(store: Store, session: Session, view: StagedView): Promise<(() => void) | undefined> {
   const touched = view.access === 'write' ? touchedFiles(store, view) : [];
   if (touched.length === 0) return undefined;
   const masker = maskerOfSession(store, session.id);
@@ -117,10 +117,10 @@ function holdsSecret(masker: Masker, content: Content): boolean {
   return content !== null && isMergeable(content) && masker.secretsIn(asBuffer(content).toString()).size > 0;
 }
 
-const treeOf = (store: Store, { layerId, workspace }: View) => new LayerTree(store, layerId, workspace);
+const treeOf = (store: Store, { layerId, workspace }: StagedView) => new LayerTree(store, layerId, workspace);
 
 /** Leaves out what cannot be read, and what must not be copied. */
-function readAll(tree: LayerTree, view: View, paths: string[], masker: Masker): Map<string, Version | null> {
+function readAll(tree: LayerTree, view: StagedView, paths: string[], masker: Masker): Map<string, Version | null> {
   const isSecret = secretMatcher(view.allowedSecrets);
   const contents = new Map<string, Version | null>();
   for (const path of paths) {
@@ -156,7 +156,7 @@ export function namesOf(files: { path: string }[]): string {
 export function outputsSinceChange(
   store: Store,
   sessionId: string,
-  view: View,
+  view: StagedView,
   path: string,
   lastEvent: number | undefined,
 ): string[] {

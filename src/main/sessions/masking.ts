@@ -5,7 +5,7 @@ import { secretsOf } from '../core/secrets/workspace-secrets.ts';
 import { FLEET_MAIL } from '../tools/shell/program.ts';
 import { textRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import type { View } from '../core/files/view.ts';
+import type { StagedView } from '../core/files/view.ts';
 
 // Text reaches a model or a transcript in two ways: as a script's output, or as an event that is told to a session.
 
@@ -19,7 +19,7 @@ const PRESENT_ONLY =
 /** Brought up to date. A script that asks git for the past waits until all of the history has been read. */
 export async function maskerFor(
   store: Store,
-  { workspace, allowedSecrets }: Pick<View, 'workspace' | 'allowedSecrets'>,
+  { workspace, allowedSecrets }: Pick<StagedView, 'workspace' | 'allowedSecrets'>,
   signal: AbortSignal,
   script = '',
 ): Promise<Masker> {

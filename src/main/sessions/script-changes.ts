@@ -13,7 +13,7 @@ import { pathWithin } from '../core/files/paths.ts';
 import { overtakenFiles, type FileChange } from '../core/files/stage.ts';
 import { CONFLICT } from '../core/files/three-way.ts';
 import { isSameVersion, type Version } from '../core/files/version.ts';
-import { WORKSPACE_MOUNT, type View } from '../core/files/view.ts';
+import { WORKSPACE_MOUNT, type StagedView } from '../core/files/view.ts';
 import {
   fitWrite,
   namesOf,
@@ -54,7 +54,7 @@ interface Write extends Fit {
 export async function fitChanges(
   store: Store,
   session: Session,
-  view: View,
+  view: StagedView,
   script: Script,
   result: ScriptResult,
   masker: Masker,
@@ -125,7 +125,7 @@ function dropped(result: ScriptResult, reason: string): ScriptResult {
 async function fitWrites(
   store: Store,
   session: Session,
-  view: View,
+  view: StagedView,
   script: Script,
   changes: FileChange[],
 ): Promise<Write[]> {
@@ -197,7 +197,7 @@ const RECENT_EVENTS = 20;
 async function objectionToWiping(
   store: Store,
   sessionId: string,
-  { workspace }: View,
+  { workspace }: StagedView,
   script: string,
   writes: { path: string; written: Version | null }[],
 ): Promise<string | undefined> {

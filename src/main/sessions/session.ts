@@ -6,7 +6,7 @@ import { MAX_TITLE_CHARACTERS, sessionStateSchema } from '../../shared/sessions.
 import { countRow, flagColumn, idRow, jsonColumn, textRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { writeScopeSchema } from '../core/files/scope.ts';
-import type { View } from '../core/files/view.ts';
+import type { StagedView } from '../core/files/view.ts';
 import { kindSchema, RULES } from './kinds.ts';
 
 const failureSchema = z.object({ cause: z.enum(['budget', 'error', 'conflict']), message: z.string() });
@@ -146,7 +146,10 @@ export function systemPromptOf(store: Store, session: Session): string {
   return store.one(textRow, 'SELECT text FROM system_prompts WHERE hash = ?', session.promptHash);
 }
 
-export function viewOf({ workspace, layerId, tmpLayerId, grants, scope }: Session, allowedSecrets: string[]): View {
+export function viewOf(
+  { workspace, layerId, tmpLayerId, grants, scope }: Session,
+  allowedSecrets: string[],
+): StagedView {
   return { workspace, layerId, tmpLayerId, access: workspaceAccess(grants), scope, allowedSecrets };
 }
 

@@ -19,7 +19,7 @@ import { INITIAL_SHELL_STATE, type ShellState } from '../tools/shell/shell-state
 import { countRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { withLinesAdded } from '../core/files/lines.ts';
-import type { View } from '../core/files/view.ts';
+import type { StagedView } from '../core/files/view.ts';
 import { Diverged, Journal } from './journal.ts';
 import { RULES } from './kinds.ts';
 import { mailVariables } from './mailbox.ts';
@@ -52,7 +52,7 @@ export interface Script {
 interface Attempt {
   session: Session;
   script: Script;
-  view: View;
+  view: StagedView;
   state: ShellState;
   masker: Masker;
   showOutput: (text: string) => void;

@@ -18,13 +18,13 @@ import { stackOf } from './layers.ts';
 import { MAX_COPIED_BYTES, MAX_WATCHED_FILES } from './limits.ts';
 import { foldersAbove, splitPath } from './paths.ts';
 import { bytesSchema } from './version.ts';
-import type { View } from './view.ts';
+import type { StagedView } from './view.ts';
 
 // The versions of a file that a session may have in mind. Nothing says which files a script read, so that is every
 // version that its view has shown since its baseline: its first script, or the last time that it wrote the file or was
 // shown it. The folder's history has those that were on the disk, and `known_versions` those that were staged.
 
-type ViewLayer = Pick<View, 'workspace' | 'layerId'>;
+type ViewLayer = Pick<StagedView, 'workspace' | 'layerId'>;
 
 export interface Candidate {
   content: Earlier;
@@ -77,7 +77,7 @@ const WATCHED = `
   WHERE NOT (staged AND changed_at IS staged_at)`;
 
 /** Call it before and after each script. The first sets the baseline. None waits for the scan that it starts. */
-export function watchFolder(store: Store, { workspace, layerId, access }: View, holdsSecret: SecretTest): void {
+export function watchFolder(store: Store, { workspace, layerId, access }: StagedView, holdsSecret: SecretTest): void {
   if (access !== 'write') return;
   const scanner = scannerOf(store, workspace);
   if (baselineOf(store, { workspace, layerId })) return scanner.scanWhenRested(holdsSecret);

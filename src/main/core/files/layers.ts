@@ -3,7 +3,7 @@ import { countRow, flagColumn, jsonColumn, numericIdRow } from '../../platform/d
 import type { Store } from '../../platform/database/store.ts';
 import { joinPath, nameTowards, splitPath } from './paths.ts';
 import { bytesSchema, isSameVersion, kindSchema, type Kind, type Version } from './version.ts';
-import type { View } from './view.ts';
+import type { StagedView } from './view.ts';
 
 const layerRow = z.object({
   parentId: z.number().nullable(),
@@ -59,7 +59,7 @@ export function stagedNames(store: Store, layerId: number, folder: string): stri
  * arrive between its read and its write, pass for the content that it meant to replace, and be lost without a conflict.
  * Call it before each script, so that a queued session starts from everything merged while it waited.
  */
-export function holdView(store: Store, { layerId, access }: View): void {
+export function holdView(store: Store, { layerId, access }: StagedView): void {
   if (access !== 'write') return;
   store.run('UPDATE layers SET held = 1 WHERE id = ? AND parent_id IS NOT NULL AND NOT held', layerId);
 }

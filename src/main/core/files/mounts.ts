@@ -5,7 +5,7 @@ import { versionRow } from './layers.ts';
 import { foldersAbove, nameTowards, pathWithin, splitPath } from './paths.ts';
 import { Tree, type Details, type Listing } from './tree.ts';
 import { DIRECTORY, FILE_MODE, kindSchema, linkTo, type Kind, type Version } from './version.ts';
-import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from './view.ts';
+import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from './view.ts';
 
 /** Every mount lives under this folder. Its path in the workspace is a second name, which gives way to a real file or folder. */
 export const MOUNTS_FOLDER = '/mnt';
@@ -53,7 +53,7 @@ export class Mounts {
   readonly #ways: Tree;
 
   /** `placeholders` are shown outside the mounts. */
-  constructor(store: Store, view: View, placeholders: Placeholders, remote: Remote | undefined) {
+  constructor(store: Store, view: StagedView, placeholders: Placeholders, remote: Remote | undefined) {
     const workspace = view.access === 'none' ? undefined : new LayerTree(store, view.layerId, view.workspace);
     this.#root = new PlaceholderTree([WORKSPACE_MOUNT, TMP_MOUNT], placeholders);
     this.#trees.set(TMP_MOUNT, new LayerTree(store, view.tmpLayerId, null));
@@ -82,7 +82,7 @@ export class Mounts {
     return this.#ways.list(folder.slice(1));
   }
 
-  #attach(store: Store, view: View, remote: Remote, workspace: LayerTree | undefined): void {
+  #attach(store: Store, view: StagedView, remote: Remote, workspace: LayerTree | undefined): void {
     for (const point of remote.points) {
       const home = homeOf(point);
       this.#trees.set(home, new MountTree(store, view.tmpLayerId, remote, point));

@@ -5,18 +5,18 @@ import { pathWithin, splitPath } from './paths.ts';
 import { scopeJudge } from './scope.ts';
 import { secretMatcher } from './secret-files.ts';
 import type { Kind } from './version.ts';
-import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from './view.ts';
+import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from './view.ts';
 
 export const IN_GIT_FOLDER = /(?:^|\/)\.git(?:\/|$)/i;
 
 /** What a view may do. Paths are absolute with every link resolved, so a link grants nothing. */
 export class Permissions {
-  readonly #access: View['access'];
+  readonly #access: StagedView['access'];
   readonly #isSecret: (path: string) => boolean;
   readonly #ruleAgainst: ReturnType<typeof scopeJudge>;
   readonly #points: MountPoint[];
 
-  constructor({ access, allowedSecrets, scope = [] }: View, points: MountPoint[] = []) {
+  constructor({ access, allowedSecrets, scope = [] }: StagedView, points: MountPoint[] = []) {
     this.#points = points;
     this.#access = access;
     this.#isSecret = secretMatcher(allowedSecrets);

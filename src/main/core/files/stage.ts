@@ -8,7 +8,7 @@ import { MOUNTS_FOLDER, putMountEdit } from './mounts.ts';
 import { foldersAbove, pathWithin } from './paths.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import { DIRECTORY, FILE_MODE, isSameVersion, versionSchema } from './version.ts';
-import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from './view.ts';
+import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from './view.ts';
 
 export const fileChangeSchema = z.object({
   /** Absolute, under /workspace, /tmp or /mnt. */
@@ -25,7 +25,7 @@ export function fileWrite(path: string, text: string): FileChange {
 }
 
 /** Stages changes in a view's layers. Whether they are allowed was settled where they were made. */
-export function commitChanges(store: Store, view: View, changes: FileChange[]): void {
+export function commitChanges(store: Store, view: StagedView, changes: FileChange[]): void {
   const inWorkspace = changesWithin(WORKSPACE_MOUNT, changes);
   const inTmp = changesWithin(TMP_MOUNT, changes);
   const mounted = changes.filter(({ path }) => pathWithin(MOUNTS_FOLDER, path));
@@ -40,7 +40,7 @@ export function commitChanges(store: Store, view: View, changes: FileChange[]): 
 }
 
 /** The workspace files that something else changed while a script ran, in a way that does not fit with the script's change. */
-export function overtakenFiles(store: Store, view: View, changes: FileChange[]): string[] {
+export function overtakenFiles(store: Store, view: StagedView, changes: FileChange[]): string[] {
   return changesWithin(WORKSPACE_MOUNT, changes).flatMap(({ path, version, replaced }) => {
     const current = getEntry(store, view.layerId, path);
     const collides =

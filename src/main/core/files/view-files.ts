@@ -10,7 +10,7 @@ import { Permissions } from './permissions.ts';
 import type { FileChange } from './stage.ts';
 import type { Details, Listing } from './tree.ts';
 import { asBuffer, DIRECTORY, FILE_MODE, isSameVersion, type Kind, type Version } from './version.ts';
-import { WORKSPACE_MOUNT, type View } from './view.ts';
+import { WORKSPACE_MOUNT, type StagedView } from './view.ts';
 
 type Write = [path: string, version: Version | null];
 
@@ -23,7 +23,7 @@ export class ViewFiles {
   readonly #roomAfter = new WeakMap<Uint8Array, Buffer>();
   #showsMounts = false;
 
-  constructor(store: Store, view: View, placeholders: Placeholders = {}, remote?: Remote) {
+  constructor(store: Store, view: StagedView, placeholders: Placeholders = {}, remote?: Remote) {
     this.#workspace = view.workspace;
     this.#draft = new Draft(() => new Mounts(store, view, placeholders, remote));
     this.#permissions = new Permissions(view, remote?.points);
@@ -217,7 +217,12 @@ export class ViewFiles {
 }
 
 /** A file as a session sees it, under the same rules. */
-export function readViewFile(store: Store, view: View, path: string, maxBytes: number): { text: string; cut: boolean } {
+export function readViewFile(
+  store: Store,
+  view: StagedView,
+  path: string,
+  maxBytes: number,
+): { text: string; cut: boolean } {
   return textOf(new ViewFiles(store, view).read(posix.resolve(WORKSPACE_MOUNT, path)), maxBytes);
 }
 

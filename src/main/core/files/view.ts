@@ -5,7 +5,7 @@ export const WORKSPACE_MOUNT = '/workspace';
 export const TMP_MOUNT = '/tmp';
 
 /** The files that one session sees. */
-export interface View {
+export interface StagedView {
   /** The real folder that is mounted at /workspace. */
   workspace: string;
   layerId: number;

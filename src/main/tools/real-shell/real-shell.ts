@@ -7,7 +7,7 @@ import { MAX_STATE_LENGTH, TOO_MUCH_STATE } from '../shell/shell-state.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { withLinesAdded } from '../../core/files/lines.ts';
 import type { FileChange } from '../../core/files/stage.ts';
-import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from '../../core/files/view.ts';
+import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from '../../core/files/view.ts';
 import { ViewFiles } from '../../core/files/view-files.ts';
 import { readState, scriptFiles } from './bash-state.ts';
 import { ignoredWritesNote } from './ignored-writes.ts';
@@ -115,7 +115,11 @@ function thrownAway(edits: Map<string, SandboxEdit>): string {
 }
 
 /** The edits that the session could have made in the portable shell too. */
-function allowedChanges(store: Store, view: View, edits: FileChange[]): { changes: FileChange[]; dropped: string } {
+function allowedChanges(
+  store: Store,
+  view: StagedView,
+  edits: FileChange[],
+): { changes: FileChange[]; dropped: string } {
   if (edits.length === 0) return { changes: [], dropped: '' };
   const files = new ViewFiles(store, view);
   const dropped = takeEdits('quarterdeck', files, edits);

@@ -5,7 +5,7 @@ import type { Store } from '../../platform/database/store.ts';
 import { FileError } from '../../core/files/file-error.ts';
 import { stagedNames } from '../../core/files/layers.ts';
 import { pathWithin } from '../../core/files/paths.ts';
-import { WORKSPACE_MOUNT, type View } from '../../core/files/view.ts';
+import { WORKSPACE_MOUNT, type StagedView } from '../../core/files/view.ts';
 import { textOf, ViewFiles } from '../../core/files/view-files.ts';
 import {
   MOUNT_WAIT_MS,
@@ -20,7 +20,7 @@ import {
 /** A folder as a session sees it, with its mounts: folders first, then by name. A relative path starts at /workspace. */
 export function listFolder(
   store: Store,
-  view: View,
+  view: StagedView,
   mounts: Mount[],
   path: string,
   signal: AbortSignal,
@@ -35,7 +35,7 @@ export function listFolder(
 
 export function readFile(
   store: Store,
-  view: View,
+  view: StagedView,
   mounts: Mount[],
   path: string,
   maxBytes: number,
@@ -64,7 +64,7 @@ class Unanswered extends Error {
 /** This thread cannot sleep as a worker does. So `look` stops at what has to be fetched, and is tried again after. */
 async function browse<Result>(
   store: Store,
-  view: View,
+  view: StagedView,
   mounts: Mount[],
   path: string,
   signal: AbortSignal,

@@ -2,7 +2,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { MaskerData } from '../../core/secrets/masker.ts';
 import type { MountPoint } from '../../core/files/mounts.ts';
 import type { FileChange } from '../../core/files/stage.ts';
-import type { View } from '../../core/files/view.ts';
+import type { StagedView } from '../../core/files/view.ts';
 import type { Mount } from './mounts.ts';
 import type { MountLine } from './portable/mount-line.ts';
 import type { NativeRequest } from './portable/native/native-line.ts';
@@ -39,7 +39,7 @@ export interface ProgramResult {
 export interface ScriptJob {
   script: string;
   stdin: string;
-  view: View;
+  view: StagedView;
   state: ShellState;
   /** Exported to the script, unless `state` says otherwise. Real programs do not get them. */
   defaults?: Record<string, string>;

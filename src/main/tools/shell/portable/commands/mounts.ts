@@ -1,6 +1,6 @@
 import { defineCommand, textOutput, type Command } from 'just-bash';
 import { homeOf, type MountPoint } from '../../../../core/files/mounts.ts';
-import { TMP_MOUNT, WORKSPACE_MOUNT, type View } from '../../../../core/files/view.ts';
+import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from '../../../../core/files/view.ts';
 import type { ViewFiles } from '../../../../core/files/view-files.ts';
 import type { ScriptMounts } from '../../mounts.ts';
 import { command } from './command.ts';
@@ -13,7 +13,7 @@ List where this session's files come from. No server is contacted.
 
 const WORKSPACE_NOTES = { write: 'rw, changes are staged', read: 'ro', none: 'empty without the read_workspace grant' };
 
-export function mountCommand(view: View, files: ViewFiles, mounts: ScriptMounts): Command {
+export function mountCommand(view: StagedView, files: ViewFiles, mounts: ScriptMounts): Command {
   function lineOf(point: MountPoint): string {
     const home = homeOf(point);
     const access = point.editable ? 'rw, edits are private' : 'ro';

@@ -8,7 +8,7 @@ import { foldersAbove, pathWithin } from '../../../../core/files/paths.ts';
 import { RealFolder } from '../../../../core/files/real-folder.ts';
 import { secretMatcher } from '../../../../core/files/secret-files.ts';
 import type { Kind } from '../../../../core/files/version.ts';
-import { WORKSPACE_MOUNT, type View } from '../../../../core/files/view.ts';
+import { WORKSPACE_MOUNT, type StagedView } from '../../../../core/files/view.ts';
 import type { ViewFiles } from '../../../../core/files/view-files.ts';
 
 /** How a script's view differs from the disk that a native tool reads, as of one command. Paths are relative to the workspace. */
@@ -24,7 +24,7 @@ export class DiskView {
   readonly staged: Set<string>;
   readonly isSecret: (path: string) => boolean;
 
-  constructor(store: Store, view: View, files: ViewFiles) {
+  constructor(store: Store, view: StagedView, files: ViewFiles) {
     this.files = files;
     this.isReadable = view.access !== 'none' && statSync(view.workspace, { throwIfNoEntry: false }) !== undefined;
     this.root = this.isReadable ? realpathSync.native(view.workspace) : view.workspace;
