@@ -77,6 +77,12 @@ const BULK: { part: DatabasePart; table: string; owner: string; columns: string[
   { part: 'files', table: 'file_copies', owner: 'NULL', columns: ['content'] },
   { part: 'files', table: 'mount_edits', owner: 'layer_id', columns: ['content'] },
   { part: 'undo', table: 'applied_pieces', owner: 'layer_id', columns: ['content'] },
+  {
+    part: 'undo',
+    table: 'discarded_entries',
+    owner: '(SELECT layer_id FROM discards WHERE id = discard_id)',
+    columns: ['content', 'base_content'],
+  },
   { part: 'runs', table: 'run_snapshots', owner: 'run_id', columns: ['snapshot'] },
   { part: 'runs', table: 'proposals', owner: 'run_id', columns: ['proposal'] },
   { part: 'runs', table: 'leaders', owner: 'id', columns: ['unit', 'result'] },

@@ -21,6 +21,7 @@ import { consent } from './migrations/020-consent.ts';
 import { commandLog } from './migrations/021-command-log.ts';
 import { tableWrites } from './migrations/022-table-writes.ts';
 import { sessionKinds } from './migrations/023-session-kinds.ts';
+import { settling } from './migrations/024-settling.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -47,4 +48,5 @@ export const MIGRATIONS = [
   commandLog,
   tableWrites,
   sessionKinds,
+  settling,
 ];
