@@ -10,6 +10,7 @@ import { countRow, numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { fileChangeSchema } from '../core/files/stage.ts';
 import { bytesSchema } from '../core/files/version.ts';
+import { recordEffect } from './effects.ts';
 import { maskerOfSession, withMaskedOutput } from './masking.ts';
 import { getSession } from './session.ts';
 
@@ -143,6 +144,8 @@ class JournalledCall {
   }
 
   #take(step: Step, allowed: string[]): Next {
+    if ('effect' in step && step.effect)
+      recordEffect(this.#store, this.#slot.sessionId, step.effect, [this.#program.name, ...this.#call.argv].join(' '));
     if ('exitCode' in step) {
       this.#enter({ state: 'finished', outcome: step.onRerun ?? step });
       return step;

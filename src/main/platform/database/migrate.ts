@@ -22,6 +22,7 @@ import { commandLog } from './migrations/021-command-log.ts';
 import { tableWrites } from './migrations/022-table-writes.ts';
 import { sessionKinds } from './migrations/023-session-kinds.ts';
 import { settling } from './migrations/024-settling.ts';
+import { rewind } from './migrations/025-rewind.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -49,4 +50,5 @@ export const MIGRATIONS = [
   tableWrites,
   sessionKinds,
   settling,
+  rewind,
 ];

@@ -26,6 +26,7 @@ export function registryPrograms({ settings, environment }: Configuration): Prog
     readsInput: () => true,
     isGrantedTo: ({ grants }) => grants.includes('use_programs'),
     begin: (call) => ({
+      effect: 'call',
       outside: (cancel) =>
         withTimeLimit(entry.timeoutSeconds * 1000, async (timeout) => {
           const signal = AbortSignal.any([cancel, timeout]);

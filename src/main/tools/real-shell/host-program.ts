@@ -155,6 +155,7 @@ function runStep(runner: CommandRunner, call: ProgramCall, command: HostCommand,
       if (signal.aborted) release();
       signal.addEventListener('abort', release, { once: true });
       return {
+        effect: command.network ? 'call' : undefined,
         outside: () =>
           run(runner, call, command, bounds, signal).finally(() => {
             signal.removeEventListener('abort', release);

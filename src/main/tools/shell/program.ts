@@ -1,4 +1,5 @@
 import type { Grant } from '../../../shared/profiles.ts';
+import type { EffectKind } from '../../../shared/rewind.ts';
 import type { Origin } from '../../../shared/sessions.ts';
 import type { ScriptFiles } from './script-files.ts';
 import type { ProgramResult } from './script.ts';
@@ -48,7 +49,12 @@ export interface ProgramCall {
   isAllowed(subject: string): boolean;
 }
 
-export interface Outcome extends ProgramResult {
+interface Lasting {
+  /** The step reaches outside the session tree and its staged files. A rewind lists the call as one that it cannot take back. */
+  effect?: EffectKind | undefined;
+}
+
+export interface Outcome extends ProgramResult, Lasting {
   /** The agent's turn ends with this script, and it sleeps until its next input. */
   endsTurn?: boolean;
   /** In the real shell, this real program runs in place of the call, for at most that long. */
@@ -78,7 +84,7 @@ export type Step =
   /** If the person agrees, the call begins again with that subject allowed. If not, it fails. */
   | { approval: Approval }
   /** Work that no transaction can cover. It is tried at most once, unless it only reads and so is `repeatable`. */
-  | { outside: (signal: AbortSignal) => Promise<Step>; repeatable?: boolean };
+  | ({ outside: (signal: AbortSignal) => Promise<Step>; repeatable?: boolean } & Lasting);
 
 /** A capability, as a command. One implementation serves the model, a person's `$` line and the command line. */
 export interface Program {

@@ -65,7 +65,9 @@ function runAs(store: Store, session: Session, call: ProgramCall, rate: NodeJS.P
   const identity = mailboxOf(session);
   const superior = superiorOf(store, session);
   let hints = '';
+  let effect: 'message' | undefined;
   const admit = ({ content }: Letter) => {
+    effect = 'message';
     const approval = approvalToMail(store, session, content);
     if (approval && !call.isAllowed(approval.subject)) throw new Unapproved(approval);
     if (FLEET_MAIL_FROM && FLEET_MAIL_FROM !== session.address)
@@ -82,7 +84,7 @@ function runAs(store: Store, session: Session, call: ProgramCall, rate: NodeJS.P
   const shown = new Set(outcome.stdout.split(/[\s"]+/));
   const seen = unseenMail(store, identity).filter(({ id }) => shown.has(id));
   markMail(store, seen, 'seen');
-  return { ...outcome, stderr: outcome.stderr + hints };
+  return { ...outcome, stderr: outcome.stderr + hints, effect };
 }
 
 /** A bare role, as in `--from worker --to project-lead`, stands for the session itself or for its own lead. */

@@ -71,6 +71,7 @@ function fetchStep(first: Hop, options: CurlOptions, call: ProgramCall, { allowe
   };
   return {
     repeatable: true,
+    effect: approvalFor(first) ? undefined : 'call',
     async outside(signal) {
       const transfer = new Transfer(first, options);
       try {

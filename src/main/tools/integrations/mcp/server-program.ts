@@ -108,6 +108,7 @@ async function prepareToolCall(remote: Remote, request: Request, signal: AbortSi
   }
   return {
     repeatable: isReadOnly,
+    effect: isReadOnly ? undefined : 'call',
     async outside(callSignal) {
       // Given an output schema, the SDK would throw away an answer that does not fit it, after the tool has acted.
       const toolDefinition = { name: tool.name, inputSchema: { ...tool.inputSchema, type: 'object' as const } };

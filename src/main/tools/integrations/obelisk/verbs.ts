@@ -22,6 +22,7 @@ const MAX_LENGTH = 65_535;
 /** Work that changes the target, and so is tried at most once. */
 export function acting(work: Work): Step {
   return {
+    effect: 'call',
     async outside(signal) {
       try {
         return await work(signal);
@@ -34,7 +35,7 @@ export function acting(work: Work): Step {
 }
 
 export function reading(work: Work): Step {
-  return { ...acting(work), repeatable: true };
+  return { ...acting(work), repeatable: true, effect: undefined };
 }
 
 export function lengthArgument(text: string): number {

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { effectKindSchema, type Effect, type EffectKind } from '../../shared/rewind.ts';
+import type { Store } from '../platform/database/store.ts';
+import { maskerOfSession } from './masking.ts';
+
+const MAX_CHARACTERS = 200;
+
+const effectRow = z.object({ kind: effectKindSchema, at: z.number(), text: z.string() });
+
+/** Notes, for the session's whole tree, something that a rewind cannot take back. */
+export function recordEffect(store: Store, sessionId: string, kind: EffectKind, text: string): void {
+  const line = maskerOfSession(store, sessionId).mask(text).trim().replaceAll(/\s+/g, ' ');
+  store.run(
+    'INSERT INTO effects (root_id, at, kind, text) SELECT root_id, ?, ?, ? FROM sessions WHERE id = ?',
+    Date.now(),
+    kind,
+    line.length > MAX_CHARACTERS ? `${line.slice(0, MAX_CHARACTERS).toWellFormed()}…` : line,
+    sessionId,
+  );
+}
+
+/** Oldest first. */
+export function effectsSince(store: Store, rootId: string, since: number): Effect[] {
+  const sql = 'SELECT kind, at, text FROM effects WHERE root_id = ? AND at >= ? ORDER BY at, id';
+  return store.all(effectRow, sql, rootId, since);
+}
