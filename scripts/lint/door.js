@@ -60,6 +60,31 @@ export function doorFault(file, target) {
   return `${own} reaches features through the contract. Declare a command in shared/commands.ts.`;
 }
 
+/**
+ * A feature's `module` is all that its programs import of it. The engine's handlers import it too, and what is for
+ * the person alone.
+ */
+const FEATURES = {
+  'features/workflows/': {
+    module: 'workflows.ts',
+    programs: ['programs/'],
+    personOnly: ['runs/controls.ts', 'library/install.ts'],
+  },
+  'features/chat/': { module: 'chat.ts', programs: ['chat-program.ts', 'reading-verbs.ts', 'mail/'], personOnly: [] },
+};
+
+/** Why `file`, if it is a handler or a program, may not import `target`; null when it may. */
+export function featureFault(file, target) {
+  const folder = Object.keys(FEATURES).find((name) => covers(name, target));
+  if (!folder) return null;
+  const { module, programs, personOnly } = FEATURES[folder];
+  const isAmong = (names, path) => names.some((name) => covers(folder + name, path));
+  const isHandler = /^src\/main\/engine\/\w+-(handlers|views)\.ts$/.test(file);
+  if (!isHandler && !isAmong(programs, file)) return null;
+  if (isAmong([module, ...(isHandler ? personOnly : programs)], target)) return null;
+  return `Handlers and programs reach ${folder} through its ${module}. Add a function there.`;
+}
+
 const SESSION_TABLE =
   /\b(?:FROM|JOIN|UPDATE|INTO)\s+(sessions|events|inputs|journal|leases|shell_states|system_prompts)\b/;
 

@@ -1,5 +1,5 @@
 import { posix, relative, sep } from 'node:path';
-import { doorFault, frontEndOf, tableFault } from './door.js';
+import { doorFault, featureFault, frontEndOf, tableFault } from './door.js';
 import { layeringFault } from './layers.js';
 import { virtualPaths } from './paths.js';
 
@@ -27,16 +27,15 @@ const layering = {
 const oneDoor = {
   create(context) {
     const file = fileOf(context);
-    if (!frontEndOf(file)) return {};
+    const importsBy = (faultOf) =>
+      checkImports(context, (name) => name.startsWith('.') && faultOf(file, posix.join(posix.dirname(file), name)));
+    if (!frontEndOf(file)) return importsBy(featureFault);
     function checkName(node) {
       if (node.name === 'services')
         context.report({ node, message: "The engine's services are its own. Use a command of the contract." });
     }
     return {
-      ...checkImports(
-        context,
-        (name) => name.startsWith('.') && doorFault(file, posix.join(posix.dirname(file), name)),
-      ),
+      ...importsBy(doorFault),
       MemberExpression: ({ property }) => checkName(property),
       Property: ({ key }) => checkName(key),
     };

@@ -80,6 +80,21 @@ test('it fails on a command line or a desktop that goes round the contract', () 
   expect(filesFailing('one-door', { ...allowed, ...refused })).toEqual(new Set(Object.keys(refused)));
 });
 
+test("it fails on a handler or a program that goes round its feature's module", () => {
+  const allowed = {
+    'src/main/engine/run-handlers.ts':
+      "import '../features/workflows/workflows.ts';\nimport '../features/workflows/runs/controls.ts';",
+    'src/main/engine/driver.ts': "import '../features/workflows/runs/runner.ts';",
+    'src/main/features/workflows/programs/right.ts': "import '../workflows.ts';\nimport './options.ts';",
+  };
+  const refused = {
+    'src/main/engine/need-handlers.ts': "import '../features/workflows/runs/run.ts';",
+    'src/main/features/workflows/programs/approving.ts': "import '../runs/controls.ts';",
+    'src/main/features/chat/chat-program.ts': "import './offspring.ts';",
+  };
+  expect(filesFailing('one-door', { ...allowed, ...refused })).toEqual(new Set(Object.keys(refused)));
+});
+
 test('every named way round the contract still exists', () => {
   expect(NAMED_PATHS.filter((path) => !existsSync(join(root, path)))).toEqual([]);
 });

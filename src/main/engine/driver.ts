@@ -25,10 +25,10 @@ export class Driver {
   constructor(services: Services, scope: 'everything' | 'adopted') {
     this.#services = services;
     const drives = (rootId: string) =>
-      scope === 'everything' || this.#adopted.has(rootId) || services.peers.engaged.has(rootId);
+      scope === 'everything' || this.#adopted.has(rootId) || services.engaged.has(rootId);
     this.#drives = drives;
     const tick = () => this.#tick();
-    this.#runner = new Runner(services, { drives, onFault });
+    this.#runner = new Runner(services.workflows, { drives, onFault });
     this.#supervisor = new Supervisor(services, {
       drives,
       keeps: (rootId) => this.#adopted.has(rootId),
@@ -53,7 +53,7 @@ export class Driver {
 
   /** The trees that `chat` has reached in this process, which may have no other to drive them. */
   get engaged(): ReadonlySet<string> {
-    return this.#services.peers.engaged;
+    return this.#services.engaged;
   }
 
   /** False once the tree has finished, is paused, or waits for a person. */

@@ -35,7 +35,7 @@ export interface EngineOptions {
   environment: NodeJS.ProcessEnv;
   /** The window drives all stored work. A command drives only the trees that it adopts. */
   drives: 'everything' | 'adopted';
-  reviews: Services['reviews'];
+  reviews: Services['workflows']['reviews'];
 }
 
 export interface Engine {
@@ -87,7 +87,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...sessionHandlers(services),
     ...terminalHandlers(services),
     ...needHandlers(services),
-    ...runHandlers(services, services.drafts, filesChanged),
+    ...runHandlers(services.workflows, services.drafts, filesChanged),
     ...taskHandlers(services.tasks, closing.signal),
     ...changeHandlers(store),
     ...searchHandlers(store),
@@ -108,7 +108,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     read: answer,
     onChange: (listener) => store.onChange(listener),
     until: (probe, signal) => store.until(probe, signal),
-    verbs: personVerbs(services, services.peers, services.tasks),
+    verbs: personVerbs(services.workflows, services.peers, services.tasks),
     subscribe(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);

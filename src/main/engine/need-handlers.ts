@@ -4,13 +4,11 @@ import { giveConsent, noteConsentAsked, wasConsentAsked } from '../core/approval
 import { closeNeed, openNeeds } from '../core/approvals/needs.ts';
 import { answerQuestion, giveVerdict, revokeApproval, standingApprovalsIn } from '../core/approvals/requests.ts';
 import { secretFilesInGit } from '../core/secrets/workspace-secrets.ts';
-import { shellIn, type ChoiceServices } from '../sessions/shell-choice.ts';
-import { switchModel } from '../features/workflows/runs/switch-model.ts';
-import type { Services } from './services.ts';
+import { shellIn } from '../sessions/shell-choice.ts';
+import { switchModel } from '../features/workflows/runs/controls.ts';
+import type { Using } from '../sessions/services.ts';
 
-export function needHandlers(
-  services: ChoiceServices & Pick<Services, 'configurationOf'>,
-): Handlers<CommandsOf<'needs'>> {
+export function needHandlers(services: Using<'store' | 'sandbox' | 'configurationOf'>): Handlers<CommandsOf<'needs'>> {
   const { store } = services;
   return {
     'needs.list': () => openNeeds(store),

@@ -15,7 +15,7 @@ import { mayUseMcp } from '../tools/integrations/mcp/server-program.ts';
 import { deploymentMounts } from '../tools/integrations/obelisk/deployment-mount.ts';
 import { obeliskProgram } from '../tools/integrations/obelisk/obelisk-program.ts';
 import { registryPrograms } from '../tools/integrations/registry-programs.ts';
-import type { ChatContext, PeerServices } from '../features/chat/chat-context.ts';
+import type { ChatContext, PeerServices } from '../features/chat/chat.ts';
 import { addChatVerbs, chatProgram } from '../features/chat/chat-program.ts';
 import { mailProgram } from '../features/chat/mail/mail-program.ts';
 import { awaitedBy } from '../sessions/live-trees.ts';
@@ -26,27 +26,15 @@ import { personIn, type TaskContext, type TaskServices } from '../features/tasks
 import { addTaskVerbs, taskPrograms } from '../features/tasks/drive/task-program.ts';
 import { readWait, type TaskWait } from '../features/tasks/drive/wait.ts';
 import { MAX_TASK_BYTES } from '../features/tasks/format/task-file.ts';
-import { resultProgram } from '../features/workflows/programs/result-program.ts';
-import {
-  addWorkflowVerbs,
-  workflowProgram,
-  type WorkflowServices,
-} from '../features/workflows/programs/workflow-program.ts';
-
-export interface Capabilities {
-  /** Every program that the configuration offers, whoever may call it. Of two with one name, the first counts. */
-  programsOf(configuration: Configuration): Program[];
-  mountsOf(configuration: Configuration, caller: Caller): Mount[];
-  /** Ends what the programs keep open. */
-  disconnect(): Promise<void>;
-}
+import { addWorkflowVerbs, resultProgram, workflowProgram } from '../features/workflows/programs/workflow-program.ts';
+import type { WorkflowServices } from '../features/workflows/workflows.ts';
 
 /** The one place where features join the shell. */
-export function buildCapabilities(services: WorkflowServices, tasks: TaskServices, host: HostServices): Capabilities {
+export function buildCapabilities(services: WorkflowServices, tasks: TaskServices, host: HostServices) {
   const builtIn = [workflowProgram(services), resultProgram(services.store), askUserProgram, chatProgram(tasks)];
   const mcp = new McpConnections();
   return {
-    programsOf: (configuration) => [
+    programsOf: (configuration: Configuration): Program[] => [
       ...builtIn,
       mailProgram(services.store, configuration.environment),
       changesProgram(services.store),
@@ -61,10 +49,11 @@ export function buildCapabilities(services: WorkflowServices, tasks: TaskService
       ...registryPrograms(configuration),
       ...mcpPrograms(mcp.remotesOf(configuration)),
     ],
-    mountsOf: (configuration, caller) => [
+    mountsOf: (configuration: Configuration, caller: Caller): Mount[] => [
       ...deploymentMounts(services.store, configuration.settings.obelisk, caller),
       ...(mayUseMcp(caller) ? mcp.remotesOf(configuration).map(mcpMount) : []),
     ],
+    /** Ends what the programs keep open. */
     disconnect: () => mcp.disconnect(),
   };
 }
@@ -92,8 +81,7 @@ export function personVerbs(services: WorkflowServices, peers: PeerServices, tas
         if (!('exitCode' in step)) throw new Error('A verb of the command line cannot wait.');
         print(step);
       };
-      const configuration = () => services.configurationOf(workspace);
-      addWorkflowVerbs(command, { ...services, caller: personCaller(workspace, 'workflow'), configuration, finish });
+      addWorkflowVerbs(command, { ...services, caller: personCaller(workspace, 'workflow'), finish });
     },
 
     chat(command: Command, workspace: string, { stdin, engage, print, waitFor }: ChatTerminal): void {

@@ -1,89 +1,63 @@
-import type { CommandsOf, Handlers } from '../../shared/commands.ts';
-import { Refusal } from '../../shared/errors.ts';
-import { labelOf } from '../../shared/run-text.ts';
+import type { CommandsOf, Handlers, InputOf } from '../../shared/commands.ts';
 import { inert } from '../../shared/unseen.ts';
-import { listCatalog } from '../core/models/catalog.ts';
-import { createTopLevelSession } from '../sessions/new-session.ts';
-import { getSession, titleOf } from '../sessions/session.ts';
-import { keepUnfinishedReplies, type Drafts } from '../sessions/streams.ts';
-import { checkArgs } from '../features/workflows/format/args.ts';
+import type { Drafts } from '../sessions/streams.ts';
 import {
-  findWorkflow,
-  installedIn,
-  installWorkflow,
-  listWorkflows,
-  loadFolder,
-} from '../features/workflows/library/library.ts';
-import type { WorkflowServices } from '../features/workflows/programs/workflow-program.ts';
-import { decideCheckpoint, retryLeader } from '../features/workflows/runs/checkpoints.ts';
-import {
+  approveRun,
   cancelLeader,
   cancelRun,
   changeLimits,
+  declineRun,
+  dropGivenPrices,
   keepChanges,
   recheckRun,
   resumeOnBudget,
+  reviewOf,
 } from '../features/workflows/runs/controls.ts';
-import { entryOf, MANAGER_PROFILE } from '../features/workflows/runs/crew.ts';
-import { leadersOf } from '../features/workflows/runs/leaders.ts';
-import { markdownReport, runRecord } from '../features/workflows/runs/report.ts';
-import { approveRun, declineRun, requestRun, reviewOf } from '../features/workflows/runs/review.ts';
-import { dropGivenPrices, getRun, runsIn } from '../features/workflows/runs/run.ts';
-import { leaderView, runSummary, runView } from '../features/workflows/runs/views.ts';
+import {
+  checkLaunch,
+  decide,
+  leaderIn,
+  listRuns,
+  markdownReport,
+  PERSON,
+  requestUnderNewManager,
+  retry,
+  runFor,
+  runRecord,
+  runView,
+  workflowEntries,
+  type WorkflowServices,
+} from '../features/workflows/workflows.ts';
+import { installWorkflow, previewInstall } from '../features/workflows/library/install.ts';
 import { workspacePath } from './workspaces.ts';
 
-interface Launch {
-  workspace: string;
-  name: string;
-  args: Record<string, string>;
-}
-
 export function runHandlers(
-  services: WorkflowServices,
+  services: Omit<WorkflowServices, 'reviews'>,
   drafts: Drafts,
   filesChanged: () => void,
 ): Handlers<CommandsOf<'workflows' | 'runs' | 'leaders'>> {
   const { store } = services;
   const repriced = (runId: string) => {
-    const { models } = listCatalog(services.configurationOf(getRun(store, runId).workspace));
-    dropGivenPrices(store, runId, (id) => models.some((model) => model.id === id && model.assumedRates));
+    dropGivenPrices(store, services.configurationOf(runFor(store, PERSON, runId).workspace), runId);
     return runId;
   };
+  const request = (launch: InputOf<'runs.request'>, rehearsal: boolean) =>
+    requestUnderNewManager(store, services.configurationOf(workspacePath(launch.workspace)), launch, rehearsal);
   return {
-    'workflows.list'({ workspace }) {
-      const configuration = services.configurationOf(workspace);
-      return listWorkflows(configuration).map((loaded) => entryOf(configuration, loaded));
-    },
-
-    'workflows.check'({ workspace, name, args }) {
-      const { workflow, problems } = findWorkflow(services.configurationOf(workspace), name);
-      try {
-        checkArgs(workflow, args);
-        return { problems, refusal: null };
-      } catch (error) {
-        if (error instanceof Refusal) return { problems, refusal: error.message };
-        throw error;
-      }
-    },
-
-    'workflows.preview'({ workspace, folder }) {
-      const configuration = services.configurationOf(workspace);
-      const entry = entryOf(configuration, loadFolder(configuration, folder));
-      return { ...entry, folder, replaces: installedIn(configuration, entry.name) };
-    },
-
+    'workflows.list': ({ workspace }) => workflowEntries(services.configurationOf(workspace)),
+    'workflows.check': ({ workspace, ...launch }) => checkLaunch(services.configurationOf(workspace), launch),
+    'workflows.preview': ({ workspace, folder }) => previewInstall(services.configurationOf(workspace), folder),
     'workflows.install'({ workspace, folder, scope, replace }) {
       installWorkflow(services.configurationOf(workspace), folder, scope, replace);
       filesChanged();
     },
 
-    'runs.request': (launch) => requestUnderNewManager(services, launch, false),
-    'runs.rehearse': (launch) => requestUnderNewManager(services, launch, true),
-    'runs.list': ({ workspace, limit, offset }) =>
-      runsIn(store, workspace, limit, offset).map((run) => runSummary(store, run)),
+    'runs.request': (launch) => request(launch, false),
+    'runs.rehearse': (launch) => request(launch, true),
+    'runs.list': ({ workspace, limit, offset }) => listRuns(store, workspace, limit, offset),
     'runs.view': ({ runId }) => runView(store, runId),
     'runs.status'({ runId }) {
-      const { managerId, status, revision, expects } = getRun(store, runId);
+      const { managerId, status, revision, expects } = runFor(store, PERSON, runId);
       return { managerId, status, revision, awaitsManager: expects !== null };
     },
     'runs.review'({ runId }) {
@@ -92,44 +66,19 @@ export function runHandlers(
     },
     'runs.approve': ({ runId, limits, hold }) => approveRun(services, repriced(runId), limits, hold),
     'runs.decline': ({ runId }) => declineRun(store, runId),
-    'runs.decide': ({ runId, ...decision }) => void decideCheckpoint(services, runId, { ...decision, by: 'person' }),
+    'runs.decide': (decision) => void decide(services, PERSON, decision),
     'runs.setLimits': ({ runId, limits }) => changeLimits(store, runId, limits),
     'runs.resume': ({ runId, limits }) => resumeOnBudget(services, repriced(runId), limits),
     'runs.recheck': ({ runId }) => recheckRun(store, runId),
-    'runs.cancel': ({ runId }) =>
-      store.transaction(() => {
-        for (const { id } of leadersOf(store, runId)) keepUnfinishedReplies(store, drafts, getSession(store, id));
-        cancelRun(store, runId);
-      }),
+    'runs.cancel': ({ runId }) => cancelRun(store, drafts, runId),
     'runs.report'({ runId, format }) {
       const record = runRecord(store, runId);
       return format === 'json' ? `${inert(JSON.stringify(record, null, 2))}\n` : markdownReport(record);
     },
 
-    'leaders.view': ({ leaderId }) => leaderView(store, leaderId),
-    'leaders.cancel': ({ leaderId }) =>
-      store.transaction(() => {
-        keepUnfinishedReplies(store, drafts, getSession(store, leaderId));
-        cancelLeader(store, leaderId);
-      }),
-    'leaders.retry': ({ leaderId }) =>
-      void retryLeader(services, leaderId, { by: 'person', reason: '', revision: undefined }),
+    'leaders.view': ({ leaderId }) => leaderIn(store, leaderId),
+    'leaders.cancel': ({ leaderId }) => cancelLeader(store, drafts, leaderId),
+    'leaders.retry': ({ leaderId }) => void retry(services, PERSON, { leaderId }),
     'leaders.keepChanges': ({ leaderId, overwrite }) => keepChanges(store, leaderId, overwrite),
   };
-}
-
-/** One transaction, so that a request that is refused leaves no empty session behind. */
-function requestUnderNewManager(
-  services: Pick<WorkflowServices, 'store' | 'configurationOf'>,
-  { workspace, name, args }: Launch,
-  rehearsal: boolean,
-) {
-  const { store } = services;
-  const configuration = services.configurationOf(workspacePath(workspace));
-  const title = titleOf([labelOf({ workflow: name, rehearsal }), ...Object.values(args)].join(' · '));
-  return store.transaction(() => {
-    const manager = createTopLevelSession(store, configuration, { profile: MANAGER_PROFILE }, { title, rehearsal });
-    const run = requestRun(store, configuration, manager, { name, args, askedBy: 'person' });
-    return { runId: run.id, managerId: manager.id };
-  });
 }

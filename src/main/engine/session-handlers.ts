@@ -3,8 +3,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { openNeeds } from '../core/approvals/needs.ts';
 import { budgetOf, setBudget } from '../core/budget/ledger.ts';
 import { ledgerSpend } from '../core/budget/spend.ts';
-import { sessionFor } from '../features/chat/chat-context.ts';
-import { answersOf } from '../features/chat/wait.ts';
+import { answersOf, sessionFor } from '../features/chat/chat.ts';
 import { lastReplyText, latestEventId, retriesAfter } from '../sessions/events.ts';
 import { finishIfSettled } from '../sessions/finish.ts';
 import { RULES } from '../sessions/kinds.ts';
@@ -20,26 +19,25 @@ import {
   viewOf,
   type Session,
 } from '../sessions/session.ts';
-import type { ChoiceServices } from '../sessions/shell-choice.ts';
 import { callerOf } from '../sessions/shells.ts';
-import { keepUnfinishedReplies } from '../sessions/streams.ts';
-import { cancelSession, openTurn, pendingInputs, sendCommand, sendPrompt, setTreePaused } from '../sessions/turns.ts';
+import { openTurn, pendingInputs, sendCommand, sendPrompt, setTreePaused } from '../sessions/turns.ts';
 import { listFolder, readFile } from '../tools/shell/browse.ts';
 import { deleteAndFree } from '../features/disk-space/deletion.ts';
 import type { Store } from '../platform/database/store.ts';
-import { cancelLeader } from '../features/workflows/runs/controls.ts';
-import { declineRun } from '../features/workflows/runs/review.ts';
-import { latestRunOf, openRuns } from '../features/workflows/runs/run.ts';
+import { latestRunOf, owesSynthesis, stateOf } from '../features/workflows/workflows.ts';
+import type { Using } from '../sessions/services.ts';
+import { stopSession } from '../features/workflows/runs/controls.ts';
 import { personCaller } from './programs.ts';
 import type { Services } from './services.ts';
-import { sessionSummaries, sessionView, stateOf, transcriptPage } from './session-views.ts';
+import { sessionSummaries, sessionView, transcriptPage } from './session-views.ts';
 import { workspacePath } from './workspaces.ts';
 
 const FILE_VIEW_BYTES = 1_000_000;
 const BROWSE_TIMEOUT_MS = 60_000;
 
 export function sessionHandlers(
-  services: ChoiceServices & Pick<Services, 'configurationOf' | 'mountsOf' | 'drafts' | 'peers' | 'home'>,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules' | 'configurationOf' | 'mountsOf'> &
+    Pick<Services, 'drafts' | 'peers' | 'home'>,
 ): Handlers<CommandsOf<'sessions'>> {
   const { store } = services;
   /** Reads the session in the transaction that acts on it. */
@@ -92,15 +90,7 @@ export function sessionHandlers(
     'sessions.prompt': ({ sessionId, text }) => change(sessionId, (session) => prompt(store, session, text)),
     'sessions.send': ({ sessionId, text }) => change(sessionId, (session) => send(store, session, text)),
 
-    'sessions.cancel': ({ sessionId }) =>
-      change(sessionId, (session) => {
-        keepUnfinishedReplies(store, services.drafts, session);
-        if (RULES[session.kind].isScheduledByRun) return cancelLeader(store, sessionId);
-        cancelSession(store, sessionId);
-        const run = latestRunOf(store, sessionId);
-        if (run?.status === 'awaiting_review') declineRun(store, run.id);
-      }),
-
+    'sessions.cancel': ({ sessionId }) => change(sessionId, (session) => stopSession(store, services.drafts, session)),
     'sessions.resume': ({ sessionId }) => change(sessionId, (session) => resume(store, session)),
 
     'sessions.pause': ({ sessionId }) =>
@@ -109,8 +99,7 @@ export function sessionHandlers(
     'sessions.unpause': ({ sessionId }) =>
       change(sessionId, ({ rootId, state }) => {
         setTreePaused(store, rootId, false);
-        const owesSynthesis = openRuns(store).some((run) => run.managerId === sessionId && run.expects === 'synthesis');
-        if (owesSynthesis && state === 'failed') openTurn(store, sessionId);
+        if (state === 'failed' && owesSynthesis(store, sessionId)) openTurn(store, sessionId);
       }),
 
     'sessions.rename': ({ sessionId, title }) =>
@@ -157,7 +146,7 @@ export function sessionHandlers(
   };
 }
 
-function browsing(services: Pick<Services, 'store' | 'configurationOf' | 'mountsOf'>, sessionId: string) {
+function browsing(services: Using<'store' | 'configurationOf' | 'mountsOf'>, sessionId: string) {
   const session = getSession(services.store, sessionId);
   const configuration = services.configurationOf(session.workspace);
   return {

@@ -1,31 +1,16 @@
-import type { LeaderStatus } from '../../shared/runs.ts';
-import type { SessionState, SessionSummary, SessionView, TranscriptPage } from '../../shared/sessions.ts';
+import type { SessionSummary, SessionView, TranscriptPage } from '../../shared/sessions.ts';
 import { openNeeds } from '../core/approvals/needs.ts';
 import { sessionSpend } from '../core/budget/spend.ts';
 import { listCatalog } from '../core/models/catalog.ts';
-import type { PeerServices } from '../features/chat/chat-context.ts';
 import { eventsAfter, eventsBefore } from '../sessions/events.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { hasWorkingChildren, treeHasChildren, type Session } from '../sessions/session.ts';
-import { shellOf, type ChoiceServices } from '../sessions/shell-choice.ts';
+import { shellOf } from '../sessions/shell-choice.ts';
 import type { Drafts } from '../sessions/streams.ts';
 import { pendingInputs } from '../sessions/turns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { fellAtChecks } from '../features/workflows/runs/checks.ts';
-import { getLeader } from '../features/workflows/runs/leaders.ts';
-import { latestRunOf, type Run } from '../features/workflows/runs/run.ts';
-import { STAND_IN } from '../features/workflows/runs/stand-in.ts';
-
-/** A leader reads as its run judged it, which its session alone cannot tell. */
-const LEADER_STATES: Record<LeaderStatus, SessionState> = {
-  queued: 'queued',
-  running: 'working',
-  completed: 'completed',
-  failed: 'failed',
-  budget_exhausted: 'failed',
-  cancelled: 'cancelled',
-  blocked: 'cancelled',
-};
+import type { Using } from '../sessions/services.ts';
+import { fellAtChecks, latestRunOf, STAND_IN, stateOf } from '../features/workflows/workflows.ts';
 
 export function sessionSummaries(store: Store, sessions: Session[]): SessionSummary[] {
   const needing = sessionsWithNeeds(store);
@@ -33,7 +18,7 @@ export function sessionSummaries(store: Store, sessions: Session[]): SessionSumm
 }
 
 export function sessionView(
-  services: ChoiceServices & Pick<PeerServices, 'configurationOf'>,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules' | 'configurationOf'>,
   session: Session,
 ): SessionView {
   const { store } = services;
@@ -53,13 +38,6 @@ export function sessionView(
       .filter(({ origin }) => origin !== 'system')
       .map((input) => ({ id: input.id, kind: input.kind, text: input.text })),
   };
-}
-
-/** The state as its run makes it, if it has one. */
-export function stateOf(store: Store, session: Session): SessionState {
-  if (RULES[session.kind].isScheduledByRun) return LEADER_STATES[getLeader(store, session.id).status];
-  const managed = latestRunOf(store, session.id);
-  return managed ? managerState(session, managed) : session.state;
 }
 
 export function transcriptPage(
@@ -108,10 +86,4 @@ function summaryOf(store: Store, session: Session, needing: Set<string>): Sessio
     runId: RULES[session.kind].isScheduledByRun ? session.runId : (latestRunOf(store, id)?.id ?? null),
     status: needing.has(id) ? 'needs_you' : isHeld ? 'paused' : outcome,
   };
-}
-
-/** A manager that sleeps through a round is at work, and one whose latest run failed does not read as completed. */
-function managerState({ state }: Session, run: Run): SessionState {
-  if (run.endedAt === null) return 'working';
-  return state === 'completed' && run.status === 'failed' ? 'failed' : state;
 }

@@ -4,14 +4,14 @@ import type { LineProgress, ShownStream } from '../../shared/terminals.ts';
 import { interruptedLines, needOfLine, typedLines } from '../sessions/commands.ts';
 import { commandOutput } from '../sessions/events.ts';
 import { createTopLevelSession } from '../sessions/new-session.ts';
-import { runScript, shellStateOf, type ShellServices } from '../sessions/scripts.ts';
+import { runScript, shellStateOf, type ScriptServices } from '../sessions/scripts.ts';
 import { acceptsInput, getSession, sessionNamed, viewOf, type Session } from '../sessions/session.ts';
 import { shellOf } from '../sessions/shell-choice.ts';
 import { cancelCommands, pendingInputs, sendCommand } from '../sessions/turns.ts';
 import { isUnfinished } from '../tools/shell/portable/interpreter/parser.ts';
 import type { Store } from '../platform/database/store.ts';
 import { readViewFile } from '../core/files/view-files.ts';
-import type { Services } from './services.ts';
+import type { Using } from '../sessions/services.ts';
 
 const MAX_SHOWN_LINES = 10_000;
 const MAX_SHOWN_CHARACTERS = 1_000_000;
@@ -19,7 +19,7 @@ const COMPLETION_TIMEOUT_MS = 5000;
 const LIST_COMMANDS = 'compgen -A command';
 
 export function terminalHandlers(
-  services: ShellServices & Pick<Services, 'configurationOf'>,
+  services: ScriptServices & Using<'configurationOf'>,
 ): Handlers<CommandsOf<'terminals' | 'shell'>> {
   const { store } = services;
   return {

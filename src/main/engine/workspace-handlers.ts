@@ -19,9 +19,7 @@ import { backUpInSteps } from '../platform/database/backups.ts';
 import type { Store } from '../platform/database/store.ts';
 import { runningDrives } from '../features/tasks/drive/drives.ts';
 import { currentBranch } from '../core/files/git.ts';
-import { grantedTo } from '../features/workflows/runs/allowance.ts';
-import { leadersWithStatus } from '../features/workflows/runs/leaders.ts';
-import { openRuns, type Run } from '../features/workflows/runs/run.ts';
+import { liveRuns, openRuns, slotUse } from '../features/workflows/workflows.ts';
 import { findMove, forgetFolder, noteFolder, renamedTo, takeAlong } from './moved-folders.ts';
 import type { Services } from './services.ts';
 import type { Upkeep } from './upkeep.ts';
@@ -99,10 +97,6 @@ export function workspaceHandlers(
   };
 }
 
-function liveRuns(store: Store): Run[] {
-  return openRuns(store).filter((run) => run.endedAt === null && run.status !== 'awaiting_review' && !run.treePaused);
-}
-
 /** A turn that waits on the person is counted among the needs instead. */
 function workingTurns(store: Store) {
   const holding = openNeeds(store).filter(holdsScript);
@@ -130,11 +124,9 @@ function activityByWorkspace(store: Store): WorkspaceActivity[] {
 
 function activityOf(store: Store): Activity {
   const live = liveRuns(store);
-  const inRound = live.filter((run) => run.status === 'running_round');
   return {
     liveRuns: live.length,
-    runningLeaders: inRound.flatMap((run) => leadersWithStatus(store, run.id, 'running')).length,
-    slots: inRound.reduce((total, run) => total + grantedTo(store, run.managerId).maxConcurrency, 0),
+    ...slotUse(store, live),
     workingSessions: workingTurns(store).length,
     today: spendSince(store, new Date().setHours(0, 0, 0, 0)),
   };

@@ -10,12 +10,10 @@ import { appendEvent, eventsBefore } from './events.ts';
 import { finishIfSettled } from './finish.ts';
 import { clearJournal, Journal, needsAskedBy } from './journal.ts';
 import { presenceOf } from './leases.ts';
-import { runScript, type FinishedScript, type ShellServices } from './scripts.ts';
+import { runScript, type FinishedScript, type ScriptServices } from './scripts.ts';
 import { getSession, limitedTo } from './session.ts';
-import type { SessionServices } from './turn-loop.ts';
 import { commandKey, pendingInputs, removeInput, type PendingInput } from './turns.ts';
-
-type LineServices = ShellServices & Pick<SessionServices, 'configurationOf'>;
+import type { Using } from './services.ts';
 
 const HISTORY_LENGTH = 500;
 const RECENT_EVENTS = 100;
@@ -29,7 +27,11 @@ const NOT_RUN = 'Not run: Quarterdeck stopped before this line began.\n';
  * Runs a `$` line. An agent waits for its line, so that is resumed like any script. A person may be gone, and cannot know
  * what a late or second run would do, so their line is reported instead if the process that took it or began it has ended.
  */
-export async function runLine(services: LineServices, input: PendingInput, signal: AbortSignal): Promise<void> {
+export async function runLine(
+  services: ScriptServices & Using<'configurationOf'>,
+  input: PendingInput,
+  signal: AbortSignal,
+): Promise<void> {
   const { store } = services;
   if (input.origin !== 'person' || store.transaction(() => begin(store, input)))
     await runCommand(services, input, signal);
@@ -88,7 +90,11 @@ export function needOfLine(store: Store, sessionId: string, inputId: number): Ne
 }
 
 /** Runs a `$` line at once, whatever the session's turn is doing. The agent sees it with its next model call. */
-async function runCommand(services: LineServices, input: PendingInput, signal: AbortSignal): Promise<void> {
+async function runCommand(
+  services: ScriptServices & Using<'configurationOf'>,
+  input: PendingInput,
+  signal: AbortSignal,
+): Promise<void> {
   const { store } = services;
   const { id, sessionId, origin, text, stdin = '', isOwnShell } = input;
   const record = (output: ScriptOutput, finished?: FinishedScript) =>

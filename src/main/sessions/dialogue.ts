@@ -12,7 +12,7 @@ import { withRetries, type Model, type Throttles } from './model.ts';
 import { BASH_TOOL } from './scripts.ts';
 import { findSession, setContextUse, type Session } from './session.ts';
 import type { Drafts } from './streams.ts';
-import type { Replier, Turn } from './turn-loop.ts';
+import type { Replier, Turn } from './services.ts';
 
 const TOOLS = [BASH_TOOL];
 const TOOLS_BYTES = Buffer.byteLength(JSON.stringify(TOOLS));

@@ -10,14 +10,13 @@ import { RULES } from './kinds.ts';
 import { inputBound } from './metered-call.ts';
 import { BASH_TOOL } from './scripts.ts';
 import { getSession, type Session } from './session.ts';
-import type { Shells } from './shells.ts';
 import { sentPromptOf } from './system-prompt.ts';
-import type { SessionServices } from './turn-loop.ts';
 import { pendingInputs } from './turns.ts';
+import type { Using } from './services.ts';
 
 /** What a session would reserve if it began a turn with `moreBytes` of news. Undefined if it has no model to call. */
 export function nextCallOf(
-  services: Shells & Pick<SessionServices, 'configurationOf'>,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules' | 'programsOf' | 'configurationOf'>,
   sessionId: string,
 ): ((moreBytes: number) => Amount) | undefined {
   const { store } = services;

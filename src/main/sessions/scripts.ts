@@ -17,8 +17,8 @@ import { clearJournal } from './journal.ts';
 import { maskerFor, withMaskedOutput } from './masking.ts';
 import { fitChanges } from './script-changes.ts';
 import { viewOf, type Session } from './session.ts';
-import { runInShell, type Script, type Shells } from './shells.ts';
-import type { LiveOutputs } from './streams.ts';
+import { runInShell, type Script } from './shells.ts';
+import type { Using } from './services.ts';
 
 export const BASH_TOOL: ToolDefinition = {
   name: 'bash',
@@ -56,9 +56,9 @@ export function readBashCall(
   return { script: input.data.script, stdin: input.data.stdin ?? '' };
 }
 
-export interface ShellServices extends Shells {
-  outputs: LiveOutputs;
-}
+export type ScriptServices = Using<
+  'store' | 'sandbox' | 'hasCommandRules' | 'pool' | 'outputs' | 'programsOf' | 'mountsOf'
+>;
 
 export interface FinishedScript {
   output: ScriptOutput;
@@ -79,7 +79,7 @@ export function runScript(...job: Parameters<typeof tryScript>): Promise<Finishe
 }
 
 async function tryScript(
-  services: ShellServices,
+  services: ScriptServices,
   session: Session,
   script: Script,
   signal: AbortSignal,

@@ -1,25 +1,17 @@
 import type { ShellChoice } from '../../shared/needs.ts';
 import { mayRunPrograms } from '../../shared/profiles.ts';
+import { literalPattern } from '../../shared/literal-pattern.ts';
 import { hasConsent } from '../core/approvals/consent.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
-import type { Sandbox } from '../tools/real-shell/sandbox.ts';
-import { literalPattern } from '../../shared/literal-pattern.ts';
 import { nameOfFunction, type ShellState } from '../tools/shell/shell-state.ts';
-import type { Store } from '../platform/database/store.ts';
 import { MOUNTS_FOLDER, type MountPoint } from '../core/files/mounts.ts';
 import { pathWithin } from '../core/files/paths.ts';
 import { WORKSPACE_MOUNT } from '../core/files/view.ts';
 import type { Session } from './session.ts';
-
-export interface ChoiceServices {
-  store: Store;
-  sandbox: Pick<Sandbox, 'faultIn' | 'check'>;
-  /** Whether each of its commands must be judged, which only the portable shell can do. */
-  hasCommandRules(session: Session): boolean;
-}
+import type { Using } from './services.ts';
 
 export function shellOf(
-  services: ChoiceServices,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules'>,
   session: Session,
   configuration: Configuration,
   { isOwnShell = false } = {},
@@ -31,7 +23,7 @@ export function shellOf(
 
 /** The shell of a workspace's sessions that may run any program. */
 export function shellIn(
-  services: ChoiceServices,
+  services: Using<'store' | 'sandbox'>,
   { workspace, settings }: Configuration,
   isOwnShell = false,
 ): ShellChoice {
@@ -45,7 +37,7 @@ export function shellIn(
 
 /** For before a session is told which shell it has: the real one is promised only where a sandbox has been seen to work. */
 export async function checkShell(
-  services: ChoiceServices,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules'>,
   session: Session,
   configuration: Configuration,
 ): Promise<void> {

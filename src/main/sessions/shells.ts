@@ -6,12 +6,10 @@ import type { Origin } from '../../shared/sessions.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { networkAdvice } from '../tools/real-shell/host-approval.ts';
 import { runRealScript, type RealCall, type RealResult, type RealScript } from '../tools/real-shell/real-shell.ts';
-import type { Sandbox } from '../tools/real-shell/sandbox.ts';
 import { quoted } from '../tools/real-shell/sandbox/disk.ts';
 import type { Masker } from '../core/secrets/masker.ts';
 import { EDIT_USAGE, editFile } from '../tools/shell/edit-file.ts';
 import { textOfBytes } from '../tools/shell/lossless-text.ts';
-import type { Mount } from '../tools/shell/mounts.ts';
 import type { ShellPool } from '../tools/shell/portable/pool.ts';
 import { SCRIPT_ENDED } from '../tools/shell/portable/shell-thread.ts';
 import type { Caller, Outcome, Program } from '../tools/shell/program.ts';
@@ -25,16 +23,10 @@ import { RULES } from './kinds.ts';
 import { mailVariables } from './mailbox.ts';
 import { withMaskedInput } from './masking.ts';
 import type { Session } from './session.ts';
-import { shellOf, usesMount, withOwnVariablesOf, type ChoiceServices } from './shell-choice.ts';
+import { shellOf, usesMount, withOwnVariablesOf } from './shell-choice.ts';
+import type { Using } from './services.ts';
 
 // Runs a script in the real shell or the portable one. Both call the same programs, through the same journal.
-
-export interface Shells extends ChoiceServices {
-  pool: ShellPool;
-  sandbox: Sandbox;
-  programsOf(configuration: Configuration): Program[];
-  mountsOf(configuration: Configuration, caller: Caller): Mount[];
-}
 
 export interface Script {
   /** The same each time this script is run again. */
@@ -62,7 +54,11 @@ export function callerOf({ id: sessionId, workspace, kind, runId, grants, layerI
   return { workspace, sessionId, runId: RULES[kind].handsInResult ? runId : null, layerId, grants, origin };
 }
 
-export function grantedPrograms(services: Shells, configuration: Configuration, caller: Caller): Program[] {
+export function grantedPrograms(
+  services: Using<'programsOf'>,
+  configuration: Configuration,
+  caller: Caller,
+): Program[] {
   return services
     .programsOf(configuration)
     .filter((program, index, all) => all.findIndex(({ name }) => name === program.name) === index)
@@ -70,7 +66,7 @@ export function grantedPrograms(services: Shells, configuration: Configuration, 
 }
 
 export async function runInShell(
-  services: Shells,
+  services: Using<'store' | 'sandbox' | 'hasCommandRules' | 'pool' | 'programsOf' | 'mountsOf'>,
   attempt: Attempt,
   signal: AbortSignal,
 ): Promise<RealResult & { endsTurn: boolean }> {

@@ -3,7 +3,8 @@ import { runLine } from './commands.ts';
 import { hasEffectUnderWay } from './journal.ts';
 import { Leases } from './leases.ts';
 import { getSession } from './session.ts';
-import { TurnLoop, type SessionServices } from './turn-loop.ts';
+import { TurnLoop } from './turn-loop.ts';
+import type { SessionServices } from './services.ts';
 import { nextCommands, openTurns } from './turns.ts';
 
 /** After a fault that could not even be stored, such as a full disk. */

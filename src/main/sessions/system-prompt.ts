@@ -12,7 +12,8 @@ import { maskerOfSession } from './masking.ts';
 import { projectFactsOf } from './project-facts.ts';
 import { systemPromptOf, type Session } from './session.ts';
 import { shellOf } from './shell-choice.ts';
-import { callerOf, grantedPrograms, type Shells } from './shells.ts';
+import { callerOf, grantedPrograms } from './shells.ts';
+import type { Using } from './services.ts';
 
 // A system prompt is who the agent is, which is stored, and then its environment, which is told for each call. Neither holds
 // anything that varies by session or by time, so that providers can cache it across steps and across a round's leaders.
@@ -99,6 +100,8 @@ the person.`;
 
 const MAX_BRANCH_CHARACTERS = 200;
 
+type PromptServices = Using<'store' | 'sandbox' | 'hasCommandRules' | 'programsOf'>;
+
 const sentences = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(' ');
 const paragraphs = (...parts: (string | false)[]) => parts.filter(Boolean).join('\n\n');
 
@@ -113,7 +116,7 @@ export function composeSystemPrompt(profile: Profile, guidance: string): string 
 }
 
 /** The whole system prompt of a session's next call. */
-export function sentPromptOf(services: Shells, session: Session, configuration: Configuration): string {
+export function sentPromptOf(services: PromptServices, session: Session, configuration: Configuration): string {
   const { store } = services;
   const persona = maskerOfSession(store, session.id).mask(systemPromptOf(store, session));
   const shared = withEnvironment(persona, services, session, configuration);
@@ -121,7 +124,12 @@ export function sentPromptOf(services: Shells, session: Session, configuration: 
 }
 
 /** Added for each call, as a consent or the settings can change the shell and the programs of a session that is under way. */
-function withEnvironment(prompt: string, services: Shells, session: Session, configuration: Configuration): string {
+function withEnvironment(
+  prompt: string,
+  services: PromptServices,
+  session: Session,
+  configuration: Configuration,
+): string {
   const { workspace, grants } = session;
   const { settings } = configuration;
   const access = workspaceAccess(grants);

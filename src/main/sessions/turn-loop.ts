@@ -12,51 +12,19 @@ import { findEdits } from './edit-news.ts';
 import { appendEvent, appendNote, eventsAfter } from './events.ts';
 import { endTurn } from './finish.ts';
 import { storedHistory, type History } from './history.ts';
-import { RULES, type Kind } from './kinds.ts';
+import { RULES } from './kinds.ts';
 import { announceMail } from './mailbox.ts';
 import { maskerFor } from './masking.ts';
 import { BudgetExhausted, RunBudgetExhausted } from './metered-call.ts';
-import { readBashCall, runScript, type ShellServices } from './scripts.ts';
+import { readBashCall, runScript } from './scripts.ts';
 import { descendantIds, findSession, getSession, limitedTo, viewOf, type Session } from './session.ts';
 import { checkShell } from './shell-choice.ts';
 import { sentPromptOf } from './system-prompt.ts';
 import { closeTurn, countStep, isTurnOpen, pendingInputs, setTreePaused, takePrompts } from './turns.ts';
+import type { Replier, SessionServices, Step, Turn } from './services.ts';
 
 /** A model that loops can fill a reply with thousands, and the step limit counts only replies. */
 const MAX_CALLS_A_REPLY = 128;
-
-/** What a replier may use of the turn that it serves. */
-export interface Turn {
-  signal: AbortSignal;
-  /** The history, brought up to date. */
-  history(): History;
-  /** One transaction, which is dropped if the turn has been cancelled. */
-  commit(work: () => void): void;
-}
-
-/** Gives a turn its replies. The loop runs their tool calls, and knows nothing of where they come from. */
-export interface Replier {
-  /** Calls `keep` inside a commit. If it returns without doing so, the loop asks again. */
-  reply(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void>;
-}
-
-/** Slow work that stores nothing until its result is called, so a crash only repeats it. */
-type Step = (session: Session, signal: AbortSignal) => Promise<() => void>;
-
-/** What Quarterdeck itself does in the turns of one kind of session. */
-interface OwnSteps {
-  /** Takes the place of every reply, except in a rehearsal. */
-  work?: Step;
-  /** Follows a final reply, and ends the turn or sends the work back. Without it, that reply ends the turn. */
-  examine?: Step;
-}
-
-export interface SessionServices extends ShellServices {
-  ownSteps: Partial<Record<Kind, OwnSteps>>;
-  configurationOf(workspace: string): Configuration;
-  /** Refuses if the session's model cannot be used. */
-  replierFor(session: Session, configuration: Configuration, turn: Turn): Replier;
-}
 
 /**
  * Drives one turn. On each pass it reads the stored history, then runs the next pending tool call or asks for a reply, so a

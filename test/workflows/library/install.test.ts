@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { resourcePath } from '../../../src/main/platform/config/package-root.ts';
-import { findWorkflow, installedIn, installWorkflow } from '../../../src/main/features/workflows/library/library.ts';
+import { findWorkflow } from '../../../src/main/features/workflows/library/library.ts';
+import { installedIn, installWorkflow } from '../../../src/main/features/workflows/library/install.ts';
 import { libraryOf, workflowFiles } from './library-of.ts';
 
 const OWN = 'work/.quarterdeck/workflows';

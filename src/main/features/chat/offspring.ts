@@ -20,7 +20,7 @@ import {
 } from '../../sessions/session.ts';
 import { idRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import type { ChatContext, PeerServices } from './chat-context.ts';
+import type { ChatContext } from './chat.ts';
 
 /** Both count from a top-level session or a leader. */
 const MAX_DEPTH = 3;
@@ -28,7 +28,7 @@ const MAX_CHILDREN = 64;
 
 /** What a session passes on to one that it starts: no more than its grants, and the ledger that pays for it. */
 export function inheritance(
-  context: PeerServices & Pick<ChatContext, 'caller'>,
+  context: Pick<ChatContext, 'store' | 'configurationOf' | 'workflowLedgerOf' | 'caller'>,
   creator: Session,
   choices: Choices,
   asksModel: boolean,

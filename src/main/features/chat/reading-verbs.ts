@@ -7,8 +7,7 @@ import { eventsAfter } from '../../sessions/events.ts';
 import { acceptsInput, sessionsIn, type Session } from '../../sessions/session.ts';
 import { wholeNumber } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Outcome } from '../../tools/shell/program.ts';
-import { checkReadable, ownSession, sessionFor, type ChatContext } from './chat-context.ts';
-import { firstMessageOf, offerOf, statusOf } from './session-facts.ts';
+import { checkReadable, firstMessageOf, offerOf, ownSession, sessionFor, statusOf, type ChatContext } from './chat.ts';
 
 const LISTED = 20;
 const LISTED_WITH_ALL = 200;

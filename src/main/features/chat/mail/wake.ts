@@ -9,7 +9,7 @@ import { handedDown } from '../../../sessions/new-session.ts';
 import { findSession, getSession, limitedTo, type Session } from '../../../sessions/session.ts';
 import { sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { grantsFor } from '../message.ts';
+import { grantsFor } from '../chat.ts';
 
 /** Opens a turn for each idle session that has a blocker or a question, whichever process stored that. */
 export function wakeForMail(store: Store, drives: (rootId: string) => boolean): void {

@@ -1,9 +1,9 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { quoted } from '../../../platform/config/fields.ts';
 import type { RunInSandbox } from '../../../tools/real-shell/sandbox-job.ts';
-import type { PeerServices } from '../../chat/chat-context.ts';
 import type { ProgramCall, Step } from '../../../tools/shell/program.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import type { PeerServices } from '../../chat/chat.ts';
 import { findTask, type TaskRecord } from '../records.ts';
 import type { Verifier } from '../verify.ts';
 

@@ -1,19 +1,17 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { messageOf, Refusal } from '../../../../shared/errors.ts';
+import { Refusal } from '../../../../shared/errors.ts';
 import { formatProblem, type Problem } from '../../../../shared/problems.ts';
 import type { ScopeName } from '../../../../shared/profiles.ts';
-import { installScopeSchema, type InstallScope } from '../../../../shared/workflows.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { named } from '../../../platform/config/profiles.ts';
-import { writableScope } from '../../../platform/config/scopes.ts';
 import { namesIn } from '../../../tools/real-shell/sandbox/disk.ts';
 import { didYouMean } from '../../../platform/config/mistake.ts';
 import type { Workflow } from '../format/workflow.ts';
-import { DOCUMENT, documentIn, isFolder, readFolder, resolvesWithin, type LoadedWorkflow } from './folder.ts';
+import { DOCUMENT, documentIn, isFolder, readFolder, type LoadedWorkflow } from './folder.ts';
 
 export type { LoadedWorkflow };
-type Library = Pick<Configuration, 'workspace' | 'scopes' | 'profiles'>;
+export type Library = Pick<Configuration, 'workspace' | 'scopes' | 'profiles'>;
 
 interface WorkflowFolder {
   scope: ScopeName;
@@ -23,7 +21,7 @@ interface WorkflowFolder {
 type WorkflowFolders = [WorkflowFolder, ...WorkflowFolder[]];
 
 /** Where each name is defined, highest scope first. Nothing is cached, so an edit shows at once. */
-function foldersByName({ scopes }: Library): Map<string, WorkflowFolders> {
+export function foldersByName({ scopes }: Library): Map<string, WorkflowFolders> {
   const folders = new Map<string, WorkflowFolders>();
   for (const scope of scopes) {
     const root = join(scope.folder, 'workflows');
@@ -104,58 +102,4 @@ function inForce(library: Library, [highest, ...lower]: WorkflowFolders): Loaded
 function unknownName(name: string, names: string[]): Refusal {
   const remedy = didYouMean(name, names, `There are: ${names.join(', ')}. Your own go in .quarterdeck/workflows/.`);
   return new Refusal(`There is no workflow named "${name}". ${remedy}`);
-}
-
-export function installedIn(library: Library, name: string): InstallScope[] {
-  const folders = foldersByName(library).get(name) ?? [];
-  return installScopeSchema.options.filter((scope) => folders.some((candidate) => candidate.scope === scope));
-}
-
-/** Copies what was checked, WORKFLOW.md and its briefs, and nothing else. Returns the new folder. */
-export function installWorkflow(library: Library, folder: string, scope: InstallScope, replace: boolean): string {
-  const { name, workflow, problems } = loadFolder(library, folder);
-  if (!workflow)
-    throw new Refusal([`${name} was not installed. Repair this first:`, ...problems.map(formatProblem)].join('\n'));
-
-  const root = writableScope(library.scopes, scope);
-  if (!root) throw new Refusal(`This workspace's .quarterdeck folder is the global one. Install ${name} globally.`);
-  const target = join(root.folder, 'workflows', name);
-  if (resolvesWithin(target, workflow.folder)) {
-    throw new Refusal(
-      `This folder is already in ${target}, and installing would overwrite it. Edits there count at once.`,
-    );
-  }
-  if (!replace && installedIn(library, name).includes(scope)) {
-    throw new Refusal(`There is already a ${scope} workflow named ${name}. Choose to replace it, or rename yours.`);
-  }
-
-  try {
-    putInPlace(workflow, target);
-  } catch (error) {
-    throw new Refusal(
-      `${name} could not be installed (${messageOf(error)}). Check that you can write to ${root.folder}.`,
-    );
-  }
-  return target;
-}
-
-/** The copy is made beside the target and renamed over it, so that a failure leaves the old workflow whole. */
-function putInPlace({ folder, rounds }: Workflow, target: string): void {
-  mkdirSync(dirname(target), { recursive: true });
-  const staging = mkdtempSync(join(dirname(target), '.installing-'));
-  const [fresh, old] = [join(staging, 'new'), join(staging, 'old')];
-  const copy = (source: string, name: string) => {
-    mkdirSync(dirname(join(fresh, name)), { recursive: true });
-    copyFileSync(source, join(fresh, name));
-  };
-  try {
-    copy(documentIn(folder), DOCUMENT);
-    const led = rounds.filter(({ type }) => type !== 'checks');
-    for (const brief of new Set(led.map(({ briefFile }) => briefFile))) copy(join(folder, brief), brief);
-    if (existsSync(target)) renameSync(target, old);
-    renameSync(fresh, target);
-  } finally {
-    if (existsSync(old) && !existsSync(target)) renameSync(old, target);
-    rmSync(staging, { recursive: true, force: true });
-  }
 }

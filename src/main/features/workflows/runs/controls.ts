@@ -1,19 +1,41 @@
 import { Refusal } from '../../../../shared/errors.ts';
+import { hasEnded, isUnfinished, type Review } from '../../../../shared/runs.ts';
+import type { Limits } from '../../../../shared/spend.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import { describeLimits } from '../../../../shared/run-text.ts';
-import { hasEnded, isUnfinished } from '../../../../shared/runs.ts';
-import type { Limits } from '../../../../shared/spend.ts';
-import { mergeWork } from '../../../sessions/finish.ts';
-import { getSession } from '../../../sessions/session.ts';
+import { budgetOf, setBudget, unchargedUsd } from '../../../core/budget/ledger.ts';
+import type { Configuration } from '../../../platform/config/configuration.ts';
+import { descendantIds, getSession, setModel, type Session } from '../../../sessions/session.ts';
 import { cancelSession, setTreePaused } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { modelOfNeed, openNeeds } from '../../../core/approvals/needs.ts';
+import { appendNote } from '../../../sessions/events.ts';
+import { RULES } from '../../../sessions/kinds.ts';
+import { providerModel } from '../../../sessions/model.ts';
+import { mergeWork } from '../../../sessions/finish.ts';
 import { changedFiles } from '../../../core/files/layers.ts';
+import { listCatalog } from '../../../core/models/catalog.ts';
+import { keepUnfinishedReplies, type Drafts } from '../../../sessions/streams.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
-import { checkLeadersArePaidFor, grantLimits } from './allowance.ts';
+import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
+import { closeRun, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
+import { addRound, proposalOf, roundsOf } from './rounds.ts';
+import {
+  decisionsOf,
+  getRun,
+  latestRunOf,
+  recordDecision,
+  replaceModel,
+  saveSnapshot,
+  snapshotOf,
+  updateRun,
+  type Run,
+  type RunServices,
+} from './run.ts';
+import { usualCostLimit } from './crew.ts';
 import { reopenRound, restateOffer, retryObstacle } from './checkpoints.ts';
 import { checksOfRun } from './checks.ts';
-import { closeRun, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
 import { enterRound, recordConflicts, registerLeaders } from './leader-sessions.ts';
 import {
   currentLeaders,
@@ -25,10 +47,50 @@ import {
   setLeaderStatus,
   type Leader,
 } from './leaders.ts';
-import { addRound, roundsOf } from './rounds.ts';
-import { decisionsOf, getRun, recordDecision, snapshotOf, type Run, type RunServices } from './run.ts';
+import { awaitingReview, previewOf, startRun } from './review.ts';
 
-// What only a person can do to a run. No program calls any of this.
+// What only a person can do to a run. The linter keeps programs from this file.
+
+/** A model that has been given prices since the run was asked for is counted at those, and must not read as assumed. */
+export function dropGivenPrices(store: Store, configuration: Configuration, runId: string): void {
+  const { models } = listCatalog(configuration);
+  const snapshot = snapshotOf(store, runId);
+  const assumed = snapshot.assumed.filter((id) => models.some((model) => model.id === id && model.assumedRates));
+  if (assumed.length < snapshot.assumed.length) saveSnapshot(store, runId, { ...snapshot, assumed });
+}
+
+export function reviewOf(store: Store, runId: string): Review {
+  const run = awaitingReview(store, runId);
+  const snapshot = snapshotOf(store, runId);
+  const { next } = proposalOf(store, runId);
+  const { allowance, ...preview } = previewOf(store, snapshot, run);
+  const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
+  return {
+    ...preview,
+    allowance: { ...allowance, used },
+    runId,
+    askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
+    firstRoundLeaders: next.kind === 'round' ? next.units.length : 0,
+  };
+}
+
+export function approveRun(services: RunServices, runId: string, limits: Limits, hold: boolean): void {
+  const { store } = services;
+  store.transaction(() => {
+    const run = updateRun(store, awaitingReview(store, runId), { hold });
+    setTreePaused(store, run.managerId, false);
+    startRun(store, run, limits, `Approved ${run.workflow}`);
+    checkLeadersArePaidFor(services, run, 'Nothing was started.');
+  });
+}
+
+export function declineRun(store: Store, runId: string): void {
+  store.transaction(() => {
+    const run = awaitingReview(store, runId);
+    recordDecision(store, run, { action: 'decline', by: 'person', summary: `Declined ${run.workflow}`, reason: '' });
+    closeRun(store, run, 'cancelled', 'Declined at the review. Nothing was started.');
+  });
+}
 
 export function changeLimits(store: Store, runId: string, limits: Limits): void {
   store.transaction(() => {
@@ -69,22 +131,34 @@ export function resumeOnBudget(services: RunServices, runId: string, limits: Lim
   });
 }
 
-export function cancelRun(store: Store, runId: string): void {
+export function cancelRun(store: Store, drafts: Drafts, runId: string): void {
   store.transaction(() => {
     const run = getRun(store, runId);
     if (hasEnded(run.status)) throw new Refusal(`The run has already ended: it is ${run.status}.`);
-    for (const leader of leadersOf(store, runId).filter(isUnfinished)) cancel(store, leader, 'The run was cancelled.');
+    const leaders = leadersOf(store, runId);
+    for (const { id } of leaders) keepUnfinishedReplies(store, drafts, getSession(store, id));
+    for (const leader of leaders.filter(isUnfinished)) cancel(store, leader, 'The run was cancelled.');
     recordDecision(store, run, { action: 'cancel', by: 'person', summary: `Cancelled ${run.workflow}`, reason: '' });
     closeRun(store, run, 'cancelled', 'Cancelled by hand.');
   });
 }
 
-export function cancelLeader(store: Store, leaderId: string): void {
+export function cancelLeader(store: Store, drafts: Drafts, leaderId: string): void {
   store.transaction(() => {
+    keepUnfinishedReplies(store, drafts, getSession(store, leaderId));
     const leader = getLeader(store, leaderId);
     if (!isUnfinished(leader)) throw new Refusal(`That leader has already ended: it is ${leader.status}.`);
     cancel(store, leader, 'Cancelled by hand.');
   });
+}
+
+/** A leader is cancelled in its run, and a manager's open review is declined. */
+export function stopSession(store: Store, drafts: Drafts, session: Session): void {
+  if (RULES[session.kind].isScheduledByRun) return cancelLeader(store, drafts, session.id);
+  keepUnfinishedReplies(store, drafts, session);
+  cancelSession(store, session.id);
+  const run = latestRunOf(store, session.id);
+  if (run?.status === 'awaiting_review') declineRun(store, run.id);
 }
 
 /** A leader that only a conflict stopped then counts as completed, unless the run has gone on without it. */
@@ -182,4 +256,53 @@ function unitFor(roundId: string, commands: string[]): Unit {
     files: [],
     writes: null,
   };
+}
+
+/**
+ * A person's answer to a model that cannot be used. Every agent of the tree that has it, or would get it in a later round,
+ * goes on with another.
+ */
+export function switchModel(
+  services: { store: Store; configurationOf(workspace: string): Configuration },
+  needId: number,
+  wanted: string,
+): void {
+  const { store } = services;
+  store.transaction(() => {
+    const need = openNeeds(store).find(({ id, kind }) => id === needId && kind === 'model');
+    if (!need) throw new Refusal('That work no longer waits for a model. It may have been resumed elsewhere.');
+    const { rootId, workspace } = need;
+    const failed = modelOfNeed(store, needId);
+    const configuration = services.configurationOf(workspace);
+    const { id: model, pricing } = providerModel(configuration, wanted);
+    const sessions = [rootId, ...descendantIds(store, rootId)]
+      .map((id) => getSession(store, id))
+      .filter((session) => session.model === failed);
+    const run = latestRunOf(store, rootId);
+
+    const hasCostLimit = sessions.some(
+      ({ needsPrice, ledgerId }) => needsPrice && budgetOf(store, ledgerId).budgetUsd !== null,
+    );
+    if (hasCostLimit && !pricing) {
+      throw new Refusal(
+        `The price of ${model} is unknown, so the cost limit could not be kept. Give it "prices" in its catalog entry, or choose another model.`,
+      );
+    }
+    for (const { id, effort, kind, state } of sessions)
+      if (!RULES[kind].fixed.model || state !== 'completed') setModel(store, id, model, effort);
+
+    const summary = `Switched ${failed === null ? '' : `from ${failed} `}to ${model}`;
+    if (run && pricing && !snapshotOf(store, run.id).priced) startCostLimit(store, rootId, configuration);
+    if (run && replaceModel(store, run.id, { failed, model, pricing }))
+      recordDecision(store, run, { action: 'resume', by: 'person', summary, reason: '' });
+    else appendNote(store, rootId, { kind: 'notice', title: summary });
+    setTreePaused(store, rootId, false);
+  });
+}
+
+/** A run on local models had no cost limit to review, and must not go on at a paid one without any. */
+function startCostLimit(store: Store, managerId: string, configuration: Configuration): void {
+  const ledgerId = workflowLedgerOf(store, managerId);
+  if (ledgerId !== undefined)
+    setBudget(store, ledgerId, { ...budgetOf(store, ledgerId), budgetUsd: usualCostLimit(configuration) });
 }

@@ -3,24 +3,23 @@ import { plural } from '../../../../shared/format.ts';
 import type { Allowance, Estimate, Review } from '../../../../shared/runs.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
-import { attributeToRun, chargeToRun, unchargedUsd } from '../../../core/budget/ledger.ts';
+import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
 import { runCost } from '../../../core/budget/spend.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { resolveEndpoint } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
 import type { Session } from '../../../sessions/session.ts';
-import { setTreePaused } from '../../../sessions/turns.ts';
 import { idRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { createLayer } from '../../../core/files/layers.ts';
 import { checkArgs } from '../format/args.ts';
 import { findWorkflow } from '../library/library.ts';
 import { planNext } from '../planning/plan.ts';
-import { allowanceOf, checkLeadersArePaidFor, grantedTo, grantLimits } from './allowance.ts';
+import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
 import { snapshotOutline, takeSnapshot } from './crew.ts';
-import { closeRun, keepSynthesis } from './ending.ts';
+import { keepSynthesis } from './ending.ts';
 import { launchProposal } from './leader-sessions.ts';
-import { proposalOf, saveProposal } from './rounds.ts';
+import { saveProposal } from './rounds.ts';
 import {
   checkManagerIsFree,
   createRun,
@@ -31,9 +30,7 @@ import {
   recordDecision,
   saveSnapshot,
   snapshotOf,
-  updateRun,
   type Run,
-  type RunServices,
   type Snapshot,
 } from './run.ts';
 
@@ -72,47 +69,13 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
     if (askedBy === 'manager')
       attributeToRun(store, run.id, manager.ledgerId, lastAskedAt(store, managerId) ?? run.createdAt);
     if (rehearsal) {
-      start(store, run, snapshot.limits, 'Began a rehearsal');
+      startRun(store, run, snapshot.limits, 'Began a rehearsal');
     } else {
       const detail = `${plural(workflow.rounds.length, 'round')}. Nothing starts until you approve.`;
       openNeed(store, { ...placeOf(run), kind: 'review', title: `Review ${workflow.name}`, detail });
     }
     return run;
   });
-}
-
-/** Reached only from the window's dialog and the terminal's prompt. No program calls it. */
-export function approveRun(services: RunServices, runId: string, limits: Limits, hold: boolean): void {
-  const { store } = services;
-  store.transaction(() => {
-    const run = updateRun(store, awaitingReview(store, runId), { hold });
-    setTreePaused(store, run.managerId, false);
-    start(store, run, limits, `Approved ${run.workflow}`);
-    checkLeadersArePaidFor(services, run, 'Nothing was started.');
-  });
-}
-
-export function declineRun(store: Store, runId: string): void {
-  store.transaction(() => {
-    const run = awaitingReview(store, runId);
-    recordDecision(store, run, { action: 'decline', by: 'person', summary: `Declined ${run.workflow}`, reason: '' });
-    closeRun(store, run, 'cancelled', 'Declined at the review. Nothing was started.');
-  });
-}
-
-export function reviewOf(store: Store, runId: string): Review {
-  const run = awaitingReview(store, runId);
-  const snapshot = snapshotOf(store, runId);
-  const { next } = proposalOf(store, runId);
-  const { allowance, ...preview } = previewOf(store, snapshot, run);
-  const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
-  return {
-    ...preview,
-    allowance: { ...allowance, used },
-    runId,
-    askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
-    firstRoundLeaders: next.kind === 'round' ? next.units.length : 0,
-  };
 }
 
 type Preview = Omit<Review, 'runId' | 'askedBy' | 'firstRoundLeaders'>;
@@ -140,14 +103,14 @@ function offeredAllowance(store: Store, managerId: string | null, snapshot: Snap
   return { ...allowance, limits: { ...allowance.limits, budgetUsd: snapshot.limits.budgetUsd } };
 }
 
-function start(store: Store, run: Run, limits: Limits, verb: string): void {
+export function startRun(store: Store, run: Run, limits: Limits, verb: string): void {
   grantLimits(store, run.managerId, snapshotOf(store, run.id), limits);
   chargeToRun(store, run.id, grantedTo(store, run.managerId).ledgerId);
   const summary = `${verb}: started ${launchProposal(store, run)}`;
   recordDecision(store, run, { action: 'approve', by: 'person', summary, reason: '' });
 }
 
-function awaitingReview(store: Store, runId: string): Run {
+export function awaitingReview(store: Store, runId: string): Run {
   const run = getRun(store, runId);
   if (run.status !== 'awaiting_review') throw new Refusal('This review has already been decided, so nothing changed.');
   return run;

@@ -171,7 +171,7 @@ const requestedSchema = snapshotSchema.extend({ askedBy: z.enum(['person', 'mana
 type Requested = z.infer<typeof requestedSchema>;
 
 export function saveSnapshot(store: Store, runId: string, snapshot: Requested): void {
-  store.run('INSERT INTO run_snapshots (run_id, snapshot) VALUES (?, ?)', runId, JSON.stringify(snapshot));
+  store.run('INSERT OR REPLACE INTO run_snapshots (run_id, snapshot) VALUES (?, ?)', runId, JSON.stringify(snapshot));
 }
 
 const snapshotRow = z.object({ snapshot: jsonColumn(requestedSchema) });
@@ -180,7 +180,7 @@ export function snapshotOf(store: Store, runId: string): Requested {
   return store.one(snapshotRow, 'SELECT snapshot FROM run_snapshots WHERE run_id = ?', runId).snapshot;
 }
 
-/** The one change to a snapshot, and only a person's. False if no round has the model that failed. */
+/** Only a person changes a snapshot. Returns false if no round has the model that failed. */
 export function replaceModel(
   store: Store,
   runId: string,
@@ -194,20 +194,8 @@ export function replaceModel(
   snapshot.priced ||= pricing !== undefined;
   snapshot.unpriced = [...others(snapshot.unpriced), ...(pricing ? [] : [model])];
   snapshot.assumed = [...others(snapshot.assumed), ...(pricing?.assumed ? [model] : [])];
-  store.run('UPDATE run_snapshots SET snapshot = ? WHERE run_id = ?', JSON.stringify(snapshot), runId);
+  saveSnapshot(store, runId, snapshot);
   return true;
-}
-
-/** A model that has been given prices since the run was asked for is counted at those, and must not read as assumed. */
-export function dropGivenPrices(store: Store, runId: string, isAssumed: (model: string) => boolean): void {
-  const snapshot = snapshotOf(store, runId);
-  const assumed = snapshot.assumed.filter(isAssumed);
-  if (assumed.length < snapshot.assumed.length)
-    store.run(
-      'UPDATE run_snapshots SET snapshot = ? WHERE run_id = ?',
-      JSON.stringify({ ...snapshot, assumed }),
-      runId,
-    );
 }
 
 /** False for a model that the person approved as having no price. Any other must have one while there is a cost limit. */

@@ -1,0 +1,221 @@
+import { Refusal } from '../../../shared/errors.ts';
+import { labelOf } from '../../../shared/run-text.ts';
+import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
+import type { SessionState } from '../../../shared/sessions.ts';
+import type { WorkflowEntry } from '../../../shared/workflows.ts';
+import type { Configuration } from '../../platform/config/configuration.ts';
+import { getSession, titleOf, type Session } from '../../sessions/session.ts';
+import type { Caller } from '../../tools/shell/program.ts';
+import { createTopLevelSession } from '../../sessions/new-session.ts';
+import { RULES } from '../../sessions/kinds.ts';
+import type { Store } from '../../platform/database/store.ts';
+import { checkArgs } from './format/args.ts';
+import { checkWorkflow, findWorkflow, listWorkflows } from './library/library.ts';
+import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.ts';
+import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager } from './runs/crew.ts';
+import { getLeader, leadersWithStatus } from './runs/leaders.ts';
+import { previewOf, requestRun } from './runs/review.ts';
+import { decisionsOf, getRun, latestRunOf, openRuns, runsIn, type Run, type RunServices } from './runs/run.ts';
+import { leaderView, runSummary } from './runs/views.ts';
+import { offerResult } from './runs/leader-sessions.ts';
+import { grantedTo } from './runs/allowance.ts';
+
+// Workflows as people and agents meet them. The engine's handlers and the programs both come through here, and the
+// linter keeps them from the files behind. What only a person may do is in `runs/controls.ts`.
+
+export { markdownReport, runRecord } from './runs/report.ts';
+export { latestRunOf, openRuns } from './runs/run.ts';
+export { runView } from './runs/views.ts';
+
+export interface WorkflowServices {
+  store: Store;
+  nextCallOf: RunServices['nextCallOf'];
+  configurationOf(workspace: string): Configuration;
+  /** `refuse` where no person is there to look at a review. */
+  reviews: 'queue' | 'refuse';
+}
+
+/** Who asks. The window and the command line have no session. */
+type Asker = Pick<Caller, 'sessionId' | 'origin'> & { workspace?: string };
+
+export const PERSON: Asker = { sessionId: null, origin: 'person' };
+
+interface Launch {
+  name: string;
+  args: Record<string, string>;
+}
+
+export function workflowEntries(configuration: Configuration): WorkflowEntry[] {
+  return listWorkflows(configuration).map((loaded) => entryOf(configuration, loaded));
+}
+
+/** Takes a name or a folder. A folder is read from the real disk, which a session may not do. */
+export function problemsOf(configuration: Configuration, { sessionId }: Asker, target: string) {
+  if (sessionId !== null && !listWorkflows(configuration).some(({ name }) => name === target))
+    throw new Refusal(`There is no workflow named ${target}. "workflow list" names them.`);
+  return checkWorkflow(configuration, target);
+}
+
+export function checkLaunch(configuration: Configuration, { name, args }: Launch) {
+  const { workflow, problems } = findWorkflow(configuration, name);
+  try {
+    checkArgs(workflow, args);
+    return { problems, refusal: null };
+  } catch (error) {
+    if (error instanceof Refusal) return { problems, refusal: error.message };
+    throw error;
+  }
+}
+
+export function explain(store: Store, configuration: Configuration, caller: Caller, { name, args }: Launch) {
+  const { workspace, sessionId: managerId } = caller;
+  const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
+  const { workflow, problems } = findWorkflow(configuration, name);
+  checkArgs(workflow, args, { partial: true });
+  const snapshot = takeSnapshot(configuration, workflow, manager);
+  return { problems, preview: previewOf(store, snapshot, { workspace, managerId, args }) };
+}
+
+/** One transaction, so that a request that is refused leaves no empty session behind. */
+export function requestUnderNewManager(store: Store, configuration: Configuration, launch: Launch, rehearsal: boolean) {
+  const title = titleOf([labelOf({ workflow: launch.name, rehearsal }), ...Object.values(launch.args)].join(' · '));
+  return store.transaction(() => {
+    const manager = createTopLevelSession(store, configuration, { profile: MANAGER_PROFILE }, { title, rehearsal });
+    const run = requestRun(store, configuration, manager, { ...launch, askedBy: 'person' });
+    return { runId: run.id, managerId: manager.id };
+  });
+}
+
+/** The calling session becomes the run's manager. */
+export function requestUnderCaller(
+  services: Pick<WorkflowServices, 'store' | 'configurationOf' | 'reviews'>,
+  caller: Caller,
+  launch: Launch,
+): Run {
+  if (services.reviews === 'refuse' || caller.sessionId === null) {
+    throw new Refusal(
+      "Nothing was started: a run needs a person's review, and this session has no way to show one. " +
+        'They can start it in the window, or at a terminal with "quarterdeck workflow run".',
+    );
+  }
+  const manager = getSession(services.store, caller.sessionId);
+  if (manager.rehearsal) throw new Refusal('This session is a rehearsal. Start a new one to run a workflow.');
+  const configuration = services.configurationOf(caller.workspace);
+  return requestRun(services.store, configuration, manager, { ...launch, askedBy: roleOf(caller) });
+}
+
+/** Undefined until the person has decided. */
+export function wasApproved(store: Store, runId: string): boolean | undefined {
+  if (getRun(store, runId).status === 'awaiting_review') return undefined;
+  return decisionsOf(store, runId).some(({ action }) => action === 'approve');
+}
+
+/** Newest first. */
+export function listRuns(store: Store, workspace: string, limit: number, offset: number): RunSummary[] {
+  return runsIn(store, workspace, limit, offset).map((run) => runSummary(store, run));
+}
+
+/** A session sees only the runs of its own workspace. */
+export function runFor(store: Store, { sessionId, workspace }: Asker, runId: string): Run {
+  const run = getRun(store, runId);
+  if (sessionId !== null && run.workspace !== workspace)
+    throw new Refusal(`${runId} belongs to another workspace. "workflow runs" lists the runs of this one.`);
+  return run;
+}
+
+/** Refuses a leader of any run but `runId`, where that is given. */
+export function leaderIn(store: Store, leaderId: string, runId?: string): LeaderView {
+  if (runId !== undefined) checkLeaderOf(store, leaderId, runId);
+  return leaderView(store, leaderId);
+}
+
+function checkLeaderOf(store: Store, leaderId: string, runId: string): void {
+  if (getLeader(store, leaderId).runId !== runId) throw new Refusal(`${leaderId} is not a leader of ${runId}.`);
+}
+
+/** Returns the decision's summary. */
+export function decide(
+  services: RunServices,
+  asker: Asker,
+  { runId, ...decision }: { runId: string; action: 'continue' | 'stop'; revision: number; reason: string },
+): string {
+  return decideCheckpoint(services, runId, { ...decision, by: deciderOf(services.store, asker, runId) });
+}
+
+/** Returns the decision's summary. */
+export function retry(
+  services: RunServices,
+  asker: Asker,
+  order: { leaderId: string; runId?: string; revision?: number | undefined; reason?: string },
+): string {
+  const { store } = services;
+  const { leaderId, runId = getLeader(store, leaderId).runId, revision, reason = '' } = order;
+  const by = deciderOf(store, asker, runId);
+  checkLeaderOf(store, leaderId, runId);
+  if (by === 'manager' && revision === undefined) throw new Refusal("Give the checkpoint's --revision.");
+  return retryLeader(services, leaderId, { by, reason, revision });
+}
+
+const roleOf = ({ origin }: Asker) => (origin === 'person' ? 'person' : 'manager');
+
+function deciderOf(store: Store, asker: Asker, runId: string): Decider['by'] {
+  const { managerId } = runFor(store, asker, runId);
+  const by = roleOf(asker);
+  if (by === 'manager' && managerId !== asker.sessionId)
+    throw new Refusal(`Nothing changed: ${runId} has another manager.`);
+  return by;
+}
+
+/** Says what is wrong with the result, if it is not accepted. */
+export function handIn(store: Store, { origin, sessionId }: Asker, result: string): string | undefined {
+  if (origin !== 'agent' || sessionId === null)
+    return 'only the leader itself can hand in its result. Send it a message instead.';
+  const complaint = offerResult(store, getLeader(store, sessionId), result);
+  return complaint && `not accepted. Correct this and hand it in again on standard input.\n${complaint}`;
+}
+
+export function liveRuns(store: Store): Run[] {
+  return openRuns(store).filter((run) => run.endedAt === null && run.status !== 'awaiting_review' && !run.treePaused);
+}
+
+/** The leaders that are at work in these runs, and how many could be. */
+export function slotUse(store: Store, runs: Run[]) {
+  const inRound = runs.filter((run) => run.status === 'running_round');
+  return {
+    runningLeaders: inRound.flatMap((run) => leadersWithStatus(store, run.id, 'running')).length,
+    slots: inRound.reduce((total, run) => total + grantedTo(store, run.managerId).maxConcurrency, 0),
+  };
+}
+
+// How sessions read, as leaders and as managers.
+
+export { fellAtChecks } from './runs/checks.ts';
+export { STAND_IN } from './runs/stand-in.ts';
+
+/** A leader reads as its run judged it, which its session alone cannot tell. */
+const LEADER_STATES: Record<LeaderStatus, SessionState> = {
+  queued: 'queued',
+  running: 'working',
+  completed: 'completed',
+  failed: 'failed',
+  budget_exhausted: 'failed',
+  cancelled: 'cancelled',
+  blocked: 'cancelled',
+};
+
+/** The state as its run makes it, if it has one. */
+export function stateOf(store: Store, session: Session): SessionState {
+  if (RULES[session.kind].isScheduledByRun) return LEADER_STATES[getLeader(store, session.id).status];
+  const managed = latestRunOf(store, session.id);
+  return managed ? managerState(session, managed) : session.state;
+}
+
+export function owesSynthesis(store: Store, managerId: string): boolean {
+  return openRuns(store).some((run) => run.managerId === managerId && run.expects === 'synthesis');
+}
+
+/** A manager that sleeps through a round is at work, and one whose latest run failed does not read as completed. */
+function managerState({ state }: Session, run: Run): SessionState {
+  if (run.endedAt === null) return 'working';
+  return state === 'completed' && run.status === 'failed' ? 'failed' : state;
+}
