@@ -1,3 +1,4 @@
+// oxlint-disable max-lines -- The contract is one list, which is read and searched whole.
 import { z } from 'zod';
 import {
   acceptedSchema,
@@ -8,6 +9,7 @@ import {
   type ChangeSetSummary,
   type FileDiff,
 } from './changes.ts';
+import { MAX_COMMENT_CHARACTERS, type Recipient, type ReviewComment } from './comments.ts';
 import type { Consent, ConsentTerms } from './consent.ts';
 import {
   MAX_SEARCH_CHARACTERS,
@@ -130,6 +132,16 @@ const changedFiles = changeSet.extend({
   paths: z.array(z.string().max(4096)).min(1).optional(),
   seen: seenSchema.optional(),
 });
+const commentText = z.string().trim().min(1).max(MAX_COMMENT_CHARACTERS);
+/** `seen` is the line as the person saw it, by which it is found if an agent has moved it meanwhile. */
+const newComment = changeSet.extend({
+  path,
+  side: diffSideSchema,
+  line: z.number().int().min(1),
+  seen: z.string().optional(),
+  text: commentText,
+});
+const comment = changeSet.extend({ commentId: z.number().int() });
 const task = inWorkspace.extend({ taskId: id });
 /** The text of a task.toml. */
 const taskFile = inWorkspace.extend({ text: z.string().max(MAX_TASK_CHARACTERS) });
@@ -344,10 +356,16 @@ export const engineCommands = {
   'changes.discard': action(changedFiles).gives<string[]>(),
   /** Takes the last apply back out of the folder, and stages it again. */
   'changes.undo': action(changeSet.extend({ accepted: acceptedSchema })).gives<ApplyOutcome>(),
-  /** Gives the agent that it went to. */
-  'changes.comment': action(
-    changeSet.extend({ path, side: diffSideSchema, line: z.number().int().min(1), text: message }),
-  ).gives<{ sessionId: string; title: string }>(),
+  /** Stores a comment and sends it at once. Gives the agent that it went to. */
+  'changes.comment': action(newComment).gives<Recipient>(),
+
+  'comments.list': query(changeSet).gives<ReviewComment[]>(),
+  /** Stores a draft, and gives its id. */
+  'comments.add': action(newComment).gives<number>(),
+  'comments.edit': action(comment.extend({ text: commentText })),
+  'comments.delete': action(comment),
+  /** Every draft, as one message for each agent. */
+  'comments.send': action(changeSet).gives<(Recipient & { comments: number })[]>(),
 
   /** The app's own `PI_FLEET_HOME` first, then every other that holds mail. */
   'mail.sets': query(nothing).gives<MailSetSummary[]>(),

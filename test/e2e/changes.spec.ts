@@ -63,7 +63,7 @@ test('a person reviews staged changes, comments, meets a conflict, applies, undo
     expect(server.requests[2].last.text).toMatch(/src\/links\.js\D+20[^]*Make it sixty\./);
     await expect(diff.getByRole('mark')).toHaveText(['30', '60']);
     await expect(diff).toContainText(
-      'The line then read export const days20 = 90;Make it sixty. Sent to “Keep links longer.”',
+      'The line then read export const days20 = 90;Make it sixty. Answer from “Keep links longer.”Sixty it is.',
     );
   });
 

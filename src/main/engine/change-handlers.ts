@@ -1,6 +1,13 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
-import { sendComment } from '../features/changes/comment.ts';
+import {
+  addComment,
+  deleteComment,
+  editComment,
+  listComments,
+  sendComment,
+  sendComments,
+} from '../features/changes/comment.ts';
 import { applySet, discardSet, undoSet } from '../features/changes/decisions.ts';
 import {
   changeSetOf,
@@ -17,7 +24,7 @@ import {
 import { sessionNamed } from '../sessions/session.ts';
 import type { Store } from '../platform/database/store.ts';
 
-export function changeHandlers(store: Store): Handlers<CommandsOf<'changes'>> {
+export function changeHandlers(store: Store): Handlers<CommandsOf<'changes' | 'comments'>> {
   const view = changeSetViewer(store);
   return {
     'changes.list': ({ workspace }) => listSets(store, workspace),
@@ -37,9 +44,11 @@ export function changeHandlers(store: Store): Handlers<CommandsOf<'changes'>> {
     'changes.apply': (decision) => applySet(store, decision),
     'changes.discard': (decision) => discardSet(store, decision),
     'changes.undo': ({ id, accepted }) => undoSet(store, id, accepted),
-    'changes.comment'(comment) {
-      const { id, title } = sendComment(store, comment);
-      return { sessionId: id, title };
-    },
+    'changes.comment': (comment) => sendComment(store, comment),
+    'comments.list': ({ id }) => listComments(store, id),
+    'comments.add': (comment) => addComment(store, comment),
+    'comments.edit': (edit) => editComment(store, edit),
+    'comments.delete': (which) => deleteComment(store, which),
+    'comments.send': ({ id }) => sendComments(store, id),
   };
 }

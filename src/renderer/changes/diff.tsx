@@ -1,13 +1,12 @@
-import { MessageSquare, Plus, UnfoldVertical } from 'lucide-react';
+import { Plus, UnfoldVertical } from 'lucide-react';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from 'react';
 import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
 import type { DiffSide, FileDiff } from '../../shared/changes.ts';
+import type { ReviewComment } from '../../shared/comments.ts';
 import { plural } from '../../shared/format.ts';
-import { spellOut } from '../../shared/unseen.ts';
-import { showChanges } from '../navigation/route.ts';
 import { indexAfterKey } from '../ui/keys.ts';
 import { Code } from './code.tsx';
-import { CommentForm, commentLabel, isSameLine, startComment, useComments, type SentComment } from './comments.tsx';
+import { CommentCard, CommentForm, commentLabel, isSameLine, startComment, useComments } from './comments.tsx';
 import { compareLines, type Line, type Pair } from './compare-lines.ts';
 import { diffRows, lineAt, linesToUnfold, nextChange, type DiffRow } from './diff-rows.ts';
 import type { Colours } from './highlight-worker.ts';
@@ -23,12 +22,12 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
   const showsWholeFile = useReview((review) => review.showsWholeFile);
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const pairs = useMemo(() => compareLines(before ?? '', after ?? ''), [before, after]);
+  const { draft, commentsOn, commented } = useComments({ id, path }, pairs);
   const rows = useMemo(
-    () => diffRows(pairs, layout, (line) => showsWholeFile || unfolded.has(line)),
-    [pairs, layout, showsWholeFile, unfolded],
+    () => diffRows(pairs, layout, (line) => showsWholeFile || unfolded.has(line) || commented.has(line)),
+    [pairs, layout, showsWholeFile, unfolded, commented],
   );
   const colours = { before: useColours(path, before), after: useColours(path, after) };
-  const { draft, sent } = useComments({ id, path });
   const [cursorKey, setCursorKey] = useState<string>();
   const [cursorSide, setCursorSide] = useState<DiffSide>('after');
   const cursor = Math.max(
@@ -100,7 +99,7 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
           line={line}
           numbered={layout === 'split' ? [line.side] : numbered}
           colours={colours[line.side]}
-          comments={sent.filter((comment) => isSameLine(line, comment.line))}
+          comments={commentsOn(layout === 'split' || row.pair.isChanged ? [line] : [row.pair.before, line])}
           isLink={kind === 'link'}
           isCursor={hasCursor && line === cursorLine}
           isDrafted={isSameLine(line, draft?.line)}
@@ -146,8 +145,6 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
   );
 }
 
-const QUOTED_CHARACTERS = 200;
-
 const CHANGES = {
   before: { name: 'removed', sign: '−' },
   after: { name: 'added', sign: '+' },
@@ -160,7 +157,7 @@ interface Props {
   /** The sides whose line numbers it has a column for. */
   numbered: DiffSide[];
   colours: Colours;
-  comments: SentComment[];
+  comments: ReviewComment[];
   isLink: boolean;
   isCursor: boolean;
   isDrafted: boolean;
@@ -190,23 +187,8 @@ function LineCell(props: Props) {
         <span className="diff-sign">{change?.sign}</span>
         <Code line={line} facing={facing} isLink={props.isLink} colours={colours[line.number - 1]} />
       </div>
-      {comments.map(({ line: then, text, to }, index) => (
-        <div key={index} className="card diff-comment">
-          {then.text !== line.text && (
-            <p className="clip muted small">
-              The line then read <code>{spellOut(then.text.trim().slice(0, QUOTED_CHARACTERS))}</code>
-            </p>
-          )}
-          <p className="verbatim">{text}</p>
-          <button
-            type="button"
-            className="row link small"
-            title="Show that conversation"
-            onClick={() => showChanges(setId, to.sessionId)}
-          >
-            <MessageSquare /> Sent to “{to.title}”
-          </button>
-        </div>
+      {comments.map((comment) => (
+        <CommentCard key={comment.id} setId={setId} comment={comment} />
       ))}
     </div>
   );

@@ -10,6 +10,7 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { hasCommandKey } from '../ui/shortcut.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { apply, askToDiscard } from './change-actions.ts';
+import { CommentsBar } from './comments.tsx';
 import { Diff } from './diff.tsx';
 import { FileList, LineCounts } from './file-list.tsx';
 import { fileNotes, powerOf } from './file-notes.ts';
@@ -69,6 +70,7 @@ export function Review({ set }: { set: ChangeSet }) {
           <StatusIcon status="working" /> Agents are still working, so more may change.
         </p>
       )}
+      <CommentsBar id={id} />
       <div className="review" onKeyDown={onKeyDown}>
         <div className="review-files">
           <div className="row review-bar">

@@ -55,7 +55,7 @@ export interface Route {
   taskId: string | null;
   /** Whose files are browsed, when not the conversation's own. */
   filesOf: string | null;
-  /** The session or run whose staged changes are reviewed. */
+  /** The session or run whose staged changes are reviewed. It stays set, so that Changes opens where it was left. */
   changesOf: string | null;
   overlay: Overlay | null;
 }
@@ -79,7 +79,7 @@ export function enterWorkspace(workspace: string): void {
 }
 
 export function showView(view: View): void {
-  useRoute.setState({ view, taskId: null, runId: null, leaderId: null, filesOf: null, changesOf: null });
+  useRoute.setState({ view, taskId: null, runId: null, leaderId: null, filesOf: null });
 }
 
 /** A run always has its manager's conversation beside it. */
@@ -148,6 +148,7 @@ const rememberedSchema = z.object({
     .catch(null),
   sessionId: id,
   runId: id,
+  changesOf: id.catch(null),
 });
 
 const keyOf = (workspace: string) => `place:${workspace}`;
@@ -172,11 +173,18 @@ function returnTo(workspace: string): void {
   });
 }
 
-/** Each workspace opens on the view, session and run that it was left on. */
+function forgetIfDeleted(changesOf: string): void {
+  call('changes.view', { id: changesOf, paths: [] }).catch(() => {
+    if (useRoute.getState().changesOf === changesOf) useRoute.setState({ changesOf: null });
+  });
+}
+
+/** Each workspace opens on the view, session, run and change set that it was left on. */
 export function rememberRoutes(): void {
-  useRoute.subscribe(({ workspace, view, sessionId, runId }: Route, previous) => {
+  useRoute.subscribe(({ workspace, view, sessionId, runId, changesOf }: Route, previous) => {
     if (workspace === null) return;
     if (workspace !== previous.workspace) returnTo(workspace);
-    else localStorage.setItem(keyOf(workspace), JSON.stringify({ view, sessionId, runId }));
+    else localStorage.setItem(keyOf(workspace), JSON.stringify({ view, sessionId, runId, changesOf }));
+    if (changesOf && view === 'changes' && previous.view !== 'changes') forgetIfDeleted(changesOf);
   });
 }

@@ -23,6 +23,7 @@ import { tableWrites } from './migrations/022-table-writes.ts';
 import { sessionKinds } from './migrations/023-session-kinds.ts';
 import { settling } from './migrations/024-settling.ts';
 import { rewind } from './migrations/025-rewind.ts';
+import { comments } from './migrations/026-comments.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -51,4 +52,5 @@ export const MIGRATIONS = [
   sessionKinds,
   settling,
   rewind,
+  comments,
 ];
