@@ -1,6 +1,7 @@
 import type { Bridge, WindowEvent } from '../../shared/bridge.ts';
 import type { Command, InputOf, OutputOf } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
+import { betweenKeys } from './between-keys.ts';
 
 declare global {
   interface Window {
@@ -11,6 +12,7 @@ declare global {
 /** As `call`, with the tables that the command read. */
 export async function read<Name extends Command>(name: Name, input: InputOf<Name>) {
   const answer = await window.quarterdeck.invoke(name, input);
+  await betweenKeys();
   if (!answer.ok) throw new Refusal(answer.message);
   return answer;
 }
@@ -22,7 +24,8 @@ export async function call<Name extends Command>(name: Name, input: InputOf<Name
 const listeners = new Set<(event: WindowEvent) => void>();
 
 // One subscription for the whole window: every batch that crosses the context bridge is copied.
-window.quarterdeck.subscribe((events) => {
+window.quarterdeck.subscribe(async (events) => {
+  await betweenKeys();
   for (const event of events) for (const listener of listeners) listener(event);
 });
 
