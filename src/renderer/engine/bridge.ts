@@ -23,11 +23,13 @@ export async function call<Name extends Command>(name: Name, input: InputOf<Name
 
 const listeners = new Set<(event: WindowEvent) => void>();
 
-// One subscription for the whole window: every batch that crosses the context bridge is copied.
-window.quarterdeck.subscribe(async (events) => {
+async function deliver(events: WindowEvent[]): Promise<void> {
   await betweenKeys();
   for (const event of events) for (const listener of listeners) listener(event);
-});
+}
+
+// One subscription for the whole window: every batch that crosses the context bridge is copied.
+window.quarterdeck.subscribe((events) => void deliver(events));
 
 /** Returns its own undoing. */
 export function onEvent(listener: (event: WindowEvent) => void): () => void {
