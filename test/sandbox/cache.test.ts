@@ -80,6 +80,14 @@ test('old entries go by themselves, and then the least recent over the limit', a
   expect(await afterTidying(1_500_000)).toEqual([last]);
 });
 
+test('a job runs though the tidying fails', async () => {
+  const { run, home } = openSandbox();
+  writeFiles(home, { 'cache/tidied/in-the-way': '' });
+  utimesSync(join(home, 'cache/tidied'), 0, 0);
+  await expect(tidyCache(home)).rejects.toThrow('EISDIR');
+  expect((await run('echo ran')).stdout).toBe('ran\n');
+});
+
 test('the command line checks the sandbox, shows the cache and prunes it', async () => {
   const { run, folder, home, environment } = openSandbox(IGNORING);
   const said = async (...argv) => (await quarterdeck({ workspace: folder, environment }, ...argv)).stdout;

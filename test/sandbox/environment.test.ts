@@ -156,6 +156,14 @@ describe('renaming a folder', () => {
     });
   });
 
+  test('works where the error names no folder', async () => {
+    const { exitCode, edits } = await open().run(`perl -e 'rename "a/two", "b" or die $!'`);
+    expect([exitCode, [...edits.keys()].toSorted((one, other) => one.localeCompare(other))]).toEqual([
+      0,
+      ['a/two', 'a/two/y', 'b', 'b/y'],
+    ]);
+  });
+
   test('a job with the network is not run twice, and is told what to do', async () => {
     const { exitCode, stderr } = await open().run(rename('a'), { network: true });
     expect([exitCode, stderr]).toEqual([1, expect.stringContaining('start with: mv FOLDER FOLDER.tmp')]);

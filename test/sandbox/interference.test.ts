@@ -2,12 +2,7 @@ import { readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { git, makeFolder, writeFiles } from '../support/folders.ts';
-import { file, openSandbox, shown } from './support.ts';
-
-/** A job with one program, `ours`. */
-const calling = (answer) => ({ shell: { files: {}, programs: ['ours'], answer } });
-const inShell = (script) => `PATH=$QUARTERDECK_PROGRAMS:$PATH; cd "$QUARTERDECK_FOLDER"; ${script}`;
-const DONE = { stdout: '', stderr: '', exitCode: 0 };
+import { calling, DONE, file, inShell, openSandbox, shown } from './support.ts';
 
 test('joining a child’s output takes nothing through a link that the child made', async () => {
   const outside = makeFolder(onTestFinished, { 'out/mine': '' });

@@ -59,7 +59,13 @@ test('long output keeps its two ends, and endless output is stopped', async () =
   const { run } = openSandbox();
   const { stdout } = await run('echo first; head -c 36457280 /dev/zero; echo last');
   expect(stdout.replaceAll('\0', '')).toBe('first\n\n[2,902,859 bytes are left out here]\nlast\n');
-  expect(await run('yes')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('printed over 64 MiB') });
+  const flood = await run('touch edit; mkdir node_modules; yes');
+  expect([flood.exitCode, flood.stderr, flood.edits.size]).toEqual([
+    1,
+    expect.stringContaining('printed over 64 MiB'),
+    0,
+  ]);
+  expect((await run('ls')).stdout).toBe('');
 });
 
 test('what a command leaves running ends with it', async () => {

@@ -10,6 +10,11 @@ import { makeFolder, makeRepository, writeFiles } from '../support/folders.ts';
 
 export const file = (text, mode = 0o644) => ({ kind: 'file', mode, content: Buffer.from(text) });
 
+/** A job with one program, `ours`. */
+export const calling = (answer) => ({ shell: { files: {}, programs: ['ours'], answer } });
+export const inShell = (script) => `PATH=$QUARTERDECK_PROGRAMS:$PATH; cd "$QUARTERDECK_FOLDER"; ${script}`;
+export const DONE = { stdout: '', stderr: '', exitCode: 0 };
+
 /** A repository, a home folder with Quarterdeck's in it, and `run`, which takes a script and the rest of a job. */
 export function openSandbox(files = {}, { homeFiles = {}, variables = {}, route = () => undefined } = {}) {
   const folder = makeRepository(onTestFinished, files);

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import { realPathOf } from '../../platform/config/scopes.ts';
 import type { RunInSandbox, SandboxJob } from './sandbox-job.ts';
+import type { AreaView } from './sandbox/area-view.ts';
 import { bubblewrap } from './sandbox/bubblewrap.ts';
 import { CacheEntry } from './sandbox/cache-entry.ts';
 import { forgetCache, tidyCache } from './sandbox/cache-upkeep.ts';
@@ -86,14 +87,24 @@ export class Sandbox {
     this.#inBackground(tidyCache(home));
     const folders: string[] = [];
     let enclosure: Enclosure | undefined;
+    const endTurn = await entry.beginTurn();
     try {
+      await entry.vacate();
       enclosure = (await this.#takeSpare(entry, job)) ?? (await this.#openOrNoteFault(entry, job));
       const newFolder = () => folders[folders.push(makeJobFolder(entry)) - 1] ?? '';
       if (job.expectsMore) this.#makeSpare(entry, job);
       const watcher = new Watcher(limitsIn(job.folder, this.#machine.environment), entry);
       const { scan } = this.#projectOf(job.folder);
-      return await runJob(job, { enclosure, scan, watcher, newFolder }, signal);
+      // The spare has the same layers mounted.
+      const moveOut = () => (this.#dropSpare(entry.root), newFolder());
+      const onStart = (views: AreaView[]) => {
+        entry.occupy({ layers: views.map(({ layers }) => layers), moveOut });
+        endTurn();
+      };
+      return await runJob(job, { enclosure, entry, scan, watcher, newFolder, onStart }, signal);
     } finally {
+      endTurn();
+      await entry.leave();
       this.#spent.push(...folders);
       await this.#dismiss(enclosure).finally(() => entry.release());
     }

@@ -5,7 +5,7 @@ import { secretMatcher } from '../../../core/files/secret-files.ts';
 import type { Tree } from '../../../core/files/tree.ts';
 import { DIRECTORY, FILE_MODE, fingerprintOf, type Version } from '../../../core/files/version.ts';
 import type { SandboxJob, Versions } from '../sandbox-job.ts';
-import type { CacheEntry } from './cache-entry.ts';
+import type { CacheEntry, Layers } from './cache-entry.ts';
 import { cleanSettings } from './credentials.ts';
 import { checkRelative, statOf, textOf } from './disk.ts';
 import { ignoreMatcher } from './ignore-rules.ts';
@@ -19,7 +19,7 @@ import type { Area, Survey } from './survey.ts';
 /** An area as a job sees it: the real folder without what is `hidden`, then the kept output, then what is staged. */
 export interface AreaView {
   area: Area;
-  layers: ReturnType<CacheEntry['layersOf']>;
+  layers: Layers;
   hidden: Set<string>;
   staged: Map<string, Version | null>;
   /** Settings without their credentials, in the place of hidden files. The session never has them. */
@@ -42,8 +42,6 @@ export interface JobViews {
   /** Takes a path in the project. */
   isSecret: (path: string) => boolean;
   withheld: string[];
-  /** These are added to the job's output. */
-  notes: string[];
 }
 
 interface Laying {
@@ -96,7 +94,6 @@ export async function layViews(job: SandboxJob, { survey, entry, scan, objects }
     gitPosition: positionOf(survey.git),
     isSecret,
     withheld: unseen.filter((path) => tracked.has(path) && !whole.has(path)),
-    notes: [],
   };
 
   const { common = '', innerWorktrees = [] } = survey.git;
@@ -119,7 +116,7 @@ export async function layViews(job: SandboxJob, { survey, entry, scan, objects }
     const kept = await KeptOutput.open(view.layers.folder);
     if (area.isWatched && !kept.isEmpty) {
       for (const root of await dropStaleOutput(view, kept, survey, isSecret))
-        result.notes.push(
+        entry.addNote(
           `${isProject ? root : join(area.real ?? '', root)} has changed in the person's folder, so you see theirs, without what you built or installed there.`,
         );
     }

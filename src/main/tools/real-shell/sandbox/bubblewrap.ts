@@ -80,6 +80,7 @@ class Bubblewrap implements NetworkEnclosure {
   readonly #mounted = new Map<string, Mounted>();
   /** The enclosure of the job that this one runs beside. */
   readonly #under: Bubblewrap | undefined;
+  #views: AreaView[] = [];
   /** All that bubblewrap and process 1 have reported. */
   #status = '';
 
@@ -99,7 +100,8 @@ class Bubblewrap implements NetworkEnclosure {
     try {
       writeFileSync(join(folder, 'filter'), callFilter());
       if (site.isSpare) await copySettings(site);
-      const mounts = mountsOf(site, (area) => overlayOf(area, site, under?.site));
+      const first = under && { folder: under.site.folder, views: under.#views };
+      const mounts = mountsOf(site, (area) => overlayOf(area, site, first));
       const pipes = await launch({
         folder,
         path: `${fetchedPrograms()}:${survey.variables.PATH}`,
@@ -133,6 +135,7 @@ class Bubblewrap implements NetworkEnclosure {
   }
 
   async start(views: AreaView[]): Promise<Running> {
+    this.#views = views;
     if (!this.#under) for (const view of views) await layWhiteouts(view);
     this.#holdProcess(true);
     const { stdout, stderr, go } = this.#pipes;
@@ -243,9 +246,10 @@ class Bubblewrap implements NetworkEnclosure {
   }
 }
 
-/** A job that runs beside another has that one's writes as its highest lower layer. */
-function overlayOf(area: Area, { entry, folder }: Site, under: Site | undefined): string[] {
-  const { hidden, output, staged } = entry.layersOf(area.name);
+/** A job that runs beside another has that one's layers, wherever they are by now, and its writes on top. */
+function overlayOf(area: Area, { entry, folder }: Site, under?: { folder: string; views: AreaView[] }): string[] {
+  const { hidden, output, staged } =
+    under?.views.find((view) => view.area === area)?.layers ?? entry.layersOf(area.name);
   const [upper, work] = [join(folder, area.name), join(folder, `${area.name}.work`)];
   for (const own of [upper, work]) mkdirSync(own);
   const base = area === NEW_STORES ? [newStoresBase(entry)] : area.real ? [realPathOf(area.real), hidden] : [];

@@ -1,12 +1,14 @@
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { namesIn, removeTree } from './disk.ts';
+import { namesIn, removeTree, splitNames, textOf } from './disk.ts';
 import { KeptOutput } from './kept-output.ts';
+import { forgetLaid } from './laid-files.ts';
 
 const RETRY_MS = 50;
+const NOTES_FILE = 'notes';
 /** macOS sweeps old-looking files out of the usual temporary folder, and a clone's files keep their dates. */
 const OUTER_FOLDER = process.platform === 'darwin' ? '/private/var/tmp' : '/var/tmp';
 /** A session's /tmp and its git state are its own. */
@@ -14,6 +16,19 @@ const INHERITED_AREA = /^(?:project$|store)/;
 
 /** The latest work on each entry in this process. A session tree is driven by one process, so no other changes it. */
 const turns = new Map<string, Promise<unknown>>();
+
+/** The job that runs on each entry's layers. */
+const tenants = new Map<string, Tenant & { entry: CacheEntry }>();
+
+/** The layers of an area, the lowest first, and the folder that holds their records. */
+export type Layers = Record<'folder' | 'hidden' | 'output' | 'staged', string>;
+
+interface Tenant {
+  /** These are given their new paths if they move. */
+  layers: Layers[];
+  /** Called before they move. It gives a folder for them, which lasts as long as the job. */
+  moveOut(): string;
+}
 
 export function cacheFolder(home: string): string {
   return join(home, 'cache');
@@ -93,7 +108,14 @@ export class CacheEntry {
     const child = await CacheEntry.#share(root);
     try {
       await child.inTurn(async () => {
-        await parent.inTurn(() => parent.#eachArea(child, (own, childs) => own.absorb(childs)));
+        await child.vacate();
+        await parent.inTurn(() =>
+          parent.#eachArea(child, async (own, childs) => {
+            if (!childs.hasOwnWrites) return;
+            await parent.vacate();
+            await own.absorb(childs);
+          }),
+        );
         rmSync(CacheEntry.labelOf(root), { force: true });
       });
     } finally {
@@ -121,8 +143,8 @@ export class CacheEntry {
     return undefined;
   }
 
-  /** The layers of an area, the lowest first. They are made when first asked for, and stay for as long as the entry. */
-  layersOf(area: string): { folder: string; hidden: string; output: string; staged: string } {
+  /** They are made when first asked for. */
+  layersOf(area: string): Layers {
     const folder = join(this.root, area);
     const layers = { hidden: join(folder, 'hidden'), output: join(folder, 'output'), staged: join(folder, 'staged') };
     if (!existsSync(layers.staged)) for (const layer of Object.values(layers)) mkdirSync(layer, { recursive: true });
@@ -135,6 +157,55 @@ export class CacheEntry {
     const done = turn.catch(() => {}).then((): unknown => turns.get(this.root) === done && turns.delete(this.root));
     turns.set(this.root, done);
     return turn;
+  }
+
+  /** Takes a turn that lasts until the function that it gives is called. */
+  beginTurn(): Promise<() => void> {
+    return new Promise((begin) => void this.inTurn(() => new Promise<void>((end) => begin(end))));
+  }
+
+  /** In a turn: notes that this job runs on the layers, until it calls `leave`. */
+  occupy(tenant: Tenant): void {
+    tenants.set(this.root, { ...tenant, entry: this });
+  }
+
+  leave(): Promise<unknown> {
+    return this.inTurn(async () => tenants.get(this.root)?.entry === this && tenants.delete(this.root));
+  }
+
+  /**
+   * In a turn, before any change to the layers. The kernel leaves undefined what an overlay shows once its layers change, and
+   * a job's writes are judged against them. So another job that runs on them takes them along, and the entry gets a copy.
+   */
+  async vacate(): Promise<void> {
+    const tenant = tenants.get(this.root);
+    if (!tenant || tenant.entry === this) return;
+    tenants.delete(this.root);
+    const away = tenant.moveOut();
+    for (const layers of tenant.layers) {
+      const kept = await KeptOutput.open(layers.folder);
+      await kept.replaceWithCopy(() => {
+        for (const layer of [layers.hidden, layers.staged]) forgetLaid(layer);
+        for (const name of ['hidden', 'output', 'staged'] as const) {
+          const place = join(away, `${basename(layers.folder)}.${name}`);
+          renameSync(layers[name], place);
+          mkdirSync(layers[name]);
+          layers[name] = place;
+        }
+        return layers.output;
+      });
+    }
+  }
+
+  /** A note waits in the entry, since the job that made it may be cancelled or run again. */
+  addNote(note: string): void {
+    appendFileSync(join(this.root, NOTES_FILE), `${note}\0`);
+  }
+
+  takeNotes(): string[] {
+    const notes = splitNames(textOf(join(this.root, NOTES_FILE)));
+    if (notes.length > 0) rmSync(join(this.root, NOTES_FILE));
+    return notes;
   }
 
   release(): void {
@@ -156,6 +227,7 @@ export class CacheEntry {
   }
 
   async #inherit(roots: string[]): Promise<void> {
+    await this.vacate();
     for (const area of this.#inheritedAreas()) rmSync(join(this.root, area, 'output.json'), { force: true });
     const root = roots.find((one) => existsSync(CacheEntry.labelOf(one)));
     if (!root) return;

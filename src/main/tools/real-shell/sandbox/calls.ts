@@ -222,12 +222,13 @@ export function callOf(caller: CallingProcess, calling: CallingJob): SandboxCall
 /** A sandbox cannot be given the network once it runs. So a second one starts on its files, and what that writes is copied in. */
 async function runWithNetwork(caller: CallingProcess, calling: CallingJob, command: Command, signal: AbortSignal) {
   const { job, enclosure, views, watcher } = calling;
-  const beside = await enclosure.beside(calling.newFolder());
+  // The job's layers must not move while they are being mounted.
+  const beside = await enclosure.site.entry.inTurn(() => enclosure.beside(calling.newFolder()));
   try {
     writeJobScript(beside, { ...command, mergesOutput: job.mergesOutput }, watcher.kernelLimits);
     const running = await beside.start(views);
-    const supervisor = new Supervisor(running, command.timeoutMs, (text) => job.onOutput?.(text), signal);
-    const ended = await watcher.watch(running, supervisor.ended);
+    const ended = await new Supervisor(running, watcher, command.timeoutMs, (text) => job.onOutput?.(text), signal)
+      .ended;
     if (!watcher.breach) await deliver(caller, enclosure, (folder) => beside.deliveries(views, folder));
     return ended;
   } finally {

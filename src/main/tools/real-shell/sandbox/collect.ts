@@ -10,6 +10,7 @@ import { DIRECTORY, isSameVersion, type Version } from '../../../core/files/vers
 import { TMP_MOUNT } from '../../../core/files/view.ts';
 import type { SandboxEdit, SandboxOutcome } from '../sandbox-job.ts';
 import { knownFingerprint, treesOf, type AreaTrees, type AreaView, type JobViews } from './area-view.ts';
+import type { CacheEntry } from './cache-entry.ts';
 import { statOf } from './disk.ts';
 import { ignoreMatcher } from './ignore-rules.ts';
 import { KeptOutput, type OutputChange } from './kept-output.ts';
@@ -34,6 +35,7 @@ interface Collecting extends JobViews {
   survey: Survey;
   scan: ProjectScan;
   enclosure: Enclosure;
+  entry: CacheEntry;
 }
 
 /** What a job did in one area. */
@@ -60,9 +62,6 @@ export async function collect(job: Collecting): Promise<Collected> {
       const changes = await job.enclosure.changes(view);
       if (changes.written.length + changes.gone.length === 0) continue;
       const kept = await KeptOutput.open(view.layers.folder);
-      // Output that another job has added meanwhile would look like something that this one removed.
-      if (kept.builtAt >= job.laidAt)
-        changes.gone = changes.gone.filter((path) => !statOf(join(view.layers.output, path)));
       const written = new RealFolder(changes.root, view.layers.folder);
       const touched = { view, trees: treesOf(view), changes, written, kept };
       if (view.area.kind === 'git') collectGit(touched, job, collected);
@@ -73,6 +72,7 @@ export async function collect(job: Collecting): Promise<Collected> {
     return { edits: new Map(), tmpEdits: new Map(), gitEdits: new Map(), notes: [error.message], isRefused: true };
   }
 
+  if (sortings.some(([, { output }]) => output.length > 0)) await job.entry.vacate();
   for (const [{ view, trees, changes, kept }, { output }] of sortings)
     await kept.take(changes.root, output, trees.real, view.area.isWatched ? view.area.real : undefined);
   const more = collected.notes.splice(MAX_NOTES).length;

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { MEBIBYTE } from '../../../core/files/limits.ts';
 import { joinPath, pathWithin, splitPath } from '../../../core/files/paths.ts';
 import type { Tree } from '../../../core/files/tree.ts';
 import type { RunInSandbox, SandboxJob } from '../sandbox-job.ts';
@@ -11,6 +12,8 @@ const FAILED_RENAME = /cross-device link/i;
 const MAX_LINES = 20;
 const MAX_RERUNS = 3;
 const MAX_SEARCHED_FOLDERS = 5000;
+/** How much is copied for a program that names no folder. A small file counts as the least. */
+const BLIND_COPY = { bytes: 64 * MEBIBYTE, leastBytes: MEBIBYTE / 64 };
 
 /** Ends an attempt before anything of it is kept. */
 class Stuck extends Error {
@@ -47,9 +50,11 @@ export function checkFolderMoves({ copiedFirst = [], cwd }: SandboxJob, attempt:
     .filter((line) => FAILED_RENAME.test(line))
     .slice(0, MAX_LINES);
   const copied = copiedFirst.flat();
-  const folders = foldersNamed(lines, cwd, attempt, copied.length > 0).filter((folder) => !copied.includes(folder));
+  const named = lines.flatMap((line) => sourceIn(line) ?? []);
+  const suspects = named.length > 0 ? foldersNamed(named, cwd, attempt, copied.length > 0) : smallFolders(attempt);
+  const folders = suspects.filter((folder) => !copied.includes(folder));
   if (folders.length > 0 && !attempt.hadEffects && copiedFirst.length < MAX_RERUNS) throw new Stuck(folders);
-  if (folders.length === 0 && !lines.some((line) => line.includes('os error 18'))) return [];
+  if (folders.length === 0 && named.length > 0) return [];
   return [
     'A folder that was there before the command cannot be renamed in the sandbox, except by mv. To let another program ' +
       'rename it, start with: mv FOLDER FOLDER.tmp && mv FOLDER.tmp FOLDER',
@@ -57,7 +62,7 @@ export function checkFolderMoves({ copiedFirst = [], cwd }: SandboxJob, attempt:
 }
 
 /** A job that is stuck a second time is likely to be in a loop, so it gets the neighbours of each folder too. */
-function foldersNamed(lines: string[], cwd: string, { views, paths }: Attempt, withNeighbours: boolean) {
+function foldersNamed(words: string[], cwd: string, { views, paths }: Attempt, withNeighbours: boolean) {
   const roots = new Map([
     ['project', paths.project],
     ['tmp', paths.tmp],
@@ -76,11 +81,32 @@ function foldersNamed(lines: string[], cwd: string, { views, paths }: Attempt, w
     const end = posix.normalize(word).replaceAll(/^(?:\.\.\/)+|\/$/g, '');
     return areas.flatMap((area) => foldersEndingIn(area.tree, end).map((path) => ({ ...area, path })));
   };
-  const named = lines.flatMap((line) => sourceIn(line) ?? []).flatMap(locate);
-  const folders = named.flatMap(({ root, tree, path }) =>
-    (withNeighbours ? [path, ...foldersIn(tree, splitPath(path).folder)] : [path]).map((one) => `${root}/${one}`),
-  );
+  const folders = words
+    .flatMap(locate)
+    .flatMap(({ root, tree, path }) =>
+      (withNeighbours ? [path, ...foldersIn(tree, splitPath(path).folder)] : [path]).map((one) => `${root}/${one}`),
+    );
   return [...new Set(folders)];
+}
+
+/** The workspace's top folders, as far as they are quickly copied. Every folder in a copy can be renamed. */
+function smallFolders({ views, paths }: Attempt): string[] {
+  const view = views.find(({ area }) => area.kind === 'project');
+  if (!view) return [];
+  const tree = treesOf(view).before;
+  let room = BLIND_COPY.bytes;
+  const fits = (folder: string) => {
+    const inside = [folder];
+    let left = room;
+    for (const path of inside) {
+      if ((left -= Math.max(tree.details(path).size, BLIND_COPY.leastBytes)) < 0) return false;
+      for (const name of tree.list(path).keys()) inside.push(joinPath(path, name));
+    }
+    room = left;
+    return true;
+  };
+  const tops = foldersIn(tree, pathWithin(paths.project, paths.realWorkspace) ?? '');
+  return tops.filter(fits).map((folder) => `${paths.project}/${folder}`);
 }
 
 /** As Python, Node, Go, Ruby and Java word it. Rust names no path. */

@@ -72,6 +72,11 @@ export class KeptOutput {
     return this.#roots.size === 0;
   }
 
+  /** Whether it is more than what it inherited. */
+  get hasOwnWrites(): boolean {
+    return this.#roots.values().some(({ version, inherited }) => version !== inherited);
+  }
+
   holds(root: string): boolean {
     return this.#roots.has(root);
   }
@@ -125,8 +130,14 @@ export class KeptOutput {
     if (changes.length === 0) return this.saveTimes();
     await this.#change(async () => {
       for (const { path, isGone } of changes) {
-        const place = await makeRoom(this.files, path);
-        if (!isGone) await rename(join(from, path), place);
+        const [source, place] = [join(from, path), join(this.files, path)];
+        makeFoldersAbove(this.files, path);
+        // A written folder is a new one, so only a job that ran beside this one can have made it here too.
+        if (!isGone && [source, place].every((one) => statOf(one)?.isDirectory())) await moveNewer(source, place);
+        else {
+          await removeTree(place);
+          if (!isGone) await rename(source, place);
+        }
         if (real.kindOf(path) === 'directory' || (isGone && real.kindOf(path))) this.removed.add(path);
       }
       for (const root of new Set(changes.map((change) => change.root))) {
@@ -134,6 +145,14 @@ export class KeptOutput {
         this.#roots.set(root, { ...this.#roots.get(root), realTime, version: randomUUID() });
       }
       this.builtAt = Date.now();
+    });
+  }
+
+  /** `moveAway` leaves an empty folder in the place of the files, and says where it has put them. */
+  replaceWithCopy(moveAway: () => string): Promise<void> {
+    return this.#change(async () => {
+      const moved = moveAway();
+      if (!this.isEmpty) await runTool('cp', [SHARE, `${moved}/.`, this.files]);
     });
   }
 
@@ -152,7 +171,6 @@ export class KeptOutput {
   /** Takes what a child has written since it inherited. Where both have written, the newer of each file stays. */
   async absorb(child: KeptOutput): Promise<void> {
     const written = [...child.#roots].filter(([, { version, inherited }]) => version !== inherited);
-    if (written.length === 0) return;
     const isAsInherited = (path: string) => this.#roots.get(path)?.version === child.#roots.get(path)?.inherited;
     const isChildsAlone = this.#roots.keys().every(isAsInherited);
     rmSync(child.#record);

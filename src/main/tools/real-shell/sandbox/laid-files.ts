@@ -52,7 +52,7 @@ export async function layFiles(
   const fresh = [...stamps.keys()].filter((path) => laid.get(path) !== stamps.get(path));
   if (stale.length + fresh.length === 0) return;
 
-  rmSync(file, { force: true });
+  forgetLaid(root);
   for (const path of stale.toSorted((one, other) => other.length - one.length)) await takeAway(root, path, stamps);
   for (const [index, path] of fresh.toSorted((one, other) => one.length - other.length).entries()) {
     checkRelative(path);
@@ -61,6 +61,11 @@ export async function layFiles(
     if (index % FILES_IN_A_TURN === FILES_IN_A_TURN - 1) await nextTurn();
   }
   if (stamps.size > 0) writeRecord(file, [...stamps]);
+}
+
+/** The next `layFiles` starts afresh. */
+export function forgetLaid(root: string): void {
+  rmSync(`${root}.json`, { force: true });
 }
 
 /** A folder stays for as long as something is in it. */

@@ -5,7 +5,8 @@ import { withLinesAdded } from '../../../core/files/lines.ts';
 import { joinPath } from '../../../core/files/paths.ts';
 import { TMP_MOUNT } from '../../../core/files/view.ts';
 import type { SandboxJob, SandboxOutcome } from '../sandbox-job.ts';
-import { layViews, treesOf, type JobViews } from './area-view.ts';
+import { layViews, treesOf, type AreaView, type JobViews } from './area-view.ts';
+import type { CacheEntry } from './cache-entry.ts';
 import { callOf, openChannel, readFromJob, type CallingProcess } from './calls.ts';
 import { collect } from './collect.ts';
 import { checkRelative } from './disk.ts';
@@ -25,9 +26,12 @@ const MAX_SEARCHED_CHARACTERS = 100_000;
 
 interface JobServices {
   enclosure: Enclosure;
+  entry: CacheEntry;
   scan: ProjectScan;
   watcher: Watcher;
   newFolder: () => string;
+  /** Ends the entry's turn, in which the job is laid out and started. */
+  onStart(views: AreaView[]): void;
 }
 
 export function checkJob({ argv, cwd, variables, shell }: SandboxJob): void {
@@ -45,10 +49,10 @@ export function checkJob({ argv, cwd, variables, shell }: SandboxJob): void {
 
 /** Lays the job's files out, runs it in an enclosure that is ready, and sorts what it wrote. */
 export async function runJob(job: SandboxJob, services: JobServices, signal: AbortSignal): Promise<SandboxOutcome> {
-  const { enclosure, scan, watcher } = services;
+  const { enclosure, entry, scan, watcher } = services;
   const { site, paths } = enclosure;
-  const { survey, entry } = site;
-  const laid = await entry.inTurn(() => layViews(job, { survey, entry, scan, objects: paths.objects }));
+  const { survey } = site;
+  const laid = await layViews(job, { survey, entry, scan, objects: paths.objects });
   const project = laid.views.find(({ area }) => area.kind === 'project');
   if (!job.shell && job.cwd && project && !treesOf(project).before.kindOf(joinPath(survey.prefix, job.cwd)))
     throw new Refusal(`The folder ${job.cwd} does not exist. Run it from another.`);
@@ -72,11 +76,11 @@ export async function runJob(job: SandboxJob, services: JobServices, signal: Abo
   const hadEffects = job.network || timedOut || called.values().some((name) => name !== 'edit');
   const { views } = laid;
   const moves = checkFolderMoves(job, { printed: `${stdout}\n${stderr}`, views, paths, hadEffects });
-  const { isRefused, notes, ...edits } = await entry.inTurn(() => collect({ ...laid, survey, scan, enclosure }));
+  const { isRefused, notes, ...edits } = await entry.inTurn(() => collect({ ...laid, survey, scan, enclosure, entry }));
 
   const fromJob = (name: string) => (job.shell ? readFromJob(join(site.folder, 'calls', name)) : undefined);
   const noted = [
-    ...laid.notes,
+    ...entry.takeNotes(),
     ...moves,
     ...mountsNote(paths, stdout + stderr),
     ...leftNote(fromJob(LEFT_FILE)),
@@ -122,11 +126,12 @@ async function supervise(
   }
   try {
     signal.throwIfAborted();
-    const running = await enclosure.site.entry.inTurn(() => enclosure.start(laid.views));
+    const running = await enclosure.start(laid.views);
+    services.onStart(laid.views);
     const either = AbortSignal.any([signal, over.signal]);
-    const supervisor = new Supervisor(running, job.timeoutMs, (text) => job.onOutput?.(text), either);
+    const supervisor = new Supervisor(running, watcher, job.timeoutMs, (text) => job.onOutput?.(text), either);
     started.resolve(supervisor);
-    return await watcher.watch(running, supervisor.ended);
+    return await supervisor.ended;
   } finally {
     over.abort(new Refusal('The script has ended.'));
   }

@@ -6,14 +6,14 @@ import { AwakeTimer } from '../../../platform/clock/awake-timer.ts';
 import { textOfBytes } from '../../shell/lossless-text.ts';
 import { TIMED_OUT_EXIT_CODE } from '../../shell/program.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
-import { withLinesAdded } from '../../../core/files/lines.ts';
 import type { Printed } from '../sandbox-job.ts';
 import type { Running } from './route.ts';
+import { DROPPED, type Watcher } from './watcher.ts';
 
 /** This much of a stream's start is kept, and as much of its end. */
 const KEPT_BYTES = 16 * MEBIBYTE;
 const MAX_PRINTED_BYTES = 64 * MEBIBYTE;
-const FLOODED = `It printed over ${MAX_PRINTED_BYTES / MEBIBYTE} MiB, and was stopped. Ask it for less.`;
+const FLOODED = `It printed over ${MAX_PRINTED_BYTES / MEBIBYTE} MiB, ${DROPPED} Ask it for less.`;
 
 export interface Ended extends Printed {
   timedOut: boolean;
@@ -24,37 +24,39 @@ export class Supervisor {
   /** Throws the signal's reason, once every process is gone. */
   readonly ended: Promise<Ended>;
   readonly #running: Running;
+  readonly #watcher: Watcher;
   #timer: AwakeTimer;
   #timeoutMs: number;
   #waits = 0;
   #printed = 0;
-  #cause: { exitCode: number; message?: string } | undefined;
+  #timedOut = false;
 
   constructor(
     running: Running,
+    watcher: Watcher,
     timeoutMs: number,
     onOutput: ((text: string) => void) | undefined,
     signal: AbortSignal,
   ) {
-    [this.#running, this.#timeoutMs] = [running, timeoutMs];
+    [this.#running, this.#watcher, this.#timeoutMs] = [running, watcher, timeoutMs];
     this.#timer = this.#startTimer();
     const abort = addAbortListener(signal, () => running.kill());
     const [stdout, stderr] = [this.#follow(running.stdout, onOutput), this.#follow(running.stderr, onOutput)];
-    this.ended = running.ended
+    const ended = running.ended
       .then((exitCode) => {
         signal.throwIfAborted();
-        const message = this.#cause?.message;
         return {
           stdout: stdout.text(),
-          stderr: withLinesAdded(stderr.text(), message ? `quarterdeck: ${message}\n` : ''),
-          exitCode: this.#cause?.exitCode ?? exitCode,
-          timedOut: this.#cause?.exitCode === TIMED_OUT_EXIT_CODE,
+          stderr: stderr.text(),
+          exitCode: this.#timedOut ? TIMED_OUT_EXIT_CODE : exitCode,
+          timedOut: this.#timedOut,
         };
       })
       .finally(() => {
         this.#timer.cancel();
         abort[Symbol.dispose]();
       });
+    this.ended = watcher.watch(running, ended);
   }
 
   /** The job's time stands still meanwhile. */
@@ -88,19 +90,17 @@ export class Supervisor {
   }
 
   #startTimer(): AwakeTimer {
-    return new AwakeTimer(this.#timeoutMs, () => this.#end({ exitCode: TIMED_OUT_EXIT_CODE }));
-  }
-
-  #end(cause: { exitCode: number; message?: string }): void {
-    this.#cause ??= cause;
-    this.#running.kill();
+    return new AwakeTimer(this.#timeoutMs, () => {
+      this.#timedOut = true;
+      this.#running.kill();
+    });
   }
 
   #follow(stream: Readable, onOutput: ((text: string) => void) | undefined): StreamEnds {
     const decoder = new StringDecoder();
     const ends = new StreamEnds();
     stream.on('data', (chunk: Buffer) => {
-      if ((this.#printed += chunk.length) > MAX_PRINTED_BYTES) return this.#end({ exitCode: 1, message: FLOODED });
+      if ((this.#printed += chunk.length) > MAX_PRINTED_BYTES) return this.#watcher.stop(FLOODED);
       ends.add(chunk);
       onOutput?.(decoder.write(chunk));
     });

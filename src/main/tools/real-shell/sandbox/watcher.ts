@@ -29,7 +29,7 @@ const THREADS = { each: 4, more: 2048 };
 
 const inMebibytes = (bytes: number) => `${formatNumber(Math.round(bytes / MEBIBYTE))} MiB`;
 const raise = (key: string) => `The person can raise shell.${key} in Settings.`;
-const DROPPED = 'so it was stopped and nothing that it wrote was kept.';
+export const DROPPED = 'so it was stopped and nothing that it wrote was kept.';
 
 /** What a running sandbox held when it was last looked at. */
 interface Held {
@@ -91,7 +91,7 @@ export class Watcher {
         const began = performance.now();
         // A look fails when the machine is short of processes or files, and the next may succeed.
         const breach = await look().catch(() => undefined);
-        if (!over.signal.aborted) this.#stop(breach);
+        if (!over.signal.aborted) this.stop(breach);
         pause = Math.max(pauseMs, Math.min((performance.now() - began) * PAUSE_RATIO, LONGEST_PAUSE_MS));
       }
     };
@@ -101,7 +101,7 @@ export class Watcher {
     try {
       const result = await ended.finally(() => over.abort());
       own.unnamed = 0;
-      if (!this.breach) this.#stop(await this.#lookAtFiles(own, { unlocks: true }));
+      if (!this.breach) this.stop(await this.#lookAtFiles(own, { unlocks: true }));
       if (this.breach) await removeFolders(running.writes.folders);
       else this.#kept.add(own.written);
       return result;
@@ -110,7 +110,7 @@ export class Watcher {
     }
   }
 
-  #stop(breach: string | undefined): void {
+  stop(breach: string | undefined): void {
     if (breach === undefined) return;
     this.breach ??= breach;
     for (const stop of this.#stops) stop();
