@@ -304,7 +304,7 @@ interface Scan {
 }
 
 const GIT_TIMEOUT_MS = 30_000;
-const DEPENDENCIES = /^(?:\.git|node_modules|\.?venv|__pycache__|target)$/;
+export const DEPENDENCIES = /^(?:\.git|node_modules|\.?venv|__pycache__|target)$/;
 const STATUS =
   'status --porcelain=v2 -z --branch --no-ahead-behind --no-renames -uall --ignored=matching --ignore-submodules .';
 /** A record of `git status --porcelain=v2`: changed, unmerged, or untracked or ignored. */
@@ -402,7 +402,7 @@ async function walk(root: string, starts: string[]): Promise<Scan> {
 }
 
 /** With these options, git does not even refresh its index. */
-function readOnly(cwd: string) {
+export function readOnly(cwd: string) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));
   return { cwd, env: { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0' }, timeout: GIT_TIMEOUT_MS };
 }

@@ -64,7 +64,7 @@ function askForHead(git: string): string | undefined {
 
 // Git for a repository that is not trusted. It runs no hook and no monitor, and fetches nothing.
 
-const NO_PROGRAMS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+export const NO_PROGRAMS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 const SETTING = /([^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g;
 const NAMES_A_PROGRAM = /^(?:filter|hook)\./;
 

@@ -24,6 +24,7 @@ import { sessionKinds } from './migrations/023-session-kinds.ts';
 import { settling } from './migrations/024-settling.ts';
 import { rewind } from './migrations/025-rewind.ts';
 import { comments } from './migrations/026-comments.ts';
+import { checkResults } from './migrations/027-check-results.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -53,4 +54,5 @@ export const MIGRATIONS = [
   settling,
   rewind,
   comments,
+  checkResults,
 ];
