@@ -53,7 +53,7 @@ describe.each([
     const { run } = open();
     await run('mkdir out; touch out/a');
     const started = Promise.withResolvers<void>();
-    let second;
+    let second: ReturnType<typeof run>;
     const first = around(run, 'rm out/a; ours', () => {
       second = around(run, 'ours; ls out', () => (started.resolve(), first));
       return started.promise;
