@@ -70,7 +70,7 @@ const FEATURES = {
     programs: ['programs/'],
     personOnly: ['runs/controls.ts', 'library/install.ts'],
   },
-  'features/chat/': { module: 'chat.ts', programs: ['chat-program.ts', 'reading-verbs.ts', 'mail/'], personOnly: [] },
+  'features/chat/': { module: 'chat.ts', programs: ['chat-program.ts', 'mail/'], personOnly: [] },
 };
 
 /** Why `file`, if it is a handler or a program, may not import `target`; null when it may. */

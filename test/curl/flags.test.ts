@@ -1,8 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { hostSchema } from '../../src/main/platform/config/web-addresses.ts';
-import { isListed } from '../../src/main/tools/integrations/curl/transfer.ts';
-import { curlProgram } from '../../src/main/tools/integrations/curl/curl-program.ts';
+import { curlProgram, isListed } from '../../src/main/tools/integrations/curl/curl-program.ts';
 import { startSite } from './site.ts';
 
 /** curl without a shell, allowed to reach the test's own site and nothing else. `~` stands for that site. */

@@ -1,5 +1,5 @@
 import { Refusal } from '../../shared/errors.ts';
-import type { Amount } from '../core/budget/admission.ts';
+import type { Amount } from '../core/budget/ledger.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { resolveEndpoint } from '../core/models/catalog.ts';
 import { pricingOf } from '../core/models/prices.ts';

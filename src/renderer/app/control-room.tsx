@@ -1,10 +1,13 @@
-import { useEffect, type ReactNode } from 'react';
+import { use, useEffect, type ReactNode } from 'react';
 import { Group, Panel, Separator, useDefaultLayout } from 'react-resizable-panels';
+import { Archive, Plus, SquareTerminal } from 'lucide-react';
+import { formatSpend, plural } from '../../shared/format.ts';
+import type { Activity } from '../../shared/workspaces.ts';
 import { ChangesView } from '../changes/changes-view.tsx';
 import { FilesView } from '../files/files-view.tsx';
 import { InboxView } from '../inbox/inbox-view.tsx';
 import { focusView, VIEW_ID } from '../navigation/focus.ts';
-import { openOverlay, useRoute, type View } from '../navigation/route.ts';
+import { openOverlay, showView, useRoute, VIEWS, type View } from '../navigation/route.ts';
 import { NeedsView } from '../needs/needs-view.tsx';
 import { useShortcuts } from '../palette/shortcuts.tsx';
 import { useNativeMenu } from '../palette/use-native-menu.ts';
@@ -18,12 +21,23 @@ import { AboveDock } from '../terminals/above-dock.tsx';
 import { Boundary } from '../ui/boundary.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { WorkflowsView } from '../workflows/workflows-view.tsx';
-import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
 import { WorkspaceNotices } from '../workspaces/workspace-notices.tsx';
+import { ChangesCount } from '../changes/changes-bar.tsx';
+import { useQuery } from '../engine/use-query.ts';
+import { InboxCount } from '../inbox/marks.tsx';
+import { openPalette, PALETTE_LETTER } from '../palette/actions.ts';
+import { startNewSession } from '../sessions/choices.ts';
+import { openArchive } from '../sessions/session-actions.ts';
+import { SessionList } from '../sessions/session-list.tsx';
+import { IconButton } from '../ui/button.tsx';
+import { moveAmongRows } from '../ui/keys.ts';
+import { Shortcut } from '../ui/shortcut.tsx';
+import { WorkspaceSwitcher } from '../workspaces/workspace-switcher.tsx';
+import { hideDock, showDock, TERMINAL_LETTER, useDock } from '../terminals/dock-state.ts';
+import { StatusIcon } from '../ui/status.tsx';
 import { DropTarget } from './drop-target.tsx';
 import { Overlays } from './overlays.tsx';
-import { Sidebar } from './sidebar.tsx';
-import { StatusBar } from './status-bar.tsx';
 
 function MainView({ view, runId }: { view: Exclude<View, 'conversation'>; runId: string | null }) {
   switch (view) {
@@ -127,5 +141,88 @@ function Columns({ sidebar, main, conversation }: Props) {
         </main>
       </Panel>
     </Group>
+  );
+}
+
+function Sidebar({ current }: { current: View }) {
+  const liveRuns = useQuery('activity.view', {}).data?.liveRuns ?? 0;
+  const needs = use(NeedsContext);
+  const counts: Partial<Record<View, ReactNode>> = {
+    needs: needs.length > 0 && <span className="pill attention">{needs.length}</span>,
+    runs: liveRuns > 0 && <span className="figure muted">{liveRuns} live</span>,
+    changes: <ChangesCount />,
+    inbox: <InboxCount />,
+  };
+  return (
+    <nav className="sidebar" aria-label="Sidebar" onKeyDown={moveAmongRows}>
+      <WorkspaceSwitcher />
+      <button type="button" className="entry search muted" onClick={openPalette}>
+        <span className="grow clip">Search or run…</span>
+        <Shortcut letter={PALETTE_LETTER} />
+      </button>
+      {VIEWS.map(({ view, label, icon: Icon }) => (
+        <button
+          key={view}
+          type="button"
+          className="entry"
+          aria-current={view === current}
+          onClick={() => showView(view)}
+        >
+          <Icon className="muted" />
+          <span className="grow clip">{label}</span>
+          {counts[view]}
+        </button>
+      ))}
+      <div className="row sidebar-heading">
+        <h2 className="caption grow">Sessions</h2>
+        <IconButton icon={Archive} label="Archived sessions" onClick={openArchive} />
+        <IconButton icon={Plus} label="New session" onClick={startNewSession} />
+      </div>
+      <div className="sidebar-sessions">
+        <SessionList />
+      </div>
+    </nav>
+  );
+}
+
+function describeWork({ slots, runningLeaders, workingSessions }: Activity): string | null {
+  if (slots > 0) return `${runningLeaders} of ${plural(slots, 'slot')}`;
+  return workingSessions > 0 ? `${plural(workingSessions, 'session')} working` : null;
+}
+
+function StatusBar() {
+  const { data: activity } = useQuery('activity.view', {});
+  const { trust, problems } = useWorkspace();
+  const needs = use(NeedsContext);
+  const isDockOpen = useDock((dock) => dock.isOpen);
+  const work = activity && describeWork(activity);
+  return (
+    <footer className="status-bar row muted small">
+      <span className="row">
+        <StatusIcon status={work ? 'working' : 'idle'} />
+        {work ?? 'Idle'}
+      </span>
+      <button type="button" className="row" aria-expanded={isDockOpen} onClick={isDockOpen ? hideDock : showDock}>
+        <SquareTerminal /> Terminal <Shortcut letter={TERMINAL_LETTER} />
+      </button>
+      {needs.length > 0 && (
+        <button type="button" className="row attention" onClick={() => showView('needs')}>
+          <StatusIcon status="needs_you" />
+          {needs.length} {needs.length === 1 ? 'needs' : 'need'} you <Shortcut letter="j" />
+        </button>
+      )}
+      <span className="grow" />
+      {problems.length > 0 && (
+        <button type="button" className="attention" onClick={() => openOverlay({ kind: 'problems' })}>
+          {plural(problems.length, 'configuration problem')}
+        </button>
+      )}
+      {activity && (
+        <button type="button" title="Spend by day and model" onClick={() => showView('spend')}>
+          Today {formatSpend(activity.today)}
+        </button>
+      )}
+      {trust.state !== 'none' && <span>Workspace {trust.state === 'trusted' ? 'trusted' : 'not trusted'}</span>}
+    </footer>
   );
 }

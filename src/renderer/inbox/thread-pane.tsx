@@ -1,27 +1,41 @@
-import { ArrowLeft } from 'lucide-react';
+import { ArrowLeft, ChevronDown, GitCommitHorizontal, GitPullRequest } from 'lucide-react';
 import { useState } from 'react';
-import { INBOX_PAGE, type ThreadAddress } from '../../shared/inbox.ts';
-import { CONDUCTOR } from '../../shared/mail.ts';
+import { create } from 'zustand';
+import { INBOX_PAGE, ticketOf, type MailAgent, type ThreadAddress } from '../../shared/inbox.ts';
+import { CONDUCTOR, MAIL_TYPES, type MailMessage, type MailType } from '../../shared/mail.ts';
+import { spellOut } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { onKeys } from '../ui/keys.ts';
 import { Failure } from '../ui/notice.tsx';
 import { Pager } from '../ui/pager.tsx';
-import { attempt } from '../ui/toasts.tsx';
+import { announce, attempt } from '../ui/toasts.tsx';
+import { openWorkspace } from '../navigation/destinations.ts';
+import { showRun, showSession, useRoute } from '../navigation/route.ts';
+import { Link } from '../prose/prose.tsx';
+import { copy, Copyable } from '../ui/copy.tsx';
+import { deliberate } from '../ui/deliberate.ts';
+import { keepInView } from '../ui/keep-in-view.ts';
+import { When } from '../ui/time.tsx';
+import { useAction } from '../engine/use-action.ts';
+import { Menu } from '../ui/menu.tsx';
 import {
   ackLabel,
   ackWarning,
   focusSoon,
+  nameOf,
   REPLY_ID,
   showThreads,
   THREAD_ID,
+  threadKey,
   threadTitle,
   useInbox,
   useOffset,
 } from './inbox-state.ts';
-import { MessageCard } from './message-card.tsx';
-import { ReplyForm } from './reply-form.tsx';
+import { TypePill } from './marks.tsx';
+import { AbsenceNote, BodyField, DEFAULT_TYPE, excessOf } from './mail-fields.tsx';
+import { replyChoices } from './recipients.ts';
 
 export function ThreadPane({ address, foundId }: { address: ThreadAddress; foundId: string | null }) {
   const { mailbox, thread } = address;
@@ -79,5 +93,189 @@ export function ThreadPane({ address, foundId }: { address: ThreadAddress; found
       </div>
       <ReplyForm address={address} messages={data?.rows ?? []} />
     </section>
+  );
+}
+
+/** A link shows where it really leads: the host in ASCII, and no user name that could pass for one. */
+function PullRequest({ pr }: { pr: string }) {
+  const url = URL.parse(pr);
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') return <bdi className="clip">{spellOut(pr)}</bdi>;
+  return <Link href={url.href}>{url.host + url.pathname}</Link>;
+}
+
+function Head({ head }: { head: string }) {
+  if (!/^[\da-f]{7,64}$/i.test(head)) return <bdi className="mono clip">{spellOut(head)}</bdi>;
+  return (
+    <button
+      type="button"
+      className="mono"
+      title={`Copy ${head}`}
+      onClick={() => copy({ what: 'the head', text: head })}
+    >
+      {head.slice(0, 10)}
+    </button>
+  );
+}
+
+interface Props {
+  address: ThreadAddress;
+  message: MailMessage;
+  isFound: boolean;
+}
+
+function MessageCard({ address, message, isFound }: Props) {
+  const { mailSet, mailbox } = address;
+  const { id, from, to, type, body, pr, head, ts, acked } = message;
+  const shownBody = body.split(/\r?\n/).map(spellOut).join('\n');
+  const canAck = to === mailbox && !acked;
+
+  function ack() {
+    attempt(call('mail.ack', { mailSet, mailbox, id }));
+    focusSoon(THREAD_ID);
+  }
+
+  return (
+    <article
+      ref={isFound ? keepInView : undefined}
+      aria-current={isFound}
+      className="card mail stack tight"
+      aria-label={`${type} from ${nameOf(from)}`}
+      data-unread={canAck && type}
+    >
+      <div className="row mail-heading">
+        <TypePill message={message} />
+        <span className="grow small">
+          <MailboxName mailSet={mailSet} mailbox={from} />{' '}
+          <span className="muted">
+            → <MailboxName mailSet={mailSet} mailbox={to} />
+          </span>
+        </span>
+        <span className="figure muted">
+          <When at={Date.parse(ts)} />
+        </span>
+      </div>
+      <Copyable what="the message" text={shownBody}>
+        <p className="verbatim mail-body">{shownBody}</p>
+      </Copyable>
+      <div className="row wrap small muted">
+        {pr && (
+          <span className="row mail-fact">
+            <GitPullRequest role="img" aria-label="PR" />
+            <PullRequest pr={pr} />
+          </span>
+        )}
+        {head && (
+          <span className="row mail-fact">
+            <GitCommitHorizontal role="img" aria-label="head" />
+            <Head head={head} />
+          </span>
+        )}
+        <span className="mail-state">
+          {canAck ? (
+            <Button {...deliberate(ack)}>{ackLabel('Ack', mailbox)}</Button>
+          ) : acked ? (
+            'acked'
+          ) : (
+            'not acked yet'
+          )}
+        </span>
+      </div>
+    </article>
+  );
+}
+
+async function showAgent({ workspace, sessionId, rootId, runId }: MailAgent): Promise<void> {
+  if (workspace !== useRoute.getState().workspace) await openWorkspace(workspace);
+  if (runId) showRun(runId, rootId, sessionId);
+  else showSession({ id: sessionId, runId: null });
+}
+
+/** A built-in agent's name leads to its conversation, or to its pane in a run. */
+function MailboxName({ mailSet, mailbox }: { mailSet: string; mailbox: string }) {
+  const { data: agent } = useQuery('mail.agent', { mailSet, mailbox }, 'nothing');
+  if (!agent) return <bdi>{nameOf(mailbox)}</bdi>;
+  return (
+    <button type="button" className="link" title={`Open ${agent.title}`} onClick={() => attempt(showAgent(agent))}>
+      {mailbox}
+    </button>
+  );
+}
+
+interface Draft {
+  to: string;
+  type: MailType;
+  body: string;
+}
+
+/** For each thread. A draft keeps its recipient, whoever writes to the thread meanwhile. */
+const useDrafts = create<Record<string, Draft | undefined>>(() => ({}));
+
+function ReplyForm({ address, messages }: { address: ThreadAddress; messages: MailMessage[] }) {
+  const { mailSet, mailbox } = address;
+  const key = threadKey(address);
+  const ticket = ticketOf(address.thread) ?? '';
+  const { leads, outOfReach } = replyChoices(messages);
+  const draft = useDrafts((drafts) => drafts[key]) ?? { to: leads[0] ?? '', type: DEFAULT_TYPE, body: '' };
+  const { to, type, body } = draft;
+  const { run, busy, error } = useAction();
+  if (!to) return null;
+
+  const change = (changed: Partial<Draft>) => useDrafts.setState({ [key]: { ...draft, ...changed } });
+  const canSend = body.trim() !== '' && excessOf(body) <= 0;
+
+  async function send() {
+    const sent = await call('mail.send', { mailSet, ticket, ...draft });
+    useDrafts.setState({ [key]: undefined });
+    const showsHere = threadKey(sent) === key || (mailbox === to && ticket !== '');
+    if (!showsHere) announce(`Sent to ${to}. You will find it in your own mailbox.`);
+  }
+
+  const types = MAIL_TYPES.filter((choice) => ticket !== '' || choice !== 'status');
+  return (
+    <div className="inbox-reply stack tight">
+      <Failure message={error} />
+      {outOfReach && (
+        <p className="small muted">
+          You can write only to leads, so not to {spellOut(outOfReach)}. Its lead can pass your reply on.
+        </p>
+      )}
+      <AbsenceNote mailSet={mailSet} to={to} />
+      <BodyField
+        id={REPLY_ID}
+        aria-label="Reply"
+        placeholder="Reply as the conductor"
+        readOnly={busy}
+        value={body}
+        onChange={(text) => change({ body: text })}
+        onSend={() => canSend && run(send)}
+      />
+      <div className="row">
+        <Menu
+          items={leads.map((lead) => ({ label: lead, checked: lead === to, onSelect: () => change({ to: lead }) }))}
+        >
+          <Button look="ghost" data-shrinks>
+            <span className="clip">To {to}</span>
+            <ChevronDown />
+          </Button>
+        </Menu>
+        <Menu
+          items={types.map((choice) => ({
+            label: choice,
+            detail: choice === 'ask' || choice === 'blocker' ? 'Wakes an idle agent' : undefined,
+            checked: choice === type,
+            onSelect: () => change({ type: choice }),
+          }))}
+        >
+          <Button look="ghost">
+            as {type}
+            <ChevronDown />
+          </Button>
+        </Menu>
+        <span className="grow" />
+        <Button look="primary" disabled={busy || !canSend} onClick={() => run(send)}>
+          Send reply
+        </Button>
+      </div>
+    </div>
   );
 }

@@ -1,21 +1,27 @@
-import { useEffect, useState } from 'react';
-import type { Decision } from '../../shared/runs.ts';
+import { memo, useEffect, useState } from 'react';
+import { Anchor } from 'lucide-react';
+import type { Decision, RunView } from '../../shared/runs.ts';
+import { formatSpend, formatTokens, plural } from '../../shared/format.ts';
 import { ChangesBar } from '../changes/changes-bar.tsx';
 import { useQuery } from '../engine/use-query.ts';
 import { LeaderView } from '../leaders/leader-view.tsx';
 import { LimitsDialog } from '../limits/limit-dialogs.tsx';
-import { useRoute } from '../navigation/route.ts';
+import { showLeader, useRoute } from '../navigation/route.ts';
 import { Timeline } from '../timeline/timeline.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Tabs } from '../ui/tabs.tsx';
-import { When } from '../ui/time.tsx';
+import { Elapsed, When } from '../ui/time.tsx';
+import { asShown, LeaderOutcome, type ShownLeader } from '../leaders/leader-status.tsx';
+import { agentName } from '../sessions/agent-name.ts';
+import { moveAmongRows } from '../ui/keys.ts';
+import { StatusIcon } from '../ui/status.tsx';
 import { CheckpointCard } from './checkpoint-card.tsx';
-import { RoundPanes, RoundRail } from './rounds.tsx';
+import { RoundIcon, RoundPanes, RoundRail } from './rounds.tsx';
 import { RunHeader } from './run-header.tsx';
 import { RunNotice } from './run-notice.tsx';
 import { RunOutcome } from './run-outcome.tsx';
 import { pickTab, usePickedTab, type RunTab } from './run-tab.ts';
-import { RunTree } from './run-tree.tsx';
+import { roundName } from './wording.ts';
 import './runs.css';
 
 /** Until the person picks a tab or a round, it follows the work: the latest round, and then the outcome. */
@@ -102,5 +108,55 @@ function Decisions({ decisions }: { decisions: Decision[] }) {
         </li>
       ))}
     </ol>
+  );
+}
+
+const LeaderBranch = memo(function LeaderBranch({ leader }: { leader: ShownLeader }) {
+  return (
+    <li>
+      <button type="button" className="entry" title={leader.title} onClick={() => showLeader(leader.id)}>
+        <StatusIcon status={leader.status} />
+        <span className="grow clip">{leader.title}</span>
+        <LeaderOutcome leader={leader} />
+        <span className="figure muted tree-totals">
+          {leader.startedAt !== null && (
+            <>
+              {plural(leader.steps, 'step')} · <Elapsed {...leader} />
+              <span> · {formatTokens(leader.usage.tokens)} tokens</span>
+            </>
+          )}
+        </span>
+      </button>
+    </li>
+  );
+});
+
+function RunTree({ run }: { run: RunView }) {
+  const { data: manager } = useQuery('sessions.view', { sessionId: run.managerId });
+  const leadersByRound = Map.groupBy(run.leaders, (leader) => leader.position);
+  return (
+    <div className="tree" onKeyDown={moveAmongRows}>
+      <p className="row">
+        <Anchor className="muted" />
+        <strong className="grow">{manager && agentName(manager.profile)}</strong>
+        <span className="figure muted">its share of this run: {formatSpend(run.admiral)}</span>
+      </p>
+      <ul>
+        {run.rail.map(({ position, id, pass, status, note }) => (
+          <li key={position}>
+            <p className="row">
+              <RoundIcon status={status} runStatus={run.status} />
+              <strong className="figure">{roundName(id, pass)}</strong>
+              <span className="grow clip muted small">{note}</span>
+            </p>
+            <ul>
+              {leadersByRound.get(position)?.map((leader) => (
+                <LeaderBranch key={leader.id} leader={asShown(leader, run.status)} />
+              ))}
+            </ul>
+          </li>
+        ))}
+      </ul>
+    </div>
   );
 }

@@ -1,29 +1,34 @@
-import { Bot, Cpu, Gauge, RotateCw, SquarePen, Workflow, type LucideIcon } from 'lucide-react';
-import { useRef } from 'react';
+import { Anchor, Bot, Cpu, Gauge, MessageSquare, RotateCw, SquarePen, Workflow, type LucideIcon } from 'lucide-react';
+import { use, useRef } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import type { SessionView } from '../../shared/sessions.ts';
 import type { Spend } from '../../shared/spend.ts';
+import type { ProfileView } from '../../shared/profiles.ts';
+import { isRequest } from '../../shared/needs.ts';
 import { Composer } from '../composer/composer.tsx';
 import type { SlashCommand } from '../composer/slash-commands.ts';
 import { call } from '../engine/bridge.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { showTask, useRoute } from '../navigation/route.ts';
+import { showRun, showTask, showView, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { ShellPill } from '../needs/consent.tsx';
 import { showSettings } from '../settings/settings-route.ts';
 import { Transcript } from '../transcript/transcript.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Menu } from '../ui/menu.tsx';
-import { Failure } from '../ui/notice.tsx';
+import { Failure, Notice } from '../ui/notice.tsx';
 import { RehearsalPill } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
-import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
+import { setUnsentText } from '../composer/unsent.ts';
+import { focusComposer } from '../navigation/focus.ts';
+import { Empty } from '../ui/page.tsx';
+import { ConversationChanges } from '../changes/changes-bar.tsx';
+import { ModelNotice, NeedButton, RequestCard } from '../needs/need-cards.tsx';
 import { agentName } from './agent-name.ts';
-import { choicesIn, sendMessage, startNewSession, useNextChoices } from './choices.ts';
-import { NewSession } from './new-session.tsx';
-import { AUTO_EFFORT, sessionCommands } from './session-actions.ts';
-import { SessionNotices } from './session-notices.tsx';
+import { choicesIn, choose, sendMessage, startNewSession, useNextChoices } from './choices.ts';
+import { AUTO_EFFORT, restore, sessionCommands } from './session-actions.ts';
 import './sessions.css';
 
 function OwnSpend({ spend }: { spend: Spend }) {
@@ -181,4 +186,94 @@ function ChoiceChips({ commands, current }: Props) {
       </Menu>
     );
   });
+}
+
+const EXAMPLE = 'Use the audit workflow to review the latest changes. Explain the work and cost before running it.';
+
+function writeExample(): void {
+  setUnsentText(null, EXAMPLE);
+  focusComposer();
+}
+
+export function NewSession({ profile }: { profile: ProfileView | undefined }) {
+  if (profile?.grants.includes('workflow')) {
+    return (
+      <Empty
+        icon={Anchor}
+        title={`Give ${agentName(profile.name)} a job`}
+        actions={
+          <>
+            <Button onClick={writeExample}>Write an example</Button>
+            <Button onClick={() => showView('workflows')}>Browse workflows</Button>
+          </>
+        }
+      >
+        Name a workflow and what to aim it at. You review the rounds and the cost before any leader starts.
+      </Empty>
+    );
+  }
+  return (
+    <Empty
+      icon={MessageSquare}
+      title="Ask about this workspace"
+      actions={
+        <Button icon={Anchor} onClick={() => choose({ profile: 'admiral' })}>
+          Select Admiral
+        </Button>
+      }
+    >
+      Agents work in a sandbox and never write to your files. To put a team of them on a workflow, talk to Admiral.
+    </Empty>
+  );
+}
+
+/** What stands between this session and its next step. It appears without taking the focus. */
+function SessionNotices({ session }: { session: SessionView | undefined }) {
+  const { models } = useWorkspace();
+  const needs = use(NeedsContext).filter((need) => need.sessionId === session?.id || need.rootId === session?.id);
+  const isQueueShown = useRoute((place) => place.view === 'needs');
+  const shownRun = useRoute((place) => (place.view === 'runs' ? place.runId : null));
+  const runId = session?.runId;
+  // The run's own view is where these are answered.
+  const notShown = needs.filter(
+    (need) => !isRequest(need) && (need.kind === 'review' || need.runId === null || need.runId !== shownRun),
+  );
+  return (
+    <div className="stack tight session-notices" aria-live="polite">
+      {models.length === 0 && !session?.rehearsal && (
+        <Notice tone="quiet" actions={<Button onClick={() => showSettings('Models')}>Set up</Button>}>
+          No model yet. <code>$</code> lines and rehearsals work without one.
+        </Notice>
+      )}
+      {!isQueueShown && needs.filter(isRequest).map((need) => <RequestCard key={need.id} need={need} />)}
+      {notShown.map((need) =>
+        need.kind === 'model' ? (
+          !isQueueShown && <ModelNotice key={need.id} need={need} />
+        ) : (
+          <Notice key={need.id} tone="attention" actions={<NeedButton need={need} />}>
+            <strong>{need.title}</strong>
+          </Notice>
+        ),
+      )}
+      {session?.status === 'paused' && needs.length === 0 && (
+        <Notice
+          tone="attention"
+          actions={<Button onClick={() => attempt(call('sessions.resume', { sessionId: session.id }))}>Resume</Button>}
+        >
+          Paused. Nothing is lost.
+        </Notice>
+      )}
+      {session?.archived && (
+        <Notice tone="quiet" actions={<Button onClick={() => attempt(restore(session))}>Restore</Button>}>
+          Archived. A new message restores it too.
+        </Notice>
+      )}
+      {session && <ConversationChanges sessionId={session.id} />}
+      {runId && runId !== shownRun && needs.length === 0 && (
+        <Button look="ghost" onClick={() => showRun(runId, session.id)}>
+          Show this session’s run
+        </Button>
+      )}
+    </div>
+  );
 }

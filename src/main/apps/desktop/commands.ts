@@ -1,19 +1,28 @@
 import { existsSync } from 'node:fs';
 import { cp, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { app, clipboard, dialog, Menu, nativeTheme, shell } from 'electron';
-import type { CommandsOf, Handlers } from '../../../shared/commands.ts';
+import { app, clipboard, dialog, Menu, nativeTheme, shell, type IpcMainInvokeEvent } from 'electron';
+import {
+  desktopCommands,
+  dispatch,
+  engineCommands,
+  type CommandsOf,
+  type DesktopCommand,
+  type Handlers,
+} from '../../../shared/commands.ts';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import { MAX_TASK_CHARACTERS } from '../../../shared/tasks.ts';
+import type { Answer } from '../../../shared/bridge.ts';
 import { resourcePath } from '../../platform/config/package-root.ts';
 import { readTextFile } from '../../platform/config/text-file.ts';
+import { reportFault } from '../../platform/log/log.ts';
 import type { EngineThread } from './engine-thread.ts';
 import type { MainWindow } from './main-window.ts';
 import { applicationMenu } from './menu.ts';
 
 const REPORT_FILES = { markdown: { name: 'Markdown', extension: 'md' }, json: { name: 'JSON', extension: 'json' } };
 
-export function desktopCommands(
+export function desktopHandlers(
   home: string,
   engine: EngineThread,
   window: MainWindow,
@@ -103,5 +112,27 @@ export function windowCommands(
       const recent = await engine.invoke('workspaces.recent', {});
       Menu.setApplicationMenu(applicationMenu(desktop, window, { offered, recent }));
     },
+  };
+}
+
+type DesktopHandlers = Handlers<DesktopCommand>;
+
+function isKeyOf<Table extends object>(table: Table, name: unknown): name is keyof Table {
+  return typeof name === 'string' && Object.hasOwn(table, name);
+}
+
+export type Answerer = (event: IpcMainInvokeEvent, name: unknown, input: unknown) => Promise<Answer<unknown>>;
+
+export function commandAnswerer(engine: EngineThread, handlers: DesktopHandlers, window: MainWindow): Answerer {
+  return async (event, name, input) => {
+    try {
+      if (!window.isSenderOf(event)) throw new Refusal('Only the Quarterdeck window may send commands.');
+      if (isKeyOf(desktopCommands, name)) return { ok: true, value: await dispatch(handlers, name, input), tables: [] };
+      if (!isKeyOf(engineCommands, name)) throw new Refusal(`There is no command named ${JSON.stringify(name)}.`);
+      return { ok: true, ...(await engine.ask('invoke', name, input)) };
+    } catch (error) {
+      if (!(error instanceof Refusal)) reportFault('A command failed.', error);
+      return { ok: false, message: messageOf(error) };
+    }
   };
 }

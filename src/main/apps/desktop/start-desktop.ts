@@ -2,10 +2,9 @@ import { flushCompileCache } from 'node:module';
 import { app, dialog, ipcMain, Menu } from 'electron';
 import { z } from 'zod';
 import { COMMAND_CHANNEL } from '../../../shared/bridge.ts';
-import { desktopCommands, windowCommands } from './commands.ts';
+import { commandAnswerer, desktopHandlers, windowCommands, type Answerer } from './commands.ts';
 import type { EngineThread } from './engine-thread.ts';
 import { pointToWsl } from './first-launch.ts';
-import { commandAnswerer, type Answerer } from './ipc.ts';
 import { manageLifetime } from './lifetime.ts';
 import type { MainWindow } from './main-window.ts';
 import { applicationMenu } from './menu.ts';
@@ -33,7 +32,7 @@ export async function startDesktop(
   restartAfterCrashes(engine, window, home);
   if (!(await openWithRecovery(engine, window, home))) return engine.close().then(() => undefined);
   const seats = openSeats(home, engine, window);
-  const commands = { ...desktopCommands(home, engine, window), ...seatCommands(seats, engine) };
+  const commands = { ...desktopHandlers(home, engine, window), ...seatCommands(seats, engine) };
 
   Menu.setApplicationMenu(applicationMenu(commands, window));
   app.on('activate', () => window.show());

@@ -154,7 +154,7 @@ function quoteMessage({ kind, text }: Message): string {
 }
 
 /** An agent's message keeps its origin, and can do no more than its sender could. */
-export function deliver(context: ChatContext, target: Session, { kind, text }: Message): void {
+function deliver(context: ChatContext, target: Session, { kind, text }: Message): void {
   const { origin, sessionId, grants: held } = context.caller;
   // Another process may have cancelled the sender, whose script has not heard of it yet.
   if (origin === 'agent' && !isWorking(context, ownSession(context)))

@@ -13,8 +13,9 @@ import {
   type Step,
 } from '../../../tools/shell/program.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { holderOf } from '../../../tools/mail/addresses.ts';
+import { listMail } from '../../../tools/mail/mailbox.ts';
 import { beginWait, finishMailWait, WAIT_USAGE } from './mail-wait.ts';
-import { approvalToMail } from './reach.ts';
 
 const SUMMARY =
   'Mail between agents. fleet-mail send --type status|blocker|ask|done --ticket TOPIC --body TEXT [--to ADDRESS]; inbox --unread; ' +
@@ -111,4 +112,27 @@ function whoami(store: Store, session: Session): string {
     .map((id) => getSession(store, id))
     .filter(({ state, address }) => (state === 'working' || state === 'queued') && roleOf(address) === reaches);
   return [introductionOf(store, session), ...atWork.map(({ address, id }) => `${address} is ${id}`)].join('\n');
+}
+
+/** An agent writes freely within its tree, to the person, and back to an outside agent. Any other mail could set work going. */
+function approvalToMail(store: Store, sender: Session, content: Letter['content']): Approval | undefined {
+  const { to, type, body, ticket, pr, head } = content;
+  const holderId = holderOf(store, { mailSet: sender.mailSet, name: to });
+  if (to === CONDUCTOR || holderId === null) return undefined;
+  const holder = holderId === undefined ? undefined : getSession(store, holderId);
+  const isFree = holder
+    ? holder.rootId === sender.rootId
+    : listMail(store, mailboxOf(sender), { from: to, limit: 1 }).length > 0;
+  if (isFree) return undefined;
+
+  const reader = holder
+    ? `${to} is “${holder.title || holder.id}”, in ${holder.workspace}. A blocker or a question wakes it, on its own budget.`
+    : `${to} is not a Quarterdeck session. An outside agent that reads this mailbox is not sandboxed.`;
+  const labels = Object.entries({ type, ticket, pr, head }).flatMap(([name, text]) => (text ? `${name}=${text}` : []));
+  return {
+    subject: `fleet-mail send ${to}`,
+    title: `“${sender.title}” wants to send mail to ${to}`,
+    detail: `${reader}\n\n${labels.join(' ')}\n${body}`,
+    always: `mail to ${to}`,
+  };
 }

@@ -1,9 +1,14 @@
-import type { Args } from '../format/args.ts';
-import { roundOf, type Workflow } from '../format/workflow.ts';
-import { unitsOf } from './briefing.ts';
-import { reasonToStop } from './novelty.ts';
-import { select } from './selection.ts';
-import { Unplannable, type RoundRecord, type Unit } from './unit.ts';
+import { z } from 'zod';
+import { formatNumber } from '../../../../shared/format.ts';
+import type { Json } from '../../../../shared/json.ts';
+import { argOf, type Args } from '../format/args.ts';
+import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
+import { fill, parsePlaceholder } from '../format/expressions.ts';
+import { keyedEntries, reasonToStop } from './novelty.ts';
+import { select, type Selected } from './selection.ts';
+import { replicaMark, Unplannable, type RoundRecord, type Unit } from './unit.ts';
+import { stateAt } from './state.ts';
+import { oneLine, textOf, valueAt } from './values.ts';
 
 export { unitSchema, type RoundRecord, type Unit } from './unit.ts';
 
@@ -12,7 +17,7 @@ interface RoundPass {
   pass: number;
 }
 
-export interface Skip extends RoundPass {
+interface Skip extends RoundPass {
   reason: string;
 }
 
@@ -63,4 +68,112 @@ function roundAfter({ rounds, repeat }: Workflow, history: readonly RoundRecord[
   if (!repeat || first === undefined) return { kind: 'end' };
   const reason = reasonToStop(repeat, history, pass);
   return reason === undefined ? { roundId: first, pass: pass + 1 } : { kind: 'end', reason };
+}
+
+const MAX_TITLE_CHARACTERS = 80;
+const MAX_FILLED_CHARACTERS = 500_000;
+const MAX_ROUND_CHARACTERS = 32_000_000;
+const MAX_KNOWN_ENTRIES = 200;
+const MAX_KNOWN_CHARACTERS = 300;
+
+const withFilesSchema = z.object({ files: z.array(z.string()) });
+
+interface Situation {
+  workflow: Workflow;
+  args: Args;
+  history: readonly RoundRecord[];
+  round: Round;
+  pass: number;
+}
+
+export function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
+  const { id, fanout, title, brief } = situation.round;
+  const render = renderer(situation);
+  const known = knownNote(situation);
+  const replicas = Array.from({ length: fanout }, (_, replica) => replica);
+  const keyOf = (itemIndex: number, replica: number) => `${id}[${itemIndex}]${fanout > 1 ? `#${replica + 1}` : ''}`;
+
+  let characters = 0;
+  return items.flatMap(({ item, work }, itemIndex) => {
+    const shared = {
+      brief: [render(brief, item), work && workNote(work), known].filter(Boolean).join('\n\n'),
+      item,
+      itemIndex,
+      needs: (work?.needs ?? []).flatMap((needed) => replicas.map((replica) => keyOf(needed, replica))),
+      files: withFilesSchema.safeParse(item).data?.files ?? [],
+      writes: work?.mutation ?? null,
+    };
+    characters += shared.brief.length * fanout;
+    if (characters > MAX_ROUND_CHARACTERS) throw tooLong('Its briefs together', MAX_ROUND_CHARACTERS);
+
+    const name = render(title, item).trim() || id;
+    return replicas.map((replica) => {
+      const suffix = replicaMark(replica, fanout);
+      const clipped = oneLine(name, MAX_TITLE_CHARACTERS - suffix.length);
+      return { key: keyOf(itemIndex, replica), title: clipped + suffix, replica, ...shared };
+    });
+  });
+}
+
+function tooLong(subject: string, limit: number): Unplannable {
+  const remedy = 'Stop, and have the workflow pass on less, or split it with each(…).';
+  return new Unplannable(`${subject} would be over ${formatNumber(limit)} characters. ${remedy}`);
+}
+
+function renderer({ workflow, args, history, round }: Situation): (template: string, item: Json) => string {
+  const all = workflow.rounds.map(({ id }) => id);
+  const ids = { all, earlier: all.slice(0, all.indexOf(round.id)) };
+  const sameForAllItems = new Map<string, string>();
+
+  const resolve = (name: string, item: Json): string => {
+    const placeholder = parsePlaceholder(name, ids);
+    let value: Json | undefined;
+    if (placeholder.root === 'item') value = valueAt(item, placeholder.path);
+    else if (placeholder.root === 'args') value = argOf(args, placeholder.name);
+    else value = stateAt(workflow, history, placeholder.source);
+    if (value === undefined) throw new Unplannable(`{{${name}}} has no value. Stop, and correct the workflow.`);
+
+    const text = textOf(value);
+    if (placeholder.root !== 'item') sameForAllItems.set(name, text);
+    return text;
+  };
+
+  return (template, item) => {
+    let characters = template.length;
+    return fill(template, (name) => {
+      const text = sameForAllItems.get(name) ?? resolve(name, item);
+      characters += text.length;
+      if (characters > MAX_FILLED_CHARACTERS) throw tooLong(`With {{${name}}}, a brief`, MAX_FILLED_CHARACTERS);
+      return text;
+    });
+  };
+}
+
+function workNote({ files, mutation, needs }: NonNullable<Selected['work']>): string {
+  const lines = ['## Your work item'];
+  if (!mutation) lines.push('It changes no files.');
+  else if (files.length > 0) {
+    lines.push(
+      'You can create, change or delete only its files, and a folder covers all below it. Any other write is refused.',
+      'Other leaders may be changing the rest, and you do not see their work in progress.',
+    );
+  }
+  if (needs.length > 0) lines.push('The items that it depends on are done, and any changes of theirs are in place.');
+  if (files.length > 0) lines.push('Its files:', ...files.map((file) => `- ${file}`));
+  return lines.length > 1 ? lines.join('\n') : '';
+}
+
+/** `dedupe_by` catches only a finding that is repeated word for word, so the leader is shown the known ones to avoid rewording them. */
+function knownNote({ workflow: { repeat }, history, round, pass }: Situation): string {
+  if (!repeat || pass === 0 || round.type === 'verdict' || round.type === 'checks') return '';
+  const earlier = history.filter(({ roundId }) => roundId === round.id);
+  const lines = keyedEntries(earlier, repeat.dedupeBy)
+    .slice(-MAX_KNOWN_ENTRIES)
+    .map((entry) => repeat.dedupeBy.map((name) => textOf(valueAt(entry, [name]) ?? '')).join(' · '))
+    .map((line) => `- ${oneLine(line, MAX_KNOWN_CHARACTERS)}`);
+  return [
+    '## This is a further pass',
+    'This work has been done before. Look where a first look would not. An empty list is a good result.',
+    ...(lines.length > 0 ? ['These are known already. Leave them out, in these words or any others:', ...lines] : []),
+  ].join('\n');
 }

@@ -5,7 +5,7 @@ import { profileSchema } from '../../../../shared/profiles.ts';
 import { decisionSchema, runStatusSchema, type Decision } from '../../../../shared/runs.ts';
 import type { Card } from '../../../../shared/sessions.ts';
 import { limitsSchema } from '../../../../shared/spend.ts';
-import type { Amount } from '../../../core/budget/admission.ts';
+import type { Amount } from '../../../core/budget/ledger.ts';
 import type { Pricing } from '../../../core/models/prices.ts';
 import { appendNote } from '../../../sessions/events.ts';
 import type { Persona } from '../../../sessions/new-session.ts';
