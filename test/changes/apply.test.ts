@@ -41,7 +41,7 @@ test('any conflict changes nothing, and each says where', () => {
 
   const { files: applied, conflicts } = session.apply();
   expect(Object.fromEntries(conflicts.map(({ path, reason }) => [path, reason]))).toEqual({
-    lines: 'You changed lines 3 to 4 and line 9 too.',
+    lines: 'You changed line 4 and line 9 too.',
     gone: 'It is no longer in your folder.',
     doomed: 'You changed it, and it would be deleted.',
     image: 'You changed it too, and only text up to 2 MiB can be merged.',

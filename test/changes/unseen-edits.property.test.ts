@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { getSession, viewOf } from '../../src/main/sessions/session.ts';
+import { followFolder } from '../../src/main/core/files/follow.ts';
 import { readViewFile } from '../../src/main/core/files/view-files.ts';
 import { git } from '../support/folders.ts';
 import { CLEAN, committed, READ_ALL, rewrite, sharedFile } from './shared-file.ts';
@@ -47,6 +48,8 @@ test('whatever both sides do, a line that the person set changes only after the 
       if (kind === 'read') shown = { ...(inMind = linesIn((await run(READ_ALL, id)).stdout)) };
       if (kind !== 'rewrite' && kind !== 'sed') continue;
 
+      // The script starts from the person's latest edits, which are no change of its own.
+      followFolder(store, getSession(store, id));
       const [before, own] = [await inView(), `agent${++serial}`];
       const script = kind === 'sed' ? `sed -i '${at}s/.*/${own}/' a.txt` : rewrite({ ...inMind, [at]: own });
       const { exitCode, stderr } = await run(script, id);

@@ -156,11 +156,11 @@ test('a session that has read the edit may take it out, and may redo what was di
   expect(await apply()).toBe(numbered({ 3: 'mine', 5: 'one' }));
 });
 
-test('an edit of a file that is staged is merged by the apply, and outlives the next rewrite', async () => {
+test('an edit of a file that is staged outlives a rewrite, before an apply and after it', async () => {
   const { run, save, apply } = await sharedFile(committed);
   await run(rewrite({ 5: 'one' }));
   save({ 1: 'mine' });
-  expect(await run(rewrite({ 5: 'two' }))).toMatchObject(CLEAN);
+  expect(await run(rewrite({ 5: 'two' }))).toMatchObject(KEPT);
   await apply();
   expect(await run(rewrite({ 5: 'three' }))).toMatchObject(KEPT);
   expect(await apply()).toBe(numbered({ 1: 'mine', 5: 'three' }));

@@ -10,6 +10,7 @@ import { ShellDied } from '../tools/shell/portable/shell-thread.ts';
 import { INITIAL_SHELL_STATE, shellStateSchema, type ShellState } from '../tools/shell/shell-state.ts';
 import { jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
+import { followFolder } from '../core/files/follow.ts';
 import { holdView } from '../core/files/layers.ts';
 import { commitChanges } from '../core/files/stage.ts';
 import { watchForEdits } from './edit-news.ts';
@@ -88,6 +89,7 @@ async function tryScript(
   const sessionId = session.id;
   const view = viewOf(session, script.configuration.settings.allowedSecrets);
   const masker = await maskerFor(store, view, signal, script.text);
+  followFolder(store, view);
   holdView(store, view);
   watchForEdits(store, view, masker);
   const state = shellStateOf(store, sessionId);

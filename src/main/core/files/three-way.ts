@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import { diff3Merge, type MergeRegion } from 'node-diff3';
+import { diff3Merge, diffIndices, type MergeRegion } from 'node-diff3';
 import { MAX_MERGED_BYTES } from './limits.ts';
 import { byteText, isBinary, splitLines } from './lines.ts';
 import { asBuffer, isSameVersion, type Version } from './version.ts';
@@ -30,29 +30,97 @@ function mergeContents(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | typ
   const whole = changedSide(base, ours, theirs, (one, other) => one.equals(other));
   if (whole !== CONFLICT) return whole;
 
-  const regions = mergeLines(base, ours, theirs);
-  if (!regions || regions.some((region) => region.conflict)) return CONFLICT;
-  return Buffer.from(regions.flatMap((region) => region.ok ?? []).join(''), 'latin1');
+  const merge = mergeLines(base, ours, theirs);
+  if (!merge?.regions.every((region) => typeof region === 'string')) return CONFLICT;
+  return bytesIn(merge.style, merge.regions.join(''));
+}
+
+/** Lines that both sides changed, as each version has them. A start counts from 0, in that side's own lines. */
+export interface Clash {
+  base: string[];
+  ours: string[];
+  theirs: string[];
+  oursStart: number;
+  theirsStart: number;
+}
+
+/** Its text is byte text, with the style taken off. */
+export interface LineMerge {
+  regions: (string | Clash)[];
+  ours: string[];
+  theirs: string[];
+  style: Style;
+  theirStyle: Style;
 }
 
 /** Undefined for what is binary, too large, or both repetitive and much changed. */
-export function mergeLines(
-  base: Uint8Array,
-  ours: Uint8Array,
-  theirs: Uint8Array,
-): MergeRegion<string | number>[] | undefined {
+export function mergeLines(base: Uint8Array, ours: Uint8Array, theirs: Uint8Array): LineMerge | undefined {
   if (![base, ours, theirs].every(isMergeable)) return undefined;
-  const linesOf = (content: Uint8Array) => splitLines(byteText(content));
+  const { linesOf, ...styles } = stylesOf(byteText(base), byteText(ours), byteText(theirs));
   const [before, one, other] = [linesOf(base), linesOf(ours), linesOf(theirs)];
-  if (!isRepetitive(before, one) && !isRepetitive(before, other)) return diff3Merge(one, before, other);
+  const regions = diff3(before, one, other)?.map(({ ok = [], conflict }) =>
+    conflict
+      ? {
+          base: before.slice(conflict.oIndex, conflict.oIndex + conflict.o.length),
+          ours: one.slice(conflict.aIndex, conflict.aIndex + conflict.a.length),
+          theirs: other.slice(conflict.bIndex, conflict.bIndex + conflict.b.length),
+          oursStart: conflict.aIndex,
+          theirsStart: conflict.bIndex,
+        }
+      : ok.map((line) => (typeof line === 'number' ? before[line] : line)).join(''),
+  );
+  return regions && { regions, ours: one, theirs: other, ...styles };
+}
 
+/** A number stands for that line of `before`. */
+function diff3(before: string[], one: string[], other: string[]): MergeRegion<string | number>[] | undefined {
+  if (!isRepetitive(before, one) && !isRepetitive(before, other)) return diff3Merge(one, before, other);
   // Numbers never repeat.
   const oneNumbered = withKeptLinesNumbered(before, one);
   const otherNumbered = oneNumbered && withKeptLinesNumbered(before, other);
-  if (!oneNumbered || !otherNumbered) return undefined;
-  return diff3Merge(oneNumbered, [...before.keys()], otherNumbered).map((region) =>
-    region.ok ? { ok: region.ok.map((line) => (typeof line === 'number' ? (before[line] ?? '') : line)) } : region,
-  );
+  return oneNumbered && otherNumbered && diff3Merge(oneNumbered, [...before.keys()], otherNumbered);
+}
+
+/** Where `after` differs from `before`. An end is the line after the last. */
+export function changedLines(before: string[], after: string[]): { start: number; end: number }[] {
+  const numbered = isRepetitive(before, after) && withKeptLinesNumbered(before, after);
+  if (numbered === undefined) return [{ start: 0, end: after.length }];
+  const changes = numbered ? diffIndices<string | number>([...before.keys()], numbered) : diffIndices(before, after);
+  return changes.map(({ buffer2: [start, length] }) => ({ start, end: start + length }));
+}
+
+// An editor may add a byte order mark or convert the line ends on saving. That is merged like a mode, and changes no line.
+
+interface Style {
+  mark: string;
+  lineEnd: string;
+}
+
+const BYTE_ORDER_MARK = '\xEF\xBB\xBF';
+const markOf = (text: string) => (text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '');
+const lineEndOf = (text: string) => /\r?\n/.exec(text)?.[0];
+
+function stylesOf(base: string, ours: string, theirs: string) {
+  // Where any version mixes its line ends, they stay a part of each line.
+  const isMixed = [base, ours, theirs].some((text) => text.includes('\r\n') && /(?<!\r)\n/.test(text));
+  const [baseEnd, ourEnd, theirEnd] = isMixed ? [] : [base, ours, theirs].map(lineEndOf);
+  const style = {
+    mark: markOf(markOf(ours) === markOf(base) ? theirs : ours),
+    lineEnd: (baseEnd && ourEnd !== baseEnd ? (ourEnd ?? theirEnd) : (theirEnd ?? ourEnd)) ?? '\n',
+  };
+  const linesOf = (content: Uint8Array) => splitLines(plainText(content, isMixed));
+  return { linesOf, style, theirStyle: { mark: markOf(theirs), lineEnd: theirEnd ?? style.lineEnd } };
+}
+
+/** Byte text with its style taken off. */
+export function plainText(content: Uint8Array, keepsLineEnds = false): string {
+  const text = byteText(content);
+  const unmarked = text.slice(markOf(text).length);
+  return keepsLineEnds ? unmarked : unmarked.replaceAll('\r\n', '\n');
+}
+
+export function bytesIn({ mark, lineEnd }: Style, text: string): Buffer {
+  return Buffer.from(mark + text.replaceAll('\n', lineEnd), 'latin1');
 }
 
 export function isMergeable(content: Uint8Array): boolean {

@@ -8,7 +8,7 @@ import { MAX_MERGED_BYTES, MEBIBYTE } from '../limits.ts';
 import { foldersAbove, joinPath, splitPath } from '../paths.ts';
 import { IN_GIT_FOLDER } from '../permissions.ts';
 import { withoutFolder } from '../staged-files.ts';
-import { CONFLICT, isMergeable, mergeLines, mergeVersions } from '../three-way.ts';
+import { changedLines, CONFLICT, isMergeable, mergeLines, mergeVersions, type Clash } from '../three-way.ts';
 import type { Tree } from '../tree.ts';
 import { DIRECTORY, fingerprintOf, isSameVersion, type Kind, type Version } from '../version.ts';
 import { statIfPresent } from './disk.ts';
@@ -129,12 +129,18 @@ function conflictReason(base: Version | null, ours: Version | null, theirs: Vers
   if (![base, ours, theirs].every(({ content }) => isMergeable(content))) {
     return `You changed it too, and only text up to ${MAX_MERGED_BYTES / MEBIBYTE} MiB can be merged.`;
   }
-  const regions = mergeLines(base.content, ours.content, theirs.content);
-  if (!regions) return 'You changed it too, and so many changes to so repetitive a file cannot be merged.';
-  const places = regions.flatMap(({ conflict }) => (conflict ? describeLines(conflict.bIndex, conflict.b.length) : []));
+  const merge = mergeLines(base.content, ours.content, theirs.content);
+  if (!merge) return 'You changed it too, and so many changes to so repetitive a file cannot be merged.';
+  return clashReason(merge.regions.filter((region) => typeof region !== 'string'));
+}
+
+/** A clash spans the lines of both sides, so only the person's own changes within it are named. */
+export function clashReason(clashes: Clash[]): string {
+  const places = clashes.flatMap(({ base, theirs, theirsStart }) =>
+    changedLines(base, theirs).map(({ start, end }) => describeLines(theirsStart + start, end - start)),
+  );
   const more = places.length - MAX_NAMED_RANGES;
-  const named = [...places.slice(0, MAX_NAMED_RANGES), ...(more > 0 ? [`${more} more`] : [])];
-  return `You changed ${new Intl.ListFormat('en-GB').format(named)} too.`;
+  return `You changed ${list([...places.slice(0, MAX_NAMED_RANGES), ...(more > 0 ? [`${more} more`] : [])])} too.`;
 }
 
 function describeLines(start: number, length: number): string {
