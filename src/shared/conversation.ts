@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { jsonSchema } from './json.ts';
 import { apiTypeSchema } from './models.ts';
+import { unlessThrown } from './errors.ts';
 
 /** `arguments` is the model's own text, which need not be valid JSON. */
 const toolCallSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
@@ -41,9 +42,7 @@ export const bashInputSchema = z.object({
 
 /** The script of a call, or its raw arguments when they hold none. */
 export function scriptOf(call: ToolCall): string {
-  try {
-    return bashInputSchema.parse(JSON.parse(call.arguments)).script;
-  } catch {
-    return `${call.name} ${call.arguments}`;
-  }
+  return (
+    unlessThrown(() => bashInputSchema.parse(JSON.parse(call.arguments)).script) ?? `${call.name} ${call.arguments}`
+  );
 }

@@ -183,3 +183,9 @@ function describeEstimate(estimate: Estimate | null, allowance: Allowance): stri
 function span([low, high]: [number, number], format: (value: number) => string): string {
   return [...new Set([format(low), format(high)])].join(' to ');
 }
+
+export function describeArgs(args: Record<string, string>): string {
+  return Object.entries(args)
+    .map(([name, value]) => `${name}: ${value}`)
+    .join(' · ');
+}

@@ -2,14 +2,13 @@ import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { z } from 'zod';
-import { Refusal } from '../../shared/errors.ts';
+import { Refusal, unlessThrown } from '../../shared/errors.ts';
 import { MAX_SLUG_CHARACTERS } from '../../shared/sessions.ts';
 import type { TakenAlong, WorkspaceMove } from '../../shared/workspaces.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { carryTrust } from '../platform/config/trust.ts';
 import { Worktrees } from '../features/seats/worktrees.ts';
-import { SESSIONS } from '../sessions/published.ts';
-import { sessionNamed, setName } from '../sessions/session.ts';
+import { rootsIn, sessionNamed, setName } from '../sessions/session.ts';
 import { countRow, idRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
@@ -79,13 +78,14 @@ export function findMove(store: Store, workspace: string): WorkspaceMove | null 
 }
 
 function storedUnder(store: Store, from: string): WorkspaceMove {
-  const count = (rows: string) => store.one(countRow, `SELECT count(*) AS count FROM ${rows} workspace = ?`, from);
+  const count = (table: string) =>
+    store.one(countRow, `SELECT count(*) AS count FROM ${table} WHERE workspace = ?`, from);
   return {
     from,
-    sessions: count(`${SESSIONS} WHERE parent_id IS NULL AND`),
-    runs: count('runs WHERE'),
-    tasks: count('tasks WHERE'),
-    approvals: count('standing_approvals WHERE'),
+    sessions: rootsIn(store, from).length,
+    runs: count('runs'),
+    tasks: count('tasks'),
+    approvals: count('standing_approvals'),
   };
 }
 
@@ -97,7 +97,7 @@ function holdsWork({ sessions, tasks, approvals }: WorkspaceMove): boolean {
 export function renamedTo(store: Store, path: string): string | undefined {
   const known = store.get(knownRow, `${SELECT} WHERE path = ? ORDER BY noted_at DESC`, path);
   if (!known) return undefined;
-  const neighbours = unlessUnreadable(() => readdirSync(dirname(path), { withFileTypes: true })) ?? [];
+  const neighbours = unlessThrown(() => readdirSync(dirname(path), { withFileTypes: true })) ?? [];
   return neighbours
     .filter((entry) => entry.isDirectory())
     .slice(0, MAX_NEIGHBOURS)
@@ -107,7 +107,7 @@ export function renamedTo(store: Store, path: string): string | undefined {
 
 /** A link that was left in a moved folder's place does not count. */
 export function isFolderAt(path: string): boolean {
-  return unlessUnreadable(() => realpathSync.native(path) === path && statSync(path).isDirectory()) ?? false;
+  return unlessThrown(() => realpathSync.native(path) === path && statSync(path).isDirectory()) ?? false;
 }
 
 /** A rename keeps the inode and the time of birth. The inode alone would not do, as a new folder may get a deleted one's. */
@@ -121,7 +121,7 @@ function folderAt(path: string): { identity: string; device: string; bornAt: num
 function lineageOf(path: string): string | null {
   const top = topOf(path);
   if (top === undefined) return null;
-  const [first] = unlessUnreadable(() => readFileSync(join(top, '.git/logs/HEAD'), 'utf8').split('\n', 1)) ?? [];
+  const [first] = unlessThrown(() => readFileSync(join(top, '.git/logs/HEAD'), 'utf8').split('\n', 1)) ?? [];
   return first ? hash('sha256', `${first}\n${relative(top, path)}`) : null;
 }
 
@@ -132,21 +132,11 @@ function hasSuccessor(store: Store, { path, notedAt }: Known): boolean {
 }
 
 function latestWorkIn(store: Store, path: string): number {
-  return store.one(
-    countRow,
-    `SELECT coalesce(max(at), 0) AS count FROM (
-       SELECT created_at AS at FROM ${SESSIONS} WHERE parent_id IS NULL AND workspace = :path
-       UNION ALL SELECT started_at FROM tasks WHERE workspace = :path)`,
-    { path },
+  const sql = 'SELECT coalesce(max(started_at), 0) AS count FROM tasks WHERE workspace = ?';
+  return rootsIn(store, path).reduce(
+    (latest, root) => Math.max(latest, root.createdAt),
+    store.one(countRow, sql, path),
   );
-}
-
-function unlessUnreadable<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 /** The columns that may hold a path inside the workspace, or inside one of its worktrees. */
@@ -212,13 +202,12 @@ function tablesWith(store: Store, column: string): string[] {
   return store.all(idRow, sql, column);
 }
 
-const namedRow = z.object({ id: z.string(), name: z.string() });
-
 /** Names are unique in a workspace. The session with the history keeps its name, and one made since the move gets a number. */
 function freeNames(store: Store, from: string, to: string): TakenAlong['renamed'] {
-  const named = `FROM ${SESSIONS} WHERE parent_id IS NULL AND workspace = ?`;
-  const clashes = store.all(namedRow, `SELECT id, name ${named} AND name IN (SELECT name ${named})`, to, from);
-  return clashes.map(({ id, name: was }) => {
+  const clashes = rootsIn(store, to).flatMap(({ id, name }) =>
+    name && sessionNamed(store, from, name) ? { id, was: name } : [],
+  );
+  return clashes.map(({ id, was }) => {
     for (let number = 2; ; number++) {
       const name = `${was.slice(0, MAX_SLUG_CHARACTERS - `-${number}`.length)}-${number}`;
       if (sessionNamed(store, from, name) ?? sessionNamed(store, to, name)) continue;

@@ -9,7 +9,8 @@ import { isFolderAt } from './moved-folders.ts';
 const RECENT_WORKSPACES = 12;
 
 export function workspacePath(folder: string): string {
-  if (!isFolder(folder)) throw new Refusal(`${resolve(folder)} is not a folder. Choose the folder of a repository.`);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new Refusal(`${resolve(folder)} is not a folder. Choose the folder of a repository.`);
   return realpathSync.native(folder);
 }
 
@@ -29,8 +30,4 @@ export function recentWorkspaces(store: Store, follow?: (path: string) => string
 
 export function workspaceSummary(path: string): WorkspaceSummary {
   return { path, name: basename(path) || path };
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }

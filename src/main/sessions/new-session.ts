@@ -6,7 +6,6 @@ import type { Effort } from '../../shared/models.ts';
 import type { Grant, Profile } from '../../shared/profiles.ts';
 import { createLedger } from '../core/budget/ledger.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
-import { DEFAULT_LIMITS } from '../platform/config/settings.ts';
 import { claimAddress, stemOf, stemOfAddress, type AgentRole } from '../tools/mail/addresses.ts';
 import { mailSetOf } from '../tools/mail/environment.ts';
 import { leadOfProject } from '../tools/mail/names.ts';
@@ -15,6 +14,7 @@ import { newId } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { createLayer } from '../core/files/layers.ts';
 import type { WriteScope } from '../core/files/scope.ts';
+import { usualCostLimit } from '../platform/config/settings.ts';
 import { RULES, type Kind } from './kinds.ts';
 import { getSession, narrowChildren, setModel, type Session } from './session.ts';
 import { composeSystemPrompt } from './system-prompt.ts';
@@ -103,8 +103,7 @@ export function createTopLevelSession(
   const profile = profileNamed(configuration, choices.profile ?? 'default');
   const inherited = { model: listCatalog(configuration).defaultModel, effort: null };
   const persona = withChoices(configuration, personaFor(configuration, profile, inherited), choices);
-  const { sessionBudgetTokens, workflows } = configuration.settings;
-  const budgetUsd = workflows.budgetUsd === undefined ? DEFAULT_LIMITS.budget_usd : workflows.budgetUsd;
+  const { settings } = configuration;
   return store.transaction(() =>
     createSession(store, {
       workspace: configuration.workspace,
@@ -113,7 +112,10 @@ export function createTopLevelSession(
       title: details.title ?? '',
       name: details.name,
       rehearsal: details.rehearsal ?? false,
-      ledgerId: createLedger(store, { budgetTokens: sessionBudgetTokens, budgetUsd }),
+      ledgerId: createLedger(store, {
+        budgetTokens: settings.sessionBudgetTokens,
+        budgetUsd: usualCostLimit(settings),
+      }),
     }),
   );
 }

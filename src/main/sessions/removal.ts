@@ -1,9 +1,8 @@
 import { Refusal } from '../../shared/errors.ts';
 import { settleLost } from '../core/budget/ledger.ts';
-import { idRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { deleteLayer } from '../core/files/layers.ts';
-import { descendantIds, getSession, type Session } from './session.ts';
+import { descendantIds, familyOf, type Session } from './session.ts';
 
 /**
  * Removes a session and all under it. The foreign keys take their events, runs and needs, and the ledger keeps their calls.
@@ -12,10 +11,9 @@ import { descendantIds, getSession, type Session } from './session.ts';
 export function deleteSession(store: Store, session: Session): void {
   checkDeletable(session);
   store.transaction(() => {
-    const doomed = [session, ...descendantIds(store, session.id).map((id) => getSession(store, id))];
+    const doomed = familyOf(store, session);
     for (const { id } of doomed) settleLost(store, id);
-    const promptOf = 'SELECT prompt_hash AS id FROM sessions WHERE id = ?';
-    const prompts = new Set(doomed.map(({ id }) => store.one(idRow, promptOf, id)));
+    const prompts = new Set(doomed.map(({ promptHash }) => promptHash));
     store.run('DELETE FROM sessions WHERE id = ?', session.id);
     for (const layerId of [session.layerId, ...doomed.map(({ tmpLayerId }) => tmpLayerId)]) deleteLayer(store, layerId);
     const unused = 'NOT EXISTS (SELECT 1 FROM sessions WHERE prompt_hash = hash)';

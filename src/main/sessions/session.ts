@@ -125,6 +125,14 @@ export function topLevelSessions(
   );
 }
 
+const rootRow = columns.pick({ id: true, name: true, createdAt: true });
+
+/** Every top-level session of a workspace, archived or not, and far cheaper than whole sessions. */
+export function rootsIn(store: Store, workspace: string): z.infer<typeof rootRow>[] {
+  const sql = 'SELECT id, name, created_at AS createdAt FROM sessions WHERE parent_id IS NULL AND workspace = ?';
+  return store.all(rootRow, sql, workspace);
+}
+
 /** Newest first, at any depth. */
 export function sessionsIn(store: Store, { workspace, archived, limit }: Listing): Session[] {
   return store.all(
@@ -183,11 +191,14 @@ export function descendantIds(store: Store, id: string): string[] {
   );
 }
 
+/** The session, and then everything under it. */
+export function familyOf(store: Store, session: Session): Session[] {
+  return [session, ...descendantIds(store, session.id).map((id) => getSession(store, id))];
+}
+
 /** What `chat` has started under a session, at any depth. A manager's leaders, and what is under them, belong to their run. */
-export function childrenBelow(store: Store, { id, leaderId }: Session): Session[] {
-  return descendantIds(store, id)
-    .map((descendant) => getSession(store, descendant))
-    .filter((descendant) => descendant.leaderId === leaderId);
+export function childrenBelow(store: Store, session: Session): Session[] {
+  return familyOf(store, session).filter(({ id, leaderId }) => id !== session.id && leaderId === session.leaderId);
 }
 
 /** The parent first. */

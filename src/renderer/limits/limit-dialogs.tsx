@@ -2,6 +2,7 @@ import { use, useState } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import { remainderOf, type Allowance, type RunView } from '../../shared/runs.ts';
 import { MAX_CONCURRENCY, type Budget } from '../../shared/spend.ts';
+import { unlessThrown } from '../../shared/errors.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { AssumedPrices } from '../models/prices.tsx';
@@ -86,11 +87,7 @@ interface Props {
 
 /** The limits as typed, or null while they cannot be read. */
 export function limitsSoFar(text: LimitsText) {
-  try {
-    return readLimits(text);
-  } catch {
-    return null;
-  }
+  return unlessThrown(() => readLimits(text)) ?? null;
 }
 
 export function LimitFields({ allowance, text, onChange }: Props) {

@@ -15,6 +15,7 @@ import { create } from 'zustand';
 import type { SeatView } from '../../shared/seats.ts';
 import type { SessionSummary } from '../../shared/sessions.ts';
 import type { TaskSummary } from '../../shared/tasks.ts';
+import { unlessThrown } from '../../shared/errors.ts';
 import { call } from '../engine/bridge.ts';
 
 export type View =
@@ -154,11 +155,7 @@ const rememberedSchema = z.object({
 const keyOf = (workspace: string) => `place:${workspace}`;
 
 function recalled(workspace: string) {
-  try {
-    return rememberedSchema.parse(JSON.parse(localStorage.getItem(keyOf(workspace)) ?? ''));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => rememberedSchema.parse(JSON.parse(localStorage.getItem(keyOf(workspace)) ?? '')));
 }
 
 function returnTo(workspace: string): void {

@@ -1,6 +1,7 @@
 import { use } from 'react';
 import { hasEnded, type RunView } from '../../shared/runs.ts';
 import { THEMES } from '../../shared/window.ts';
+import { describeArgs } from '../../shared/run-text.ts';
 import { useChangeActions } from '../changes/change-actions.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -10,7 +11,6 @@ import { openOverlay, showRun, showSession, showTask, showView, showWorkflow, us
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { checkpointActions, endedRunActions, exportChoices, leaderActions } from '../runs/run-actions.tsx';
 import { RUN_TABS, showTab } from '../runs/run-tab.ts';
-import { describeArgs } from '../runs/wording.ts';
 import { useSeatActions } from '../seats/seat-actions.tsx';
 import { openArchive, sessionActions, sessionCommands } from '../sessions/session-actions.ts';
 import { SECTIONS, showSettings } from '../settings/settings-route.ts';

@@ -3,6 +3,7 @@ import { useState } from 'react';
 import { MAX_REASON_CHARACTERS } from '../../shared/commands.ts';
 import { plural } from '../../shared/format.ts';
 import type { Checkpoint, RunView } from '../../shared/runs.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton, retryLeaders } from '../leaders/leader-actions.tsx';
@@ -12,7 +13,6 @@ import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
-import { roundName } from './wording.ts';
 
 interface Props {
   run: RunView;
@@ -73,7 +73,7 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
 
 export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
   const { revision, decider, leaders, skips, obstacle, failures } = checkpoint;
-  const round = roundName(checkpoint.round, checkpoint.pass);
+  const round = roundLabel({ roundId: checkpoint.round, pass: checkpoint.pass });
   const [reason, setReason] = useState('');
   const action = useAction();
   const decide = (choice: 'continue' | 'stop') => () =>

@@ -2,12 +2,12 @@ import { Repeat } from 'lucide-react';
 import { useState } from 'react';
 import { VirtuosoGrid } from 'react-virtuoso';
 import type { RailEntry, RunStatus, RunView } from '../../shared/runs.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { LeaderPane } from '../leaders/leader-pane.tsx';
 import { asShown, type ShownLeader } from '../leaders/leader-status.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { StatusIcon, wordFor } from '../ui/status.tsx';
-import { roundName } from './wording.ts';
 import './rail.css';
 
 interface RoundRailProps {
@@ -25,7 +25,7 @@ export function RoundRail({ run, shown, onShow }: RoundRailProps) {
             type="button"
             ref={position === shown ? keepInView : undefined}
             className="rail-stop"
-            title={`${roundName(id, pass)}: ${note}`}
+            title={`${roundLabel({ roundId: id, pass })}: ${note}`}
             data-status={status}
             aria-current={position === shown}
             onClick={() => onShow(position)}
@@ -64,7 +64,7 @@ export function RoundPanes({ run, round, scroller }: RoundPanesProps) {
   if (leaders.length === 0) {
     return (
       <p className="muted">
-        <strong>{roundName(round.id, round.pass)}</strong>{' '}
+        <strong>{roundLabel({ roundId: round.id, pass: round.pass })}</strong>{' '}
         {round.status === 'skipped' ? `was skipped: ${round.note}` : 'has not started.'}
       </p>
     );

@@ -1,4 +1,5 @@
 import { hasEnded, isUnfinished, type LeaderSummary, type RunView } from '../../shared/runs.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { call } from '../engine/bridge.ts';
 import { cancelLeader, keepChanges, retryLeader } from '../leaders/leader-actions.tsx';
 import { ConfirmCancel } from '../navigation/confirm-cancel.tsx';
@@ -7,7 +8,6 @@ import type { Action } from '../palette/actions.ts';
 import { copy } from '../ui/copy.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { launch } from '../workflows/launch.ts';
-import { roundName } from './wording.ts';
 
 export function recheck({ id: runId }: RunView): void {
   attempt(call('runs.recheck', { runId }).then(focusView));
@@ -32,7 +32,7 @@ export function checkpointActions({ id: runId, checkpoint }: RunView): Action[] 
     onSelect: () => attempt(call('runs.decide', { runId, revision, action, reason: '' })),
   });
   const stop = decide('Stop here', 'stop');
-  return obstacle ? [stop] : [decide(`Continue to ${roundName(round, pass)}`, 'continue'), stop];
+  return obstacle ? [stop] : [decide(`Continue to ${roundLabel({ roundId: round, pass })}`, 'continue'), stop];
 }
 
 export function endedRunActions(run: RunView): Action[] {

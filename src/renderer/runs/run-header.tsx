@@ -1,13 +1,13 @@
 import { ArrowLeft, Download, RotateCw, SlidersHorizontal } from 'lucide-react';
 import { formatCost, formatNumber, formatTokens, formatUsd } from '../../shared/format.ts';
 import { formatRunSpend, hasEnded, slotsTakenBy, type RunView } from '../../shared/runs.ts';
+import { describeArgs } from '../../shared/run-text.ts';
 import { openOverlay, showView } from '../navigation/route.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { CopyButton } from '../ui/copy.tsx';
 import { Menu } from '../ui/menu.tsx';
 import { RehearsalPill, RunStatusPill } from '../ui/status.tsx';
 import { exportChoices, runAgain } from './run-actions.tsx';
-import { describeArgs } from './wording.ts';
 
 export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: () => void }) {
   const args = describeArgs(run.args);

@@ -1,6 +1,7 @@
 import { Activity, Plus } from 'lucide-react';
 import { plural } from '../../shared/format.ts';
 import { formatRunCost, formatRunSpend } from '../../shared/runs.ts';
+import { describeArgs } from '../../shared/run-text.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { showRun, showView } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -11,7 +12,6 @@ import { Pager } from '../ui/pager.tsx';
 import { RehearsalPill, RunStatusPill, StatusIcon } from '../ui/status.tsx';
 import { When } from '../ui/time.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
-import { describeArgs } from './wording.ts';
 
 export function RunHistory() {
   const { rows: runs, error, newer, older } = usePaged('runs.list', useWorkspace().path);

@@ -1,12 +1,12 @@
 import { plural } from '../../shared/format.ts';
 import { formatRunSpend, hasEnded, type RunView } from '../../shared/runs.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { CheckList } from '../results/check-list.tsx';
 import { Judgements } from '../results/result-view.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { Elapsed } from '../ui/time.tsx';
-import { roundName } from './wording.ts';
 
 export function RunOutcome({ run }: { run: RunView }) {
   const judged = run.rail.filter(({ judgements }) => judgements.length > 0);
@@ -28,7 +28,7 @@ export function RunOutcome({ run }: { run: RunView }) {
         )}
         {judged.map(({ position, id, pass, judgements }) => (
           <section key={position} className="stack tight">
-            <h2 className="caption">Judged in {roundName(id, pass)}</h2>
+            <h2 className="caption">Judged in {roundLabel({ roundId: id, pass })}</h2>
             <Judgements judgements={judgements} />
           </section>
         ))}

@@ -2,6 +2,7 @@ import { memo, useEffect, useState } from 'react';
 import { Anchor } from 'lucide-react';
 import type { Decision, RunView } from '../../shared/runs.ts';
 import { formatSpend, formatTokens, plural } from '../../shared/format.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { ChangesBar } from '../changes/changes-bar.tsx';
 import { useQuery } from '../engine/use-query.ts';
 import { LeaderView } from '../leaders/leader-view.tsx';
@@ -21,7 +22,6 @@ import { RunHeader } from './run-header.tsx';
 import { RunNotice } from './run-notice.tsx';
 import { RunOutcome } from './run-outcome.tsx';
 import { pickTab, usePickedTab, type RunTab } from './run-tab.ts';
-import { roundName } from './wording.ts';
 import './runs.css';
 
 /** Until the person picks a tab or a round, it follows the work: the latest round, and then the outcome. */
@@ -146,7 +146,7 @@ function RunTree({ run }: { run: RunView }) {
           <li key={position}>
             <p className="row">
               <RoundIcon status={status} runStatus={run.status} />
-              <strong className="figure">{roundName(id, pass)}</strong>
+              <strong className="figure">{roundLabel({ roundId: id, pass })}</strong>
               <span className="grow clip muted small">{note}</span>
             </p>
             <ul>

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal } from '../../shared/errors.ts';
+import { Refusal, unlessThrown } from '../../shared/errors.ts';
 import type { SettingValue } from '../../shared/settings.ts';
 import { DOLLARS } from '../limits/limit-text.ts';
 
@@ -51,11 +51,7 @@ function lineOf(item: SettingValue): string {
 }
 
 function itemOf(line: string): string {
-  try {
-    return z.string().parse(JSON.parse(line));
-  } catch {
-    return line;
-  }
+  return unlessThrown(() => z.string().parse(JSON.parse(line))) ?? line;
 }
 
 function pairOf(line: string, index: number): [string, string] {

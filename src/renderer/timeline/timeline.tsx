@@ -3,10 +3,10 @@ import { Fragment, memo } from 'react';
 import { formatCost, formatDuration, formatSpend } from '../../shared/format.ts';
 import type { LeaderSummary, RailEntry, RunView } from '../../shared/runs.ts';
 import { sumOfSpends } from '../../shared/spend.ts';
+import { roundLabel } from '../../shared/run-text.ts';
 import { asShown, type ShownLeader } from '../leaders/leader-status.tsx';
 import { showLeader } from '../navigation/route.ts';
 import { RoundIcon } from '../runs/rounds.tsx';
-import { roundName } from '../runs/wording.ts';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon, toneOf, wordFor } from '../ui/status.tsx';
 import { useNow } from '../ui/time.tsx';
@@ -24,7 +24,7 @@ interface RoundProps {
 }
 
 function Round({ run, round, leaders, scale, now }: RoundProps) {
-  const name = roundName(round.id, round.pass);
+  const name = roundLabel({ roundId: round.id, pass: round.pass });
   const spend = sumOfSpends(leaders.map(({ usage }) => usage));
   const from = Math.min(...leaders.map(({ queuedAt }) => queuedAt));
   const to = Math.max(...leaders.map(({ endedAt }) => endedAt ?? now));

@@ -12,7 +12,7 @@ import {
 } from 'electron';
 import { z } from 'zod';
 import { EVENT_CHANNEL, type WindowEvent } from '../../../shared/bridge.ts';
-import { messageOf } from '../../../shared/errors.ts';
+import { messageOf, unlessThrown } from '../../../shared/errors.ts';
 import type { Destination } from '../../../shared/needs.ts';
 import { spellOutActive } from '../../../shared/unseen.ts';
 import { packageRoot, resourcePath } from '../../platform/config/package-root.ts';
@@ -98,11 +98,7 @@ const savedSchema = z.object({
 const savedFile = () => join(app.getPath('userData'), 'window.json');
 
 function readSaved(): z.infer<typeof savedSchema> | undefined {
-  try {
-    return savedSchema.parse(JSON.parse(readFileSync(savedFile(), 'utf8')));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => savedSchema.parse(JSON.parse(readFileSync(savedFile(), 'utf8'))));
 }
 
 /** Where the window was last, moved onto a screen that is there now. */

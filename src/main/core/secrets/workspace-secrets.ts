@@ -3,9 +3,10 @@ import { existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } f
 import { readdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promises';
+import { unlessThrown } from '../../../shared/errors.ts';
 import { logFault } from '../../platform/log/log.ts';
-import { allowedMatcher, looksSecret } from '../files/secret-files.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { allowedMatcher, looksSecret } from '../files/secret-files.ts';
 import { GitSecrets, MAX_SECRET_FILE_BYTES, type HeldFile } from './git-secrets.ts';
 import { knownKeysIn } from './known-keys.ts';
 import { Masker } from './masker.ts';
@@ -236,12 +237,8 @@ function enclosingRepository(folder: string): string[] {
 
 /** Changes when the file does. It follows links, since `.env` is often one. */
 function stampOf(file: string): string {
-  try {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
-  } catch {
-    return '';
-  }
+  const stats = unlessThrown(() => statSync(file, { throwIfNoEntry: false }));
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
 }
 
 /** Empty for what cannot be read, and for a pipe, which would never end. */

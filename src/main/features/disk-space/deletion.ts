@@ -1,9 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { forgetCache } from '../../tools/real-shell/sandbox/cache-upkeep.ts';
 import { cacheKeyOf } from '../../tools/real-shell/session-files.ts';
-import { SESSIONS } from '../../sessions/published.ts';
 import { cutLoose, deleteSession, setArchived } from '../../sessions/removal.ts';
-import { descendantIds, findSession, getSession } from '../../sessions/session.ts';
+import { familyOf, findSession, getSession } from '../../sessions/session.ts';
 import { setTreePaused } from '../../sessions/turns.ts';
 import { idRow, numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
@@ -17,7 +16,7 @@ const FILES_AT_ONCE = 10;
 export async function deleteAndFree(store: Store, home: string, sessionId: string): Promise<void> {
   const doomed = store.transaction(() => {
     const session = getSession(store, sessionId);
-    const family = [session, ...descendantIds(store, sessionId).map((id) => getSession(store, id))];
+    const family = familyOf(store, session);
     if (session.rootId !== sessionId) cutLoose(store, session);
     beginDeletion(store, sessionId);
     return family;
@@ -60,29 +59,24 @@ function* deletionSteps(store: Store, rootId: string): Generator<void> {
     const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${where} LIMIT ${rows})`;
     while (store.run(sql, owner).changes > 0) yield;
   }
-  for (const layerId of layersOf(store, rootId)) {
+  // Another process may be finishing the same deletion.
+  const root = findSession(store, rootId);
+  if (!root) return;
+  const family = familyOf(store, root);
+  for (const layerId of layersOver(store, [root.layerId, ...family.map(({ tmpLayerId }) => tmpLayerId)])) {
     yield* drain('applied_entries', 'apply_id IN (SELECT id FROM applies WHERE layer_id = ?)', layerId, FILES_AT_ONCE);
     for (const table of ['applied_pieces', 'layer_entries', 'known_versions', 'mount_edits']) {
       yield* drain(table, 'layer_id = ?', layerId, FILES_AT_ONCE);
     }
   }
-  for (const id of store.all(idRow, `SELECT id FROM ${SESSIONS} WHERE root_id = ?`, rootId)) {
-    yield* drain('events', 'session_id = ?', id, EVENTS_AT_ONCE);
-  }
-  // Another process may have been finishing the same deletion.
-  const root = findSession(store, rootId);
-  if (root) deleteSession(store, root);
+  for (const { id } of family) yield* drain('events', 'session_id = ?', id, EVENTS_AT_ONCE);
+  if (findSession(store, rootId)) deleteSession(store, root);
 }
 
-function layersOf(store: Store, rootId: string): number[] {
-  return store.all(
-    numericIdRow,
-    `WITH RECURSIVE own (id) AS (
-       SELECT layer_id FROM ${SESSIONS} WHERE id = :rootId
-       UNION SELECT tmp_layer_id FROM ${SESSIONS} WHERE root_id = :rootId
-       UNION SELECT layers.id FROM layers JOIN own ON parent_id = own.id
-     )
-     SELECT id FROM own`,
-    { rootId },
-  );
+/** These layers, and all that are stacked on them. */
+function layersOver(store: Store, layerIds: number[]): number[] {
+  const sql = `WITH RECURSIVE own (id) AS (
+    SELECT value FROM json_each(?) UNION SELECT layers.id FROM layers JOIN own ON parent_id = own.id
+  ) SELECT id FROM own`;
+  return store.all(numericIdRow, sql, JSON.stringify(layerIds));
 }

@@ -5,7 +5,7 @@ import { readFields, report, type FileLocation } from './fields.ts';
 import { homePath } from './home.ts';
 import { parseJson } from './json-file.ts';
 import { expandServer, readMcpServers, type McpServer, type WrittenServer } from './mcp-servers.ts';
-import { Mistake } from './mistake.ts';
+import { Mistake, tolerating } from './mistake.ts';
 import type { ModelEntry } from './model-entries.ts';
 import type { NamedEntry } from './named-entries.ts';
 import {
@@ -58,14 +58,22 @@ export function readIntegrations(data: Record<string, unknown>, location: FileLo
   };
 }
 
+/** Undefined if the variable is empty, or is not JSON. */
+export function readJsonVariable<Value>(
+  environment: NodeJS.ProcessEnv,
+  file: string,
+  problems: Problem[],
+  reader: Reader<Value>,
+) {
+  const document = parseJson(file, environment[file]?.trim() ?? '');
+  if ('severity' in document) return void problems.push(document);
+  if (document.data == null) return undefined;
+  return reader(document.data, { file, path: [], problems, lineOf: (path) => document.lineOf(path) });
+}
+
 export function readIntegrationVariables(environment: NodeJS.ProcessEnv, problems: Problem[]): WrittenIntegrations {
   const locationOf = (file: string): FileLocation => ({ file, path: [], lineOf: () => 1, problems });
-  const read = <Value>(name: string, reader: Reader<Value>) => {
-    const document = parseJson(name, environment[name]?.trim() ?? '');
-    if ('severity' in document) return void problems.push(document);
-    if (document.data == null) return undefined;
-    return reader(document.data, { ...locationOf(name), lineOf: (path) => document.lineOf(path) });
-  };
+  const read = <Value>(name: string, reader: Reader<Value>) => readJsonVariable(environment, name, problems, reader);
   return {
     mcpServers: read('MCP_SERVERS_JSON', readMcpServers),
     programs: read('PROGRAMS_JSON', readPrograms),
@@ -96,9 +104,11 @@ export function mergeIntegrations(
   const problems: Problem[] = [];
 
   function expanded<Written, Value>(entries: NamedEntry<Written>[], expand: (name: string, value: Written) => Value) {
-    return highestOfEachName(entries).flatMap(({ name, location, value }) =>
-      value === undefined ? [] : unlessFaulty(name, { ...location, problems }, () => expand(name, value)),
-    );
+    return highestOfEachName(entries).flatMap(({ name, location, value }) => {
+      const tell = ({ message, suggestion }: Mistake) =>
+        report({ ...location, problems }, 'error', `${name} ${message}`, suggestion);
+      return value === undefined ? [] : (tolerating(() => [expand(name, value)], tell) ?? []);
+    });
   }
 
   // In a repository, `npx` would obey its .npmrc and `python -m` import its modules, so the person's own servers start elsewhere.
@@ -136,14 +146,4 @@ export function mergeIntegrations(
 
 function highestOfEachName<Value>(entries: NamedEntry<Value>[]): NamedEntry<Value>[] {
   return [...Map.groupBy(entries, ({ name }) => name).values()].flatMap((sameName) => sameName.slice(0, 1));
-}
-
-function unlessFaulty<Value>(name: string, location: FileLocation, make: () => Value): Value[] {
-  try {
-    return [make()];
-  } catch (error) {
-    if (!(error instanceof Mistake)) throw error;
-    report(location, 'error', `${name} ${error.message}`, error.suggestion);
-    return [];
-  }
 }

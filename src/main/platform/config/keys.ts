@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Entry } from '@napi-rs/keyring';
 import { z } from 'zod';
-import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { messageOf, Refusal, unlessThrown } from '../../../shared/errors.ts';
 import type { KeyStorage } from '../../../shared/models.ts';
 import { readTextFile } from './text-file.ts';
 import { replaceFile } from './write-file.ts';
@@ -26,12 +26,7 @@ function keychainEntry(home: string, baseUrl: string): Entry {
 }
 
 export function hasKeychain(home: string): boolean {
-  try {
-    keychainEntry(home, 'probe').getPassword();
-    return true;
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => keychainEntry(home, 'probe').getPassword()) !== undefined;
 }
 
 export function savedKey(home: string, baseUrl: string): string | undefined {
@@ -77,12 +72,10 @@ function readSavedKeys(home: string): SavedKeys {
   const file = keyFile(home);
   if (!existsSync(file)) return {};
   const text = readTextFile(file, MAX_FILE_BYTES);
-  try {
-    return savedKeysSchema.parse(JSON.parse(text));
-  } catch {
-    // The parser's own message quotes the text, and so the keys.
-    throw new Refusal(`${file} is damaged. Delete it, and add your models again with their keys.`);
-  }
+  // The parser's own message would quote the text, and so the keys.
+  const keys = unlessThrown(() => savedKeysSchema.parse(JSON.parse(text)));
+  if (!keys) throw new Refusal(`${file} is damaged. Delete it, and add your models again with their keys.`);
+  return keys;
 }
 
 function writeSavedKeys(home: string, keys: SavedKeys): void {

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { extname, join, resolve } from 'node:path';
-import { codeOf, messageOf } from '../../../shared/errors.ts';
+import { codeOf, messageOf, unlessThrown } from '../../../shared/errors.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import type { ScopeName } from '../../../shared/profiles.ts';
 import { clarvisFolders } from './clarvis.ts';
@@ -17,11 +17,7 @@ export interface Scope {
 
 /** A path that does not exist stands for itself. */
 export function realPathOf(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
+  return unlessThrown(() => realpathSync.native(path)) ?? path;
 }
 
 /** Highest first. A workspace folder that is also a global one, as in the user's home, counts as global only. */
@@ -67,11 +63,11 @@ export function writableScope(scopes: readonly Scope[], name: ScopeName): Scope 
 export function pathIn(folder: string, name: string): string {
   const path = join(folder, name);
   if (existsSync(path)) return path;
-  try {
-    return join(folder, readdirSync(folder).find((entry) => entry.toLowerCase() === name.toLowerCase()) ?? name);
-  } catch {
-    return path;
-  }
+  return (
+    unlessThrown(() =>
+      join(folder, readdirSync(folder).find((entry) => entry.toLowerCase() === name.toLowerCase()) ?? name),
+    ) ?? path
+  );
 }
 
 export function settingsFileOf(scope: Scope): ScopeFile[] {

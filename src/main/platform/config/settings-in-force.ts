@@ -1,8 +1,8 @@
 import type {
   EntryKey,
   EntryView,
-  SettingOrigin,
   SettingKey,
+  SettingOrigin,
   SettingValue,
   SettingView,
 } from '../../../shared/settings.ts';
@@ -11,7 +11,7 @@ import { hideSecrets } from './settings-edits.ts';
 import { mergeIntegrations } from './integrations.ts';
 import { obeliskInForce } from './obelisk-target.ts';
 import { settingsFileOf } from './scopes.ts';
-import { DEFAULT_LIMITS, mergeSettings, readSettingsFile, type LimitValues, type SettingsSource } from './settings.ts';
+import { mergeSettings, readSettingsFile, usualCostLimit, type LimitValues, type SettingsSource } from './settings.ts';
 
 interface Reading {
   /** What one source says of it. */
@@ -74,10 +74,7 @@ export class SettingsInForce {
       'workflows.max_concurrency': limit('max_concurrency', workflows.maxConcurrency),
       'workflows.max_total_leaders': limit('max_total_leaders', workflows.maxTotalLeaders),
       'workflows.budget_tokens': limit('budget_tokens', workflows.budgetTokens),
-      'workflows.budget_usd': limit(
-        'budget_usd',
-        workflows.budgetUsd === undefined ? DEFAULT_LIMITS.budget_usd : workflows.budgetUsd,
-      ),
+      'workflows.budget_usd': limit('budget_usd', usualCostLimit(settings)),
       session_budget_tokens: limit('session_budget_tokens', settings.sessionBudgetTokens),
       max_steps: limit('max_steps', settings.maxSteps),
       task_attempts: limit('task_attempts', settings.taskAttempts),

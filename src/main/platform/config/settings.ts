@@ -22,6 +22,7 @@ import {
   INTEGRATION_KEYS,
   readIntegrations,
   readIntegrationVariables,
+  readJsonVariable,
   type Integrations,
   type WrittenIntegrations,
 } from './integrations.ts';
@@ -140,20 +141,10 @@ export function readEnvironment(environment: NodeJS.ProcessEnv): SettingsSource 
     file: 'AGENT_MODELS',
     limits: { max_steps: read('MAX_STEPS', TURNS.max_steps, limitProblems) },
     allowedSecrets: [],
-    models: readAgentModels(environment.AGENT_MODELS ?? '', modelProblems),
+    models: readJsonVariable(environment, 'AGENT_MODELS', modelProblems, readModelEntries) ?? [],
     integrations: readIntegrationVariables(environment, integrationProblems),
     ...faultsOf(limitProblems, modelProblems, integrationProblems),
   };
-}
-
-function readAgentModels(text: string, problems: Problem[]): ModelEntry[] {
-  const file = 'AGENT_MODELS';
-  const document = parseJson(file, text.trim());
-  if ('severity' in document) {
-    problems.push(document);
-    return [];
-  }
-  return readModelEntries(document.data ?? [], { file, path: [], lineOf: (path) => document.lineOf(path), problems });
 }
 
 function faultsOf(limitProblems: Problem[], modelProblems: Problem[], others: Problem[]) {
@@ -240,7 +231,12 @@ export interface Settings extends Integrations {
   jobLimits: JobLimits;
 }
 
-export const DEFAULT_LIMITS = {
+/** The cost limit for models whose prices are known. */
+export function usualCostLimit({ workflows }: Settings): number | null {
+  return workflows.budgetUsd === undefined ? DEFAULT_LIMITS.budget_usd : workflows.budgetUsd;
+}
+
+const DEFAULT_LIMITS = {
   max_steps: 20,
   session_budget_tokens: 50_000_000,
   task_attempts: 3,

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, posix } from 'node:path';
+import { unlessThrown } from '../../../shared/errors.ts';
 
 export function findOnPath(name: string, path: string): string | undefined {
   if (name === '' || name.includes(posix.sep)) return undefined;
@@ -9,10 +10,6 @@ export function findOnPath(name: string, path: string): string | undefined {
 
 /** An executable file, or a link to one. */
 export function isProgram(path: string): boolean {
-  try {
-    const found = statSync(path, { throwIfNoEntry: false });
-    return found !== undefined && found.isFile() && (found.mode & 0o111) !== 0;
-  } catch {
-    return false;
-  }
+  const found = unlessThrown(() => statSync(path, { throwIfNoEntry: false }));
+  return found !== undefined && found.isFile() && (found.mode & 0o111) !== 0;
 }

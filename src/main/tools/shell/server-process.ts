@@ -2,6 +2,7 @@ import { execFile, spawn, type ChildProcess, type ChildProcessWithoutNullStreams
 import { once } from 'node:events';
 import { constants, platform } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessThrown } from '../../../shared/errors.ts';
 import crossSpawn from 'cross-spawn';
 
 const GRACE_MS = 500;
@@ -38,7 +39,8 @@ export function startServerProcess(
       child.stdin.end();
       for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
         await grace();
-        signalGroup(group, signal);
+        // The group may be empty already.
+        unlessThrown(() => process.kill(-group, signal));
       }
       watcher.kill('SIGKILL');
       // A process that left the group may still hold the other ends.
@@ -74,12 +76,4 @@ function startOnWindows(
 /** The exit code is the one that a shell would report. */
 export function exitCodeOf({ signalCode, exitCode }: ChildProcess): number {
   return signalCode ? 128 + constants.signals[signalCode] : (exitCode ?? 1);
-}
-
-function signalGroup(group: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-group, signal);
-  } catch {
-    // The process group is already empty.
-  }
 }

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessThrown } from '../../../../shared/errors.ts';
 
 const POLL_MS = 40;
 /** The signals go from the gentlest to the one that cannot be ignored. Each gets the time beside it to work. */
@@ -26,14 +27,8 @@ export interface Family {
   leader: number | null;
 }
 
-function readOrEmpty(file: string): string {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    // It has ended, or is another user's.
-    return '';
-  }
-}
+/** A process may have ended, or be another user's. */
+const readOrEmpty = (file: string) => unlessThrown(() => readFileSync(file, 'utf8')) ?? '';
 
 function linuxProcesses(): Process[] {
   return readdirSync('/proc')

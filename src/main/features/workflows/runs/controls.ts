@@ -5,7 +5,7 @@ import { listFiles } from '../../../../shared/format.ts';
 import { describeLimits } from '../../../../shared/run-text.ts';
 import { budgetOf, setBudget, unchargedUsd } from '../../../core/budget/ledger.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
-import { descendantIds, getSession, setModel, type Session } from '../../../sessions/session.ts';
+import { familyOf, getSession, setModel, type Session } from '../../../sessions/session.ts';
 import { cancelSession, setTreePaused } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { modelOfNeed, openNeeds } from '../../../core/approvals/needs.ts';
@@ -16,6 +16,7 @@ import { mergeWork } from '../../../sessions/finish.ts';
 import { changedFiles } from '../../../core/files/layers.ts';
 import { listCatalog } from '../../../core/models/catalog.ts';
 import { keepUnfinishedReplies, type Drafts } from '../../../sessions/streams.ts';
+import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
@@ -33,7 +34,6 @@ import {
   type Run,
   type RunServices,
 } from './run.ts';
-import { usualCostLimit } from './crew.ts';
 import { reopenRound, restateOffer, retryObstacle } from './checkpoints.ts';
 import { checksOfRun } from './checks.ts';
 import { enterRound, recordConflicts, registerLeaders } from './leader-sessions.ts';
@@ -275,9 +275,7 @@ export function switchModel(
     const failed = modelOfNeed(store, needId);
     const configuration = services.configurationOf(workspace);
     const { id: model, pricing } = providerModel(configuration, wanted);
-    const sessions = [rootId, ...descendantIds(store, rootId)]
-      .map((id) => getSession(store, id))
-      .filter((session) => session.model === failed);
+    const sessions = familyOf(store, getSession(store, rootId)).filter((session) => session.model === failed);
     const run = latestRunOf(store, rootId);
 
     const hasCostLimit = sessions.some(
@@ -304,5 +302,5 @@ export function switchModel(
 function startCostLimit(store: Store, managerId: string, configuration: Configuration): void {
   const ledgerId = workflowLedgerOf(store, managerId);
   if (ledgerId !== undefined)
-    setBudget(store, ledgerId, { ...budgetOf(store, ledgerId), budgetUsd: usualCostLimit(configuration) });
+    setBudget(store, ledgerId, { ...budgetOf(store, ledgerId), budgetUsd: usualCostLimit(configuration.settings) });
 }

@@ -2,11 +2,11 @@ import { workspaceAccess, type Access, type Grant, type Profile } from '../../..
 import type { WorkflowEntry, WorkflowOutline } from '../../../../shared/workflows.ts';
 import { profileNamed, type Configuration } from '../../../platform/config/configuration.ts';
 import { named as findNamed } from '../../../platform/config/profiles.ts';
-import { DEFAULT_LIMITS } from '../../../platform/config/settings.ts';
 import { listCatalog, resolveEndpoint } from '../../../core/models/catalog.ts';
 import { checkedPricing } from '../../../sessions/model.ts';
 import { personaFor, type Persona } from '../../../sessions/new-session.ts';
 import type { Session } from '../../../sessions/session.ts';
+import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { outlineOf } from '../format/outline.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import type { LoadedWorkflow } from '../library/library.ts';
@@ -72,7 +72,7 @@ export function takeSnapshot(configuration: Configuration, workflow: Workflow, m
   const { maxConcurrency, maxTotalLeaders, budgetTokens } = configuration.settings.workflows;
   const budget = manager.rehearsal
     ? { budgetTokens: null, budgetUsd: null }
-    : { budgetTokens, budgetUsd: priced ? usualCostLimit(configuration) : null };
+    : { budgetTokens, budgetUsd: priced ? usualCostLimit(configuration.settings) : null };
   return {
     workflow,
     crew,
@@ -82,11 +82,6 @@ export function takeSnapshot(configuration: Configuration, workflow: Workflow, m
     guidance: configuration.guidance,
     limits: { maxConcurrency, maxTotalLeaders, ...budget },
   };
-}
-
-export function usualCostLimit({ settings }: Configuration): number | null {
-  const { budgetUsd = DEFAULT_LIMITS.budget_usd } = settings.workflows;
-  return budgetUsd;
 }
 
 export function personaOf(snapshot: Snapshot, { type, profile }: Round): Persona {

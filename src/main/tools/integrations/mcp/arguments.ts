@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from '../../../../shared/errors.ts';
+import { messageOf, Refusal, unlessThrown } from '../../../../shared/errors.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../../shared/json.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
 import { MAX_ARGUMENT_BYTES } from './limits.ts';
@@ -97,12 +97,8 @@ function valueOf(name: string, words: string[], schema: Json | undefined, root: 
 
 function read(word: string, types: Set<string>): Json | undefined {
   const asText = types.size === 0 || types.has('string') ? word : undefined;
-  let value: Json;
-  try {
-    value = parseExactly(word);
-  } catch {
-    return asText;
-  }
+  const value = unlessThrown(() => parseExactly(word));
+  if (value === undefined) return asText;
   if (types.size === 0) return value;
   const fits = types.has(typeOf(value)) || (types.has('integer') && Number.isInteger(value));
   return fits && typeof value !== 'string' ? value : asText;

@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import {
   Client,
   isJSONRPCRequest,
@@ -15,19 +13,16 @@ import {
   type Transport,
   type VersionNegotiationMode,
 } from '@modelcontextprotocol/client';
-import { z } from 'zod';
 import { messageOf, Refusal } from '../../../../shared/errors.ts';
 import { formatDuration, plural } from '../../../../shared/format.ts';
 import { isPastDeadline } from '../../../platform/clock/deadline.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
-import { packageRoot } from '../../../platform/config/package-root.ts';
+import { VERSION } from '../../../platform/config/version.ts';
 import { NO_SDK_TIMEOUT } from './limits.ts';
 import { HttpLink, StdioLink, type Link } from './links.ts';
 import { addressOf, hideSecrets } from './secrets.ts';
 
-const identity = z
-  .object({ name: z.string(), version: z.string() })
-  .parse(JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')));
+const IDENTITY = { name: 'quarterdeck', version: VERSION };
 
 /** One connection to a server, from its start until it closes. Importing this module loads the SDK. */
 export class Connection {
@@ -69,7 +64,7 @@ export class Connection {
   async #connect(mode: VersionNegotiationMode): Promise<Client> {
     const server = this.#server;
     // Left on, the SDK would send a tool call again by itself when the server asks for more input.
-    const client = new Client(identity, { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } });
+    const client = new Client(IDENTITY, { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } });
     this.#link = server.transport === 'stdio' ? new StdioLink(server) : new HttpLink(server);
     await client.connect(new TolerantTransport(this.#link), NO_SDK_TIMEOUT);
     return client;

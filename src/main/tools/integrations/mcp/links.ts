@@ -10,6 +10,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { formatNumber } from '../../../../shared/format.ts';
+import { unlessThrown } from '../../../../shared/errors.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
 import { fetchOutward, networkVariables } from '../../../platform/network/fetch-outward.ts';
 import { startServerProcess, type ServerProcess } from '../../shell/server-process.ts';
@@ -114,11 +115,7 @@ export class StdioLink implements Link {
 }
 
 function messageIn(line: string): JSONRPCMessage | undefined {
-  try {
-    return deserializeMessage(line.trim());
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => deserializeMessage(line.trim()));
 }
 
 const FAREWELL_MS = 500;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { codeOf, messageOf, Refusal } from '../../../../shared/errors.ts';
+import { codeOf, messageOf, Refusal, unlessThrown } from '../../../../shared/errors.ts';
 import { formatDuration } from '../../../../shared/format.ts';
 import { isPastDeadline, withDeadline } from '../../../platform/clock/deadline.ts';
 import type { ObeliskTarget } from '../../../platform/config/obelisk-target.ts';
@@ -119,11 +119,7 @@ export function jsonOf<Value>(schema: z.ZodType<Value>, { text }: Reply): Value 
 }
 
 function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown((): unknown => JSON.parse(text));
 }
 
 export type Json = z.core.util.JSONType;
@@ -163,13 +159,9 @@ function valueOf(what: string, reply: Reply): Json {
 
 /** Keeps each number as it is written, since a WIT u64 does not fit a JavaScript number. Undefined if it is not JSON. */
 export function parseKeepingNumbers(text: string): unknown {
-  try {
-    return JSON.parse(text, (_key, value: unknown, { source }) =>
-      typeof value === 'number' && source !== undefined ? JSON.rawJSON(source) : value,
-    );
-  } catch {
-    return undefined;
-  }
+  const keep = (_key: string, value: unknown, { source }: { source?: string }) =>
+    typeof value === 'number' && source !== undefined ? JSON.rawJSON(source) : value;
+  return unlessThrown((): unknown => JSON.parse(text, keep));
 }
 
 /** A string as it is, and anything else as indented JSON. */

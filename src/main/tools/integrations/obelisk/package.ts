@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { z } from 'zod';
-import { messageOf, Refusal } from '../../../../shared/errors.ts';
+import { messageOf, Refusal, unlessThrown } from '../../../../shared/errors.ts';
 import { formatNumber } from '../../../../shared/format.ts';
-import type { ScriptFiles } from '../../shell/script-files.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
+import type { ScriptFiles } from '../../shell/script-files.ts';
 import { HIDDEN_TOKEN } from './client.ts';
 
 export interface OwnedFile {
@@ -225,11 +225,7 @@ function linesOf({ content_digest, component_files = {} }: Digests): string[] {
 
 /** False where the manifest uses a form of TOML that the edit does not follow, such as a table for its digests. */
 function meansTheSame(edited: string, rewritten: string): boolean {
-  try {
-    return isDeepStrictEqual(parseManifest(edited), parseManifest(rewritten));
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => isDeepStrictEqual(parseManifest(edited), parseManifest(rewritten))) ?? false;
 }
 
 const PLACEHOLDER = /^<application\/[\w-]+, (sha256:[0-9a-f]{64}), [\d.]+ MB>\n$/;
