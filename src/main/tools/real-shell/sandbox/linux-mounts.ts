@@ -97,9 +97,13 @@ export function mountsOf(site: Site, mountOf: (area: Area) => string[]): string[
     if (!made.includes(nameFor(store))) mkdirSync(join(base, nameFor(store)));
     return isSystem(store) ? [] : ['--symlink', `${mountPointOf(NEW_STORES)}/${nameFor(store)}`, store];
   });
+  const mounted = [...SYSTEM, '/etc', OURS, ...toolchains.readable, ...areas.map(mountPointOf)];
+  // Bubblewrap reads the whole table of mounts for each one that it adds. Where nothing is mounted, a link is cheaper.
   const standIn = (path: string, text: string) => {
-    writeFileSync(join(folder, `stand-in-${nameFor(path)}`), text);
-    return readOnly(join(folder, `stand-in-${nameFor(path)}`), path);
+    const name = `stand-in-${nameFor(path)}`;
+    writeFileSync(join(folder, 'control', name), text);
+    const isCovered = mounted.some((place) => isWithin(place, path));
+    return isCovered ? readOnly(join(folder, 'control', name), path) : ['--symlink', `${paths.control}/${name}`, path];
   };
   return [
     ...system,
