@@ -254,6 +254,25 @@ export function forgetFiles(store: Store, layerId: number, paths: string[]): voi
   for (const path of paths) store.run('DELETE FROM known_versions WHERE layer_id = ? AND path = ?', layerId, path);
 }
 
+/** For a session that no longer remembers what it was shown from a time on. */
+export function forgetFilesSince(store: Store, layerId: number, since: number): void {
+  store.run('DELETE FROM known_versions WHERE layer_id = ? AND at >= ?', layerId, since);
+}
+
+/** A copy of a session has the same versions in mind. */
+export function copyKnownFiles(store: Store, from: number, to: number): void {
+  const columns = {
+    baselines: 'workspace, at, first_scan',
+    known_versions: 'path, at, hash, staged, changed_at, is_baseline, is_superseded, after_event',
+  };
+  for (const [table, names] of Object.entries(columns))
+    store.run(
+      `INSERT INTO ${table} (layer_id, ${names}) SELECT ?, ${names} FROM ${table} WHERE layer_id = ? ORDER BY rowid`,
+      to,
+      from,
+    );
+}
+
 function hashAt(store: Store, tree: LayerTree, path: string): string | null {
   try {
     return keepCopy(store, contentOf(tree.read(path)));

@@ -192,9 +192,9 @@ export function create(context: ChatContext, options: CreateOptions, message: Me
   const { agent: profile, model, effort, name, topLevel = false } = options;
   const creator = callingSession(context);
   const details = { name, title: name ?? '' };
-  const start = (session: Session) => {
+  const start = (session: Session): Step => {
     if (message) deliver(context, session, message);
-    return printed(session.id);
+    return { ...printed(session.id), effect: session.parentId === null ? 'message' : undefined };
   };
 
   if (name !== undefined && (topLevel || !creator)) checkTopLevelNameIsFree(context, name);
@@ -261,7 +261,8 @@ export function send(context: ChatContext, target: Session, message: Message): S
   const offer = offerOf(store, target);
   if (!isAgent && message.kind === 'prompt') setTreePaused(store, target.rootId, false);
   deliver(context, target, message);
-  return printed(`sent to ${target.id} (offer ${offer})`);
+  const effect = target.rootId === callingSession(context)?.rootId ? undefined : 'message';
+  return { ...printed(`sent to ${target.id} (offer ${offer})`), effect };
 }
 
 function sendApproval(sender: Session, target: Session, message: Message): Approval {

@@ -31,6 +31,11 @@ export function untoldMail(store: Store, mailbox: Mailbox): MailMessage[] {
   return store.one(countRow, isOwed, { ...mailbox }) > 0 ? [] : unreadWhere(store, mailbox, `${MARK} IS NULL`);
 }
 
+export function countMailSince(store: Store, mailbox: Mailbox, since: number): number {
+  const sql = 'SELECT count(*) AS count FROM mail WHERE mail_set = :mailSet AND recipient = :name AND ts >= :ts';
+  return store.one(countRow, sql, { ...mailbox, ts: new Date(since).toISOString() });
+}
+
 export function markMail(store: Store, messages: MailMessage[], mark: 'announced' | 'seen'): void {
   for (const { to, id } of messages)
     store.run('INSERT OR REPLACE INTO mail_marks VALUES (?, ?, ?)', to, id, Number(mark === 'seen'));
