@@ -88,7 +88,7 @@ export const MAX_INPUT_CHARACTERS = 1_000_000;
 export const MAX_REASON_CHARACTERS = 1024;
 
 class Declaration<Input, OnlyReads, Output = void> {
-  /** Only its type exists. */
+  /** This field has no value. It carries the output's type. */
   declare readonly output: Output;
   readonly input: Input;
   readonly onlyReads: OnlyReads;
@@ -213,7 +213,7 @@ export const engineCommands = {
   'sessions.status': query(session).gives<SessionStatus>(),
   'sessions.view': query(session).gives<SessionView>(),
   'sessions.configure': action(session.extend(sessionChoices)),
-  /** With neither bound, the newest events. */
+  /** Gives the newest events if neither bound is set. */
   'sessions.transcript': query(
     session.extend({
       after: z.number().int().optional(),
@@ -381,7 +381,7 @@ export const engineCommands = {
   'mail.threads': query(
     inSet.extend({ mailbox: mailName.nullable(), ...mailFilter, unread: z.boolean().default(false), offset }),
   ).gives<Paged<ThreadSummary> & Unacked>(),
-  /** Its messages, in the same order. */
+  /** Lists a thread's messages, in the same order. */
   'mail.thread': query(inMailbox.extend({ thread: mailName, ...mailFilter, offset })).gives<
     Paged<ThreadMessage> & Unacked
   >(),

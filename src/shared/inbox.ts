@@ -21,7 +21,7 @@ export interface UnreadCounts {
   asks: number;
 }
 
-/** With the counts of the person's mailbox in it. */
+/** The counts are those of the person's own mailbox in the set. */
 export interface MailSetSummary extends UnreadCounts {
   mailSet: string;
 }

@@ -41,7 +41,7 @@ export function formatRunSpend({ usage, admiral }: RunCost): string {
   return formatSpend(sumOfSpends([usage, admiral])) + admiralShare(admiral);
 }
 
-/** For a narrow column. */
+/** Gives a short form that fits a narrow column. */
 export function formatRunCost({ usage, admiral }: RunCost): string {
   return formatCost(sumOfSpends([usage, admiral])) + admiralShare(admiral);
 }
@@ -90,7 +90,7 @@ export interface LeaderSummary {
   needsYou: boolean;
   /** Files that it staged and that have not joined the run's. */
   unmergedFiles: string[];
-  /** Those of them that could not be merged. */
+  /** The staged files that could not be merged. */
   conflicts: string[];
   /** In a checks round, the worst outcome of its commands. */
   checks: CheckOutcome | null;
@@ -164,7 +164,7 @@ export interface Allowance {
     leaders: number;
     /** Without the manager's own calls, as the token limit counts. */
     spend: Spend;
-    /** With them, as the cost limit counts. */
+    /** The dollars that count toward the cost limit, which include Admiral's. */
     usd: number;
   };
   /** False when none of the run's models has a price: then there can be no cost limit. */

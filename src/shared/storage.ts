@@ -30,7 +30,7 @@ export const STORAGE_AREAS: Record<StorageArea, { label: string; pruning: string
     label: 'Seat worktrees',
     pruning: 'Removes those that are idle and have no uncommitted work, with their ignored files. Branches stay.',
   },
-  bundles: { label: 'Task bundles', pruning: 'Removes the folders of tasks that have ended. The ledger keeps them.' },
+  bundles: { label: 'Task bundles', pruning: 'Removes the folders of tasks that have ended. Their records stay.' },
   backups: { label: 'Backups', pruning: 'Removes all but the newest.' },
   logs: { label: 'Logs', pruning: 'Removes all but the current file.' },
   setAside: { label: 'Set aside', pruning: 'Databases that were replaced. Quarterdeck never deletes these.' },

@@ -25,7 +25,7 @@ export function splitUnseen(text: string): { text: string; isUnseen: boolean }[]
   return [...parts, { text: text.slice(done), isUnseen: false }].filter((part) => part.text !== '');
 }
 
-/** For a name or a line that must not pass for another. */
+/** Spells out hidden characters, so that a name or a line cannot pass for another. */
 export function spellOut(name: string): string {
   // Accented letters too, which are common in names and must not cost the sets of emoji.
   if (!/[^ -~\u00C0-\u02FF]/.test(name)) return name;
@@ -34,7 +34,7 @@ export function spellOut(name: string): string {
     .join('');
 }
 
-/** For what a person approves. */
+/** Spells out the hidden characters of a text that a person approves, and keeps its lines. */
 export function spellOutLines(text: string): string {
   return text.split('\n').map(spellOut).join('\n');
 }

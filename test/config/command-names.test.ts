@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BUILT_IN_NAMES, COMMAND_NAME } from '../../src/main/platform/config/command-names.ts';
+import { BUILT_IN_NAMES, COMMAND_NAME } from '../../src/main/platform/config/named-entries.ts';
 import { openDeck } from '../support/deck.ts';
 
 test('no command of the shell can be hidden by a registered name: a new one belongs in command-names.ts', async () => {

@@ -167,7 +167,7 @@ test('settings that are a link stay one, with their permissions', () => {
 });
 
 test.each([
-  ['{ "max_steps": 3 ', {}, 'Mend the settings first'],
+  ['{ "max_steps": 3 ', {}, 'Repair the settings first'],
   ['{}', { baseUrl: 'lab.example.com' }, 'Start it with http://'],
   ['{}', { key: 'Bearer sk-secret' }, 'Copy the key again'],
   ['{}', { model: 'two\nlines' }, 'one line'],

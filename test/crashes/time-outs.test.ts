@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { curlProgram } from '../../src/main/tools/integrations/curl/curl-program.ts';
 import { McpConnections } from '../../src/main/tools/integrations/mcp/connections.ts';
-import { serverProgram } from '../../src/main/tools/integrations/mcp/server-program.ts';
+import { serverProgram } from '../../src/main/tools/integrations/mcp/mcp-program.ts';
 import { callFunction } from '../../src/main/tools/integrations/obelisk/client.ts';
 import { startSite } from '../curl/site.ts';
 import { ADD, startObelisk, TOKEN } from '../obelisk/stand-in.ts';

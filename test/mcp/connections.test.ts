@@ -2,7 +2,7 @@ import { tmpdir } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { McpConnections } from '../../src/main/tools/integrations/mcp/connections.ts';
 import { PATIENCE } from '../../src/main/tools/integrations/mcp/limits.ts';
-import { serverProgram } from '../../src/main/tools/integrations/mcp/server-program.ts';
+import { serverProgram } from '../../src/main/tools/integrations/mcp/mcp-program.ts';
 import { quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
 import { makeWorld } from '../support/deck.ts';
 import { EVERYTHING_HTTP, listen, overStdio, recorder, UNRULY } from '../support/mcp.ts';

@@ -201,7 +201,7 @@ test('a task that cannot start leaves nothing behind', async () => {
   expect(await deck.invoke('sessions.list', { workspace: deck.workspace, limit: 9 })).toHaveLength(1);
 });
 
-test("deleting a task's session ends the task, and the ledger keeps it", async () => {
+test("deleting a task's session ends the task, and its record stays", async () => {
   const held = gate();
   const deck = await openTaskDeck(() => held.pass('Late.'));
   await deck.begin(taskFile());

@@ -74,7 +74,7 @@ export class Driver {
     return this.#ownLiveTrees().size > 0;
   }
 
-  /** Whichever process drives it. */
+  /** Pauses a live tree, whichever process drives it. */
   pause(rootId: string): void {
     if (this.isLive(rootId)) setTreePaused(this.#services.store, rootId, true);
   }

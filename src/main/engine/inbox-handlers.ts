@@ -11,11 +11,11 @@ import {
   listMailboxes,
   listMessages,
   listThreads,
+  remembered,
   setSummary,
   unackedIn,
   waitingMail,
 } from '../tools/mail/inbox/queries.ts';
-import { remembered } from '../tools/mail/inbox/remembered.ts';
 import { ackMail } from '../tools/mail/mailbox.ts';
 import { checkDraft, sendMail } from '../tools/mail/send.ts';
 import { RULES } from '../sessions/kinds.ts';

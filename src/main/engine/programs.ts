@@ -9,9 +9,8 @@ import { hostProgram, type HostServices } from '../tools/real-shell/host-program
 import { askUserProgram } from '../tools/integrations/ask-user.ts';
 import { curlProgram } from '../tools/integrations/curl/curl-program.ts';
 import { McpConnections } from '../tools/integrations/mcp/connections.ts';
-import { mcpPrograms } from '../tools/integrations/mcp/mcp-program.ts';
+import { mayUseMcp, mcpPrograms } from '../tools/integrations/mcp/mcp-program.ts';
 import { mcpMount } from '../tools/integrations/mcp/mount.ts';
-import { mayUseMcp } from '../tools/integrations/mcp/server-program.ts';
 import { deploymentMounts } from '../tools/integrations/obelisk/deployment-mount.ts';
 import { obeliskProgram } from '../tools/integrations/obelisk/obelisk-program.ts';
 import { registryPrograms } from '../tools/integrations/registry-programs.ts';

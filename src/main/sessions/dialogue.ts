@@ -238,7 +238,7 @@ export function requestsIn(events: readonly SessionEvent[]): Requests {
   return requests;
 }
 
-/** What no compaction shortens. */
+/** Gives the texts that a compaction must keep word for word. */
 function keptWhole({ briefs, current }: Requests): string {
   return [...briefs, ...current].join('');
 }

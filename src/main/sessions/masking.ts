@@ -16,7 +16,7 @@ const GIT_COMMAND = /(?<![\w.-])git(?![\w.-])([^\n;&|)]*)/g;
 const PRESENT_ONLY =
   /^(?: +--no-pager)? +(?:(?:status|add|mv|rm|ls-files|rev-parse|branch|check-ignore)\b.*|(?:diff|log)(?: +(?:--(?:cached|staged|oneline|name-only|name-status|stat)|-n? ?\d+|HEAD))*(?: +-- .*)?)\s*$/;
 
-/** Brought up to date. A script that asks git for the past waits until all of the history has been read. */
+/** Gives a masker that is up to date. A script that asks git for the past waits until all of the history has been read. */
 export async function maskerFor(
   store: Store,
   { workspace, allowedSecrets }: Pick<StagedView, 'workspace' | 'allowedSecrets'>,
@@ -30,7 +30,7 @@ export async function maskerFor(
   return Promise.race([fresh, aborted]).finally(() => listener[Symbol.dispose]());
 }
 
-/** With the values that are known so far, for use inside a transaction. */
+/** This masker has only the values that are known so far, so a transaction can use it. */
 export function maskerOfSession(store: Store, sessionId: string): Masker {
   return secretsOf(store, store.get(textRow, 'SELECT workspace AS text FROM sessions WHERE id = ?', sessionId) ?? '')
     .masker;

@@ -56,11 +56,11 @@ export function checkedPricing(configuration: Configuration, endpoint: Endpoint)
   return pricing;
 }
 
-/** For a server that is not there, and for a reply that broke off, which is charged each time. */
+/** These waits follow a server that is not there, or a reply that broke off, which is charged each time. */
 const BRIEF_BACKOFF_MS = [500, 1500, 4000];
-/** For a server that turns the call away. That costs nothing, and tends to pass. */
+/** These waits follow a server that turns the call away. That costs nothing, and tends to pass. */
 const PATIENT_BACKOFF_MS = [2000, 5000, 15_000, 30_000, 60_000, 60_000];
-/** Even when the provider asks for none. */
+/** A retry waits this long even when the provider asks for no wait. */
 const SHORTEST_WAIT_MS = 100;
 const LONGEST_WAIT_MS = 5 * 60_000;
 
@@ -152,7 +152,7 @@ export class Throttle {
     this.#width++;
   }
 
-  /** For a call that has not left yet. */
+  /** Holds back every call for that long. The call that met the limit must not have left yet. */
   hold(delayMs: number): void {
     if (this.heldForMs === 0) this.#holds++;
     this.#width = Math.max(1, this.#inFlight - 1);

@@ -172,7 +172,7 @@ export interface Persona {
   effort: Effort | null;
 }
 
-/** Of a top-level session. Becoming a manager, or ceasing to be one, gives it a new address. */
+/** Only a top-level session changes persona. Becoming a manager, or ceasing to be one, gives it a new address. */
 function setPersona(store: Store, id: string, persona: Persona): void {
   store.run(
     `UPDATE sessions SET profile = :profile, grants = :grants, prompt_hash = :promptHash, model = :model, effort = :effort,

@@ -30,7 +30,7 @@ const DROPPED = 'so all its file changes were dropped. Redo them on the files as
 
 interface Script {
   text: string;
-  /** Of a `$` line. */
+  /** Set when the script is a `$` line. */
   inputId?: number;
 }
 

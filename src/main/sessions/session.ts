@@ -233,7 +233,7 @@ export function acceptsInput(store: Store, { leaderId }: Session): boolean {
   return leaderId === null || getSession(store, leaderId).state === 'working';
 }
 
-/** For when a session loses grants: its children never have more. */
+/** When a session loses grants, its children lose them too. */
 export function narrowChildren(store: Store, parent: Session, allowed: readonly Grant[]): void {
   for (const { id, grants } of childrenBelow(store, parent)) {
     const kept = grants.filter((grant) => allowed.includes(grant));

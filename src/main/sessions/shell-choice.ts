@@ -35,7 +35,7 @@ export function shellIn(
     : { kind: 'portable', cause: 'consent' };
 }
 
-/** For before a session is told which shell it has: the real one is promised only where a sandbox has been seen to work. */
+/** Call this before a session is told which shell it has. The real one is promised only where a sandbox has been seen to work. */
 export async function checkShell(
   services: Using<'store' | 'sandbox' | 'hasCommandRules'>,
   session: Session,

@@ -31,7 +31,7 @@ export class Drafts {
   }
 }
 
-/** Before a stop: stores the replies that were streaming in and under a session, as far as they had been shown. */
+/** Call this before a stop. It stores the replies that were streaming in and under a session, as far as they had been shown. */
 export function keepUnfinishedReplies(store: Store, drafts: Drafts, stopped: Session): void {
   for (const { id, state } of [stopped, ...childrenBelow(store, stopped)]) {
     const draft = drafts.of(id);
@@ -59,7 +59,7 @@ export class LiveOutputs {
     );
   }
 
-  /** For one script. However fast it prints, a bounded tail is sent at a bounded rate. */
+  /** Follows one script. However fast it prints, a bounded tail is sent at a bounded rate. */
   open(
     sessionId: string,
     inputId: number | null,
@@ -90,7 +90,7 @@ export class LiveOutputs {
   }
 }
 
-/** Without colours, and with only the last state of a progress line. */
+/** Drops colours, and keeps only the last state of a progress line. */
 function readable(raw: string): string {
   const lines = stripVTControlCharacters(raw).toWellFormed().split('\n');
   return lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n');

@@ -7,7 +7,7 @@ import { TurnLoop } from './turn-loop.ts';
 import type { SessionServices } from './services.ts';
 import { nextCommands, openTurns } from './turns.ts';
 
-/** After a fault that could not even be stored, such as a full disk. */
+/** A job waits this long after a fault that could not even be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
 
 interface Work {

@@ -41,7 +41,7 @@ export function inform(store: Store, sessionId: string, text: string, card: Card
   else appendEvent(store, sessionId, { kind: 'input', ...input });
 }
 
-/** Also how a failed or paused turn goes on: the loop finds its place in the history. */
+/** This also resumes a failed or paused turn, since the loop finds its place in the history. */
 export function openTurn(store: Store, sessionId: string): void {
   const { changes } = store.run(
     `UPDATE sessions SET state = 'working', failure = NULL, turn = turn + 1, turn_steps = 0,
@@ -163,7 +163,7 @@ const inputSchema = z.object({
   stdin: z.string().optional(),
   /** A line of `quarterdeck sh`, which is the person's own shell and so needs no consent. */
   isOwnShell: z.boolean().optional(),
-  /** Of a person's line: the presence of the process that it was typed into, and of the one that began it. */
+  /** A person's line names the process that it was typed into, and the one that began it, by their presences. */
   typedInto: z.string().optional(),
   begunBy: z.string().optional(),
   card: cardSchema.optional(),

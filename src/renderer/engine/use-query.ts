@@ -23,7 +23,7 @@ const WATCHERS = {
   nothing: () => () => {},
 };
 
-/** For after a command that wrote files, which the store does not hear of. */
+/** Call this after a command that wrote files, which the store does not hear of. */
 export function rereadDisk(): void {
   for (const refresh of diskReaders) refresh();
 }

@@ -12,7 +12,7 @@ import { Field } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 
-/** For a model in the person's own settings. */
+/** The model must be in the person's own settings. */
 export function SetPricesButton({
   model: { id, assumedRates },
   onSet,

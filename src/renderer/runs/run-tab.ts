@@ -11,7 +11,7 @@ export function pickTab(tab: RunTab | undefined): void {
   usePickedTab.setState({ tab });
 }
 
-/** Also from within one of the run's leaders. */
+/** This also works while one of the run's leaders is open. */
 export function showTab(tab: RunTab): void {
   pickTab(tab);
   showLeader(null);

@@ -133,7 +133,7 @@ export function commandLine(): Command {
 
   root
     .command('doctor')
-    .description('check this machine, the database and the settings, and say how to mend what is wrong')
+    .description('check this machine, the database and the settings, and say how to repair what is wrong')
     .option('--json', 'print JSON')
     .action(({ json = false }: { json?: boolean }) => doctorCommand(folder(), json));
 

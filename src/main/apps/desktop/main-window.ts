@@ -65,7 +65,7 @@ export class MainWindow {
     return senderFrame === this.#window?.webContents.mainFrame && senderFrame.origin === PAGE_ORIGIN;
   }
 
-  /** For what a menu or a launch asks, where no page waits to show the failure. */
+  /** Shows a failure in a dialog, since no page waits for what a menu or a launch asks. */
   async attempt(action: () => unknown): Promise<void> {
     try {
       await action();

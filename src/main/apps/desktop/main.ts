@@ -22,7 +22,7 @@ function logCrashes(): void {
     log('helper.crashed', { type, reason, exitCode }),
   );
   app.on('web-contents-created', (_event, page) => {
-    // Only the place: the message may hold what the page was showing.
+    // Only the source line is logged, since the message may hold what the page was showing.
     page.on('console-message', ({ level, sourceId, lineNumber }) => {
       if (level === 'error') log('window.error', { source: URL.parse(sourceId)?.pathname, line: lineNumber });
     });

@@ -28,7 +28,7 @@ export function giveConsent(store: Store, workspace: string): void {
   });
 }
 
-/** For a change of the settings, which can stand for the consent in any workspace. */
+/** Call this after a change of the settings, which can stand for the consent in any workspace. */
 export function allowConsentedCommands(store: Store, settingsOf: (workspace: string) => Settings): void {
   const sql = `SELECT DISTINCT workspace AS id FROM needs INDEXED BY needs_open
      WHERE closed_at IS NULL AND kind = 'approval' AND instr(subject, ?) = 1`;

@@ -65,7 +65,7 @@ export function closeNeed(store: Store, needId: number): void {
   store.run('UPDATE needs SET closed_at = ? WHERE id = ? AND closed_at IS NULL', Date.now(), needId);
 }
 
-/** For an entry that still waits, though for something else. It keeps its place, and raises no second alert. */
+/** Changes what an open entry says. It keeps its place, and raises no second alert. */
 export function rewordRunNeed(store: Store, runId: string, kind: NeedKind, detail: string): void {
   const need = openNeeds(store).find((open) => open.runId === runId && open.kind === kind);
   if (need) store.run('UPDATE needs SET detail = ? WHERE id = ?', detail, need.id);

@@ -38,7 +38,7 @@ export function runCost(store: Store, runId: string): RunCost {
   return { usage, admiral, total: { tokens, usd } };
 }
 
-/** By leader, with what its sub-agents spent. */
+/** Gives each leader's spend, which includes what its sub-agents spent. */
 export function runSpendBySession(store: Store, runId: string): Map<string, Spend> {
   const rows = store.all(
     spendColumns.extend({ id: z.string() }),

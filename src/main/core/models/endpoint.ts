@@ -63,10 +63,10 @@ export interface ModelResponse {
 }
 
 const ROUTE = /(\/v1(\/(messages|chat\/completions|responses|models))?|\/chat\/completions)?$/i;
-/** As in Gemini's `/v1beta/openai`. */
+/** Matches an address that ends in its own version, such as Gemini's `/v1beta/openai`. */
 const OWN_VERSION = /\/v\d\w*(\/openai)?$/i;
 
-/** What OpenAI's routes follow. */
+/** Gives the address that OpenAI's routes are appended to. */
 export function versionedUrl(baseUrl: string): string {
   return OWN_VERSION.test(new URL(baseUrl).pathname) ? baseUrl : `${baseUrl}/v1`;
 }

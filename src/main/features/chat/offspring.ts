@@ -80,7 +80,7 @@ export function checkRoomForChild(store: Store, parent: Session): void {
   }
 }
 
-/** Never that of a deleted child whose calls are still in the ledger. */
+/** The id of a deleted child is not used again while its calls are in the ledger. */
 export function childId(store: Store, parent: Session, name = 'peers'): string {
   for (let number = 1; ; number++) {
     const id = `${parent.id}.n:${name}_${number}`;

@@ -7,7 +7,7 @@ import { isLeadName, isMailboxName, leadOfProject, mailboxName } from '../../too
 
 export interface Address {
   name: string;
-  /** Its own name, for a lead. */
+  /** The lead that the seat reports to. A lead has its own name here. */
   lead: string;
 }
 

@@ -13,7 +13,7 @@ import { worktreeWork, type WorktreeOptions } from './worktree/worktree-work.ts'
 export const CHECK_FAILED_EXIT_CODE = 2;
 const NO_DRIVER_EXIT_CODE = 64;
 
-const OWN_RECORDS = "the ledger is in Quarterdeck's database, under QUARTERDECK_HOME";
+const OWN_RECORDS = "task records are in Quarterdeck's database, under QUARTERDECK_HOME";
 const UNREAD_VARIABLES = {
   KEI_LEDGER_DB: OWN_RECORDS,
   KEI_LEDGER_BIN: OWN_RECORDS,

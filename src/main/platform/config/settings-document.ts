@@ -145,7 +145,7 @@ export class SettingsDocument {
 }
 
 function repairFirst(problem: Problem): Refusal {
-  return new Refusal(`Mend the settings first; nothing was changed. ${formatProblem(problem)}`);
+  return new Refusal(`Repair the settings first; nothing was changed. ${formatProblem(problem)}`);
 }
 
 function refuseErrors(problems: Problem[]): void {

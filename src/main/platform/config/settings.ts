@@ -194,7 +194,7 @@ function readModels(data: Record<string, unknown>, location: FileLocation) {
   return { models: readModelEntries(values.models ?? [], locationOf('models')), defaultModel: values.default_model };
 }
 
-/** For the real programs that `host` runs. */
+/** The settings of the real programs that agents run. */
 export interface CommandSettings {
   timeoutSeconds: number;
   maxTimeoutSeconds: number;

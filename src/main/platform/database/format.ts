@@ -59,7 +59,7 @@ function readThroughLog(file: string): Format {
   }
 }
 
-/** Only without a log, when no connection is open: closing a descriptor drops every lock that the process has on the file. */
+/** Call this only when there is no log, and so no connection: closing a descriptor drops every lock that the process has on the file. */
 function readHeader(file: string, size: number): Format {
   const header = Buffer.alloc(HEADER_BYTES);
   const descriptor = openSync(file, 'r');

@@ -16,7 +16,7 @@ export interface RowReader<Row> {
 
 export interface WriteFault {
   message: string;
-  /** By `performance.now()`. */
+  /** The time, as `performance.now()` gives it. */
   at: number;
 }
 
@@ -50,7 +50,7 @@ export class Store {
     this.#transaction = this.#database.transaction((work: () => unknown) => work());
   }
 
-  /** For the commands that show and free space. */
+  /** Opens the database even on a full disk, for the commands that show and free space. */
   static evenOnFullDisk(file: string): Store {
     try {
       return new Store(file);

@@ -20,7 +20,7 @@ export class TableUse {
   readonly #bySql = new Map<string, { read: string[]; written: string[] }>();
   /** Made on first use, since fleet-mail has no views and must start quickly. */
   #reading: AsyncLocalStorage<{ tables?: Set<string> }> | undefined;
-  /** By the transaction that is under way. */
+  /** The tables that the open transaction has written. */
   readonly #written = new Set<string>();
   #byRootPage: Map<number, string> | undefined;
   #record: Database.Statement | undefined;

@@ -29,7 +29,7 @@ export function networkVariables(environment: NodeJS.ProcessEnv): Record<string,
   return Object.fromEntries(needed);
 }
 
-/** For explaining a failure. NO_PROXY may still have exempted the address. */
+/** This only helps to explain a failure, since NO_PROXY may still have exempted the address. */
 export function mayUseProxy(url: string): boolean {
   return !THIS_MACHINE.includes(new URL(url).hostname) && Boolean(variable('HTTPS_PROXY') || variable('HTTP_PROXY'));
 }

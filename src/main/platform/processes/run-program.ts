@@ -12,7 +12,7 @@ export interface Program {
   cwd: string;
   env: NodeJS.ProcessEnv;
   input?: Uint8Array | string | undefined;
-  /** For each of its two streams. */
+  /** The most bytes that each of its two streams may hold. */
   maxBuffer: number;
   timeout?: number;
 }

@@ -36,7 +36,7 @@ export const TASK_JUDGE: Judge = {
     if (left <= 0 || objects) return { action: 'fail', error: summaryOfChecks(checks) };
     const failures = checks.filter(({ status }) => status === 'failed');
     const text = [
-      `Your work did not pass. You have ${plural(left, 'attempt')} left. Mend the causes, then give your whole report again.`,
+      `Your work did not pass. You have ${plural(left, 'attempt')} left. Repair the causes, then give your whole report again.`,
       ...failures.map(describeFailure),
       ...setCollisionsAside(store, agent, attempts),
     ].join('\n\n');

@@ -110,7 +110,7 @@ can lift a rule. A write or a command that the rules forbid is refused: do not l
 would have needed.
 
 Your final reply is your report, so give it every field that the task asks for, and write no report file. Your work is then \
-checked. If a check fails you may be told why: mend the cause, and give the whole report again.`;
+checked. If a check fails you may be told why: repair the cause, and give the whole report again.`;
 
 type Blueprint = Omit<NewSession, 'title'>;
 

@@ -36,7 +36,7 @@ const roundSchema = z.object({
   accept: acceptRuleSchema.nullable(),
   /** It runs if any of these lists has entries, or if none is named. */
   when: z.array(referenceSchema),
-  /** Those of a checks round that is `over: once`. */
+  /** Only a checks round that is `over: once` lists commands. */
   commands: z.array(z.string()),
 });
 export type Round = z.infer<typeof roundSchema>;

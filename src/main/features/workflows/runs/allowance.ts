@@ -20,7 +20,7 @@ const SELECT = `
   SELECT ledger_id AS ledgerId, max_concurrency AS maxConcurrency, max_total_leaders AS maxTotalLeaders
   FROM allowances WHERE manager_id = ?`;
 
-/** For a manager that has had a run approved. */
+/** Throws unless the manager has had a run approved. */
 export function grantedTo(store: Store, managerId: string): z.infer<typeof grantedRow> {
   return store.one(grantedRow, SELECT, managerId);
 }

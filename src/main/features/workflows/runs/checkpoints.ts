@@ -54,7 +54,7 @@ export function managerLeftItOpen(store: Store, run: Run): boolean {
   return state !== 'working' && state !== 'paused';
 }
 
-/** One reminder, and then the person. A manager that failed or was stopped is not reminded. */
+/** The manager is reminded once, and then the person is asked. A manager that failed or was stopped is not reminded. */
 export function chaseDecision(store: Store, run: Run): void {
   const { state, failure } = getSession(store, run.managerId);
   if (run.expects === 'manager' && state === 'completed') {
@@ -66,7 +66,7 @@ export function chaseDecision(store: Store, run: Run): void {
   askPerson(store, updateRun(store, run, { expects: 'person' }), why);
 }
 
-/** After a change of limits, which decides whether the round fits. */
+/** Rewords the person's open checkpoint, since a change of limits decides whether the round fits. */
 export function restateOffer(store: Store, run: Run): void {
   if (run.expects === 'person') rewordRunNeed(store, run.id, 'checkpoint', offerOf(checkpointOf(store, run)));
 }

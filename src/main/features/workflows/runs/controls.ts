@@ -234,7 +234,7 @@ export function recheckObstacle(store: Store, { id, status }: Run, current: Lead
   return isOutOfBudget ? 'The run is out of budget. Raise it and resume first.' : undefined;
 }
 
-/** From then on the workflow has no further say: each round is a recheck, and the run ends with it. */
+/** After a recheck the workflow has no further say: each round is a recheck, and the run ends with it. */
 export function isRechecked(store: Store, runId: string): boolean {
   return decisionsOf(store, runId).some(({ action }) => action === 'recheck');
 }

@@ -99,7 +99,7 @@ export function saveProposal(store: Store, runId: string, proposal: Proposal): v
   store.run('INSERT INTO proposals (run_id, proposal) VALUES (?, ?)', runId, JSON.stringify(proposal));
 }
 
-/** For a run at its review or at a checkpoint. */
+/** Throws unless the run is at its review or at a checkpoint. */
 export function proposalOf(store: Store, runId: string): Proposal {
   return store.one(proposalRow, SELECT, runId);
 }

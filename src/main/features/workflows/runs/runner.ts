@@ -33,7 +33,7 @@ import {
 import { addRound, historyOf, roundsOf, setJudgements } from './rounds.ts';
 import { getRun, openRuns, snapshotOf, type Run, type RunServices, type Snapshot } from './run.ts';
 
-/** After a fault that could not be stored, such as a full disk. */
+/** A run waits this long after a fault that could not be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
 
 interface Options {
@@ -128,7 +128,7 @@ export class Runner {
   }
 }
 
-/** By leader. A unit never changes, and reading them all whenever one ends would take quadratic time. */
+/** Units are kept by leader, since they never change, and reading them all whenever one ends would take quadratic time. */
 type KnownTasks = Map<string, Schedulable>;
 
 /** Settles the leaders that have ended, starts those that now can, and closes the round once none are left. */

@@ -15,7 +15,7 @@ export type Work<Result> = (client: Client, options: RequestOptions) => Promise<
 /** A configured server. Both ways to use it reject with a Refusal, unless they are cancelled. */
 export interface Remote {
   server: McpServer;
-  /** For work without effects, which may be sent twice. */
+  /** Takes only work without effects, since it may be sent twice. */
   read<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
   act<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
 }
@@ -33,7 +33,7 @@ interface Shared {
 export class McpConnections {
   readonly #patience: Patience;
   readonly #current = new Map<string, Shared>();
-  /** Also those that were replaced while in use, or are still closing. */
+  /** This includes those that were replaced while in use, or are still closing. */
   readonly #open = new Set<Shared>();
   #isDisconnected = false;
 
@@ -154,7 +154,7 @@ const ITEMS: { [Kind in keyof Items]: z.ZodType<Items[Kind]> } = { tools: tool, 
 const pageSchema = z.looseObject({ nextCursor: z.string().nullish() });
 const entriesSchema = z.array(z.unknown()).nullable();
 
-/** Every page. The SDK's own walk bounds their number, but not their size. An entry that nothing can name is passed over. */
+/** Reads every page. The SDK's own walk bounds their number, but not their size. An entry that nothing can name is passed over. */
 export function listAll<Kind extends keyof Items>(
   remote: Remote,
   kind: Kind,

@@ -251,3 +251,20 @@ export async function ackSelection(store: Store, selection: Selection, upTo: num
   }
   return acked;
 }
+
+const MAX_ANSWERS = 8;
+
+/** Several views ask the same question, and a change of settings refreshes them all. `read` runs again only once the mail has changed. */
+export function remembered<Query, Answer>(store: Store, read: (query: Query) => Answer): (query: Query) => Answer {
+  const answers = new Map<string, Answer>();
+  let answeredAt: number | undefined;
+  return (query) => {
+    const revision = store.one(countRow, 'SELECT count FROM mail_revision');
+    if (revision !== answeredAt || answers.size > MAX_ANSWERS) answers.clear();
+    answeredAt = revision;
+    const question = JSON.stringify(query);
+    const answer = answers.get(question) ?? read(query);
+    answers.set(question, answer);
+    return answer;
+  };
+}

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { IFileSystem } from 'just-bash';
-import { BUILT_IN_NAMES } from '../../../platform/config/command-names.ts';
+import { BUILT_IN_NAMES } from '../../../platform/config/named-entries.ts';
 import { pathWithin } from '../../../core/files/paths.ts';
 import { WORKSPACE_MOUNT } from '../../../core/files/view.ts';
 import { findOnPath } from '../find-on-path.ts';
