@@ -4,12 +4,14 @@ import { plural } from './format.ts';
 
 type ChangeStatus = 'added' | 'modified' | 'deleted';
 
-/** The staged changes of one session or one run. */
+/** The staged changes of one session, or of one step of a conversation, such as a run. */
 export interface ChangeSetSummary {
-  /** The id of the session or the run. */
+  /** The id of the session, the run or the step. */
   id: string;
-  kind: 'session' | 'run';
+  kind: 'session' | 'run' | 'step';
   title: string;
+  /** For a step, the id of the conversation whose set includes its files. */
+  partOf: string | null;
   /** The conversation that belongs beside it: the session itself, or the run's manager. */
   sessionId: string;
   files: number;
@@ -40,12 +42,26 @@ export interface Install {
   folder: string;
 }
 
+/** A run, a turn or a task, as one part of a conversation's result. */
+export interface ChangeStep {
+  id: string;
+  kind: 'run' | 'turn' | 'task';
+  title: string;
+  files: number;
+  /** Applying the step that is shown takes this one along. */
+  isBuiltOn: boolean;
+}
+
 export interface ChangeSet extends Omit<ChangeSetSummary, 'files'> {
   files: ChangedFile[];
   /** Says that its last apply or undo was cut off, and what became of the files. */
   interruption: string | null;
   /** What the person must run, because its last apply changed dependencies. */
   installs: Install[];
+  /** Why it cannot be applied, if it cannot. */
+  obstacle: string | null;
+  /** The staged steps of the conversation that it is, or is a step of. The oldest comes first. */
+  steps: ChangeStep[];
   /** Other sets whose staged files its agents saw, and which applying it leaves staged. */
   buildsOn: Pick<ChangeSetSummary, 'id' | 'kind' | 'title' | 'files'>[];
 }
@@ -99,6 +115,7 @@ export function describeSet(set: ChangeSet): string {
   return [
     `${set.id}  ${set.title}  (${standing({ ...set, files: set.files.length })})`,
     ...set.files.map((file) => describeChange(file, set.id)),
+    ...describeSteps(set),
     ...set.buildsOn.map(
       ({ id, files }) =>
         `Its agents also saw ${plural(files, 'file')} staged in ${id}, which applying this leaves staged.`,
@@ -107,14 +124,24 @@ export function describeSet(set: ChangeSet): string {
   ].join('\n');
 }
 
+function describeSteps({ partOf, steps }: ChangeSet): string[] {
+  const shown = partOf === null ? steps : steps.filter(({ isBuiltOn }) => isBuiltOn);
+  if (shown.length < (partOf === null ? 2 : 1)) return [];
+  return [
+    partOf === null ? 'Steps, oldest first:' : 'It builds on these steps, and applying it takes them along:',
+    ...shown.map(({ id, title, files }) => `  ${id}  ${title}  (${plural(files, 'file')})`),
+  ];
+}
+
 /** A name with a line break in it must not pass for two files. */
 export function shownPath(path: string): string {
   return withBytesSpelt(/[\n\t"]/.test(path) ? JSON.stringify(path) : path);
 }
 
-function standing({ files, isLive, applied }: ChangeSetSummary): string {
+function standing({ files, partOf, isLive, applied }: ChangeSetSummary): string {
   const parts = [
     `${plural(files, 'file')} staged`,
+    partOf && `a step of ${partOf}`,
     isLive && 'agents still working',
     applied && `the last apply, of ${plural(applied.files, 'file')}, can be undone`,
   ];

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { joinPieces, storePieces } from '../../src/main/core/files/apply/history.ts';
+import { rewindFiles } from '../../src/main/core/files/restage.ts';
 import { makeStaging } from './staging.ts';
 
 /** Lines that hardly compress. */
@@ -12,7 +13,7 @@ function usedBytes(store) {
   return bytes - freeBytes;
 }
 
-test('small applies to a large file store it once, and undoing them gives the room back', () => {
+test('small applies to a large file store it once, and rewinding to the start gives the room back', () => {
   const lines = noise(20_000);
   const versions = [lines.join('')];
   const { store, layer, read } = makeStaging({ big: versions[0] });
@@ -30,7 +31,7 @@ test('small applies to a large file store it once, and undoing them gives the ro
     session.undo();
     expect(read('big') === version).toBe(true);
   }
-  session.discard();
+  rewindFiles(session.place, 0);
   expect(usedBytes(store) - empty).toBeLessThan(50_000);
 });
 

@@ -44,7 +44,8 @@ test("a run's changes have counts and authors, and its manager hears of each dec
 
   await invoke('changes.apply', { id });
   expect(await invoke('changes.list', { workspace })).toMatchObject([
-    { id, kind: 'run', sessionId: managerId, files: 0, isLive: false, applied: { files: 2 } },
+    { id, kind: 'run', sessionId: managerId, partOf: managerId, files: 0, isLive: false, applied: { files: 2 } },
+    { id: managerId, kind: 'session', partOf: null, files: 0, applied: { files: 2 } },
   ]);
   await invoke('changes.undo', { id });
   expect([snapshot(workspace), await view()]).toEqual([before, staged]);
@@ -77,7 +78,7 @@ test('comments on a finished run reach one agent, whose edits join the same diff
   const { after, authors } = await invoke('changes.file', { id, path: 'a.txt' });
   expect(after).toBe(numbered({ 2: 'best', 8: 'second' }));
   expect(authors.map(({ title }) => title)).toEqual(['first', 'second', 'Reviser']);
-  expect((await events(managerId)).at(-1).text).toContain(`now staged in ${id}: a.txt`);
+  expect((await events(managerId)).at(-1).text).toContain('now staged in your files: a.txt');
   expect(await spent()).toBeGreaterThan(before);
 });
 
@@ -133,7 +134,9 @@ test('a comment on a verified task goes to its agent, and the follow-up is check
 test('the changes program shows what is under a session, and can change nothing', async () => {
   const { say, session, id, managerId } = await finishedRun();
   const run = async (sessionId, line) => (await say(sessionId, `$ changes ${line}`)).output;
-  expect((await run(managerId, 'list')).stdout).toBe(`${id}  edit  (2 files staged)\n`);
+  expect((await run(managerId, 'list')).stdout).toBe(
+    `${id}  edit  (2 files staged; a step of ${managerId})\n${managerId}  edit  (2 files staged)\n`,
+  );
   expect((await run(managerId, `list ${id}`)).stdout).toContain('M a.txt  +2 -2  by first, second\nA b.bin  binary');
   expect((await run(managerId, `diff ${id} /workspace/a.txt`)).stdout).toContain('-line 2\n+first\n');
   expect(await run(managerId, `apply ${id}`)).toMatchObject({

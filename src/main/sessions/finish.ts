@@ -1,7 +1,8 @@
 import { messageOf } from '../../shared/errors.ts';
 import { listFiles, plural } from '../../shared/format.ts';
+import { newId } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { changedFiles, getLayer } from '../core/files/layers.ts';
+import { changedFiles, getLayer, keeperOf } from '../core/files/layers.ts';
 import { mergeIntoParent, rebase } from '../core/files/merge.ts';
 import { scopeJudge } from '../core/files/scope.ts';
 import { appendEvent } from './events.ts';
@@ -49,10 +50,11 @@ export function mergeWork(store: Store, session: Session, overwrite = false): Ou
       const error = `It changed ${listFiles(strays)}, outside its work item's files, so none of its changes were merged.`;
       return { status: 'unmergeable', error };
     }
-    let { conflicts } = mergeIntoParent(store, workspace, layerId);
+    const step = kind === 'task' ? ({ name: newId('step'), kind, title: session.title } as const) : undefined;
+    let { conflicts } = mergeIntoParent(store, workspace, layerId, step);
     if (overwrite && conflicts.length > 0) {
       rebase(store, workspace, layerId, conflicts);
-      ({ conflicts } = mergeIntoParent(store, workspace, layerId));
+      ({ conflicts } = mergeIntoParent(store, workspace, layerId, step));
     }
     if (conflicts.length === 0) return { status: 'merged', files };
     const error =
@@ -113,7 +115,8 @@ const CHILD_JUDGE: Judge = {
 
 /** For the parent. */
 export function describeMerge(store: Store, { id, layerId, parentId, runId }: Session, files: string[]): string {
-  // The Reviser works over its run's layer.
-  const isOverParent = parentId !== null && getSession(store, parentId).layerId === getLayer(store, layerId).parentId;
+  // The Reviser works over its run's layer, which may keep a set of its own.
+  const keeperId = keeperOf(store, getLayer(store, layerId).parentId ?? layerId);
+  const isOverParent = parentId !== null && getSession(store, parentId).layerId === keeperId;
   return `The child ${id} has finished, and its changes are now staged in ${isOverParent ? 'your files' : runId}: ${listFiles(files)}.`;
 }

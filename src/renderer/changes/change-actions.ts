@@ -60,8 +60,10 @@ export function askToDiscard(id: string, path?: string): void {
   openOverlay({ kind: 'discard', id, path });
 }
 
+/** Steps are left out, since their conversations' sets include their files. */
 export function useChangeSets() {
-  return useQuery('changes.list', { workspace: useWorkspace().path });
+  const { data, error } = useQuery('changes.list', { workspace: useWorkspace().path });
+  return { data: data?.filter(({ partOf }) => partOf === null), error };
 }
 
 export function describeSet({ kind, files, applied }: ChangeSetSummary): string {
@@ -85,22 +87,29 @@ export function useChangeActions(): Action[] {
   const { data: sets = [] } = useChangeSets();
   const shownId = useRoute((place) => (place.view === 'changes' ? place.changesOf : null));
   const path = useReview(({ shownPath }) => shownPath[shownId ?? '']);
-  return sets.flatMap((set) => {
-    const { id, title, sessionId, files, applied } = set;
-    if (id !== shownId) {
-      return {
-        label: `Review the changes of ${title}`,
-        detail: describeSet(set),
-        onSelect: () => showChanges(id, sessionId),
-      };
-    }
-    const wholeSet = [
-      { label: 'Apply all changes', detail: plural(files, 'file'), onSelect: () => apply(id) },
-      { label: 'Discard all changes…', detail: plural(files, 'file'), onSelect: () => askToDiscard(id) },
-    ];
-    return [
-      ...(files > 0 ? [...(path ? fileActions(id, path) : []), ...wholeSet] : []),
-      ...(applied ? [{ label: 'Undo the last apply', onSelect: () => undo(id) }] : []),
-    ];
-  });
+  const { data: shown } = useQuery('changes.view', shownId ? { id: shownId } : null);
+  const others = sets
+    .filter(({ id }) => id !== shownId)
+    .map((set) => ({
+      label: `Review the changes of ${set.title}`,
+      detail: describeSet(set),
+      onSelect: () => showChanges(set.id, set.sessionId),
+    }));
+  if (!shown) return others;
+  const { id, files, applied, steps } = shown;
+  const wholeSet = [
+    { label: 'Apply all changes', detail: plural(files.length, 'file'), onSelect: () => apply(id) },
+    { label: 'Discard all changes…', detail: plural(files.length, 'file'), onSelect: () => askToDiscard(id) },
+  ];
+  const otherSteps = steps.length > 1 ? steps.filter((step) => step.id !== id) : [];
+  return [
+    ...(files.length > 0 ? [...(path ? fileActions(id, path) : []), ...wholeSet] : []),
+    ...(applied ? [{ label: 'Undo the last apply', onSelect: () => undo(id) }] : []),
+    ...otherSteps.map((step) => ({
+      label: `Show the step ${step.title}`,
+      detail: plural(step.files, 'file'),
+      onSelect: () => showChanges(step.id),
+    })),
+    ...others,
+  ];
 }

@@ -1,7 +1,9 @@
 import { FileDiff } from 'lucide-react';
 import type { ChangeSetSummary } from '../../shared/changes.ts';
 import { plural } from '../../shared/format.ts';
+import { useQuery } from '../engine/use-query.ts';
 import { showChanges, useRoute } from '../navigation/route.ts';
+import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { useChangeSets } from './change-actions.ts';
 import './changes.css';
 
@@ -18,7 +20,7 @@ function Bar({ set: { id, sessionId, files } }: { set: ChangeSetSummary }) {
 
 /** The way to the staged changes of one session or run. */
 export function ChangesBar({ id }: { id: string }) {
-  const set = useChangeSets().data?.find((other) => other.id === id);
+  const set = useQuery('changes.list', { workspace: useWorkspace().path }).data?.find((other) => other.id === id);
   return set && <Bar set={set} />;
 }
 

@@ -10,10 +10,23 @@ const layerRow = z.object({
   held: flagColumn,
   revision: z.number(),
   writes: z.number(),
+  stepName: z.string().nullable(),
+  stepTitle: z.string().nullable(),
 });
+
+export interface StagedLayer {
+  store: Store;
+  workspace: string;
+  layerId: number;
+}
 
 export function createLayer(store: Store, parentId: number | null): number {
   return store.run('INSERT INTO layers (parent_id) VALUES (?)', parentId).id;
+}
+
+/** A run's layer stays empty. What merges into it goes on to its parent, as one step of that layer's log. */
+export function createRunLayer(store: Store, parentId: number, runId: string, title: string): number {
+  return store.run('INSERT INTO layers (parent_id, step_name, step_title) VALUES (?, ?, ?)', parentId, runId, title).id;
 }
 
 /** Every layer above it is included. */
@@ -22,7 +35,18 @@ export function deleteLayer(store: Store, id: number): void {
 }
 
 export function getLayer(store: Store, id: number): z.infer<typeof layerRow> {
-  return store.one(layerRow, 'SELECT parent_id AS parentId, held, revision, writes FROM layers WHERE id = ?', id);
+  const columns = 'parent_id AS parentId, held, revision, writes, step_name AS stepName, step_title AS stepTitle';
+  return store.one(layerRow, `SELECT ${columns} FROM layers WHERE id = ?`, id);
+}
+
+export function layerExists(store: Store, id: number): boolean {
+  return store.get(numericIdRow, 'SELECT id FROM layers WHERE id = ?', id) !== undefined;
+}
+
+/** The layer that keeps what merges into this one. */
+export function keeperOf(store: Store, id: number): number {
+  const { parentId, stepName } = getLayer(store, id);
+  return stepName === null ? id : (parentId ?? id);
 }
 
 /** The revision also goes up in each changed layer above this one, since those layers show its files. */

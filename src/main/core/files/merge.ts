@@ -7,6 +7,7 @@ import {
   entryPaths,
   getEntry,
   getLayer,
+  keeperOf,
   putEntry,
   releaseLayer,
   removeEntry,
@@ -15,12 +16,21 @@ import {
 } from './layers.ts';
 import { foldersAbove, joinPath } from './paths.ts';
 import { shieldHeldLayers, stage } from './stage.ts';
+import type { StepLabel } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import type { Tree } from './tree.ts';
 import { DIRECTORY, isSameVersion } from './version.ts';
 
-/** Moves a layer's changes into its parent, leaving it empty. If any path conflicts, nothing changes at all. */
-export function mergeIntoParent(store: Store, workspace: string, layerId: number): { conflicts: string[] } {
+/**
+ * Moves a layer's changes into its parent, leaving it empty. If any path conflicts, nothing changes at all. In a
+ * conversation they become the step `label`, or that of their run, or else part of the latest turn.
+ */
+export function mergeIntoParent(
+  store: Store,
+  workspace: string,
+  layerId: number,
+  label?: StepLabel,
+): { conflicts: string[] } {
   return store.transaction(() => {
     const { parentId, held } = getLayer(store, layerId);
     if (parentId === null) throw new Error(`Layer ${layerId} has no parent to merge into.`);
@@ -49,9 +59,13 @@ export function mergeIntoParent(store: Store, workspace: string, layerId: number
         Math.min(...stackOf(store, layerId)),
       );
     releaseLayer(store, layerId);
-    keepVersions(store, { workspace, layerId: parentId }, [...merged.keys()]);
-    stage(store, workspace, parentId, merged);
-    if (merged.size > 0) countRevision(store, parentId);
+    const keeperId = keeperOf(store, parentId);
+    const { stepName: name, stepTitle: title } = getLayer(store, parentId);
+    keepVersions(store, { workspace, layerId: keeperId }, [...merged.keys()]);
+    stage(store, workspace, keeperId, merged, name === null ? label : { name, kind: 'run', title: title ?? name });
+    // A manager hears of its run from the run's notices, and need not pay for reading every edit.
+    if (name !== null) keepVersions(store, { workspace, layerId: keeperId }, [...merged.keys()], { isTold: true });
+    if (merged.size > 0) for (const id of new Set([keeperId, parentId])) countRevision(store, id);
     for (const path of paths) removeEntry(store, layerId, path);
     return { conflicts: [] };
   });

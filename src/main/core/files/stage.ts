@@ -6,6 +6,7 @@ import { LayerTree } from './layer-tree.ts';
 import { getEntry, getLayer, heldLayersOver, putEntry, removeEntry, type Entry } from './layers.ts';
 import { MOUNTS_FOLDER, putMountEdit } from './mounts.ts';
 import { foldersAbove, pathWithin } from './paths.ts';
+import { logEdits, type StepLabel } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import { DIRECTORY, FILE_MODE, isSameVersion, versionSchema } from './version.ts';
 import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from './view.ts';
@@ -78,10 +79,17 @@ function commitToLayer(store: Store, workspace: string | null, layerId: number, 
 }
 
 /** Writes to a layer. A path that it has changed before keeps its first base. */
-export function stage(store: Store, workspace: string | null, layerId: number, entries: Map<string, Entry>): void {
+export function stage(
+  store: Store,
+  workspace: string | null,
+  layerId: number,
+  entries: Map<string, Entry>,
+  step?: StepLabel,
+): void {
   if (entries.size === 0) return;
   shieldLayersOver(store, workspace, layerId, [...entries.keys()]);
-  const { held } = getLayer(store, layerId);
+  const { held, parentId } = getLayer(store, layerId);
+  if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, entries, step);
   const branchNow = workspace === null ? undefined : currentBranch(workspace);
   for (const [path, entry] of entries) {
     const earlier = getEntry(store, layerId, path);

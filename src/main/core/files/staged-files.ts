@@ -19,6 +19,10 @@ export function withoutFolder(version: Version | null): Version | null {
   return version?.kind === 'directory' ? null : version;
 }
 
+export function isFileChange({ base, version }: Entry): boolean {
+  return (withoutFolder(base) ?? withoutFolder(version)) !== null;
+}
+
 /** An edit made on top of one that a lower layer stages includes that one, so that it is measured from the real folder. */
 export function stagedFile(store: Store, layerId: number, path: string): StagedFile {
   const top = changedEntry(store, layerId, path);
@@ -49,7 +53,10 @@ export function contentKind({ base, version }: Pick<StagedFile, 'base' | 'versio
 
 /** The changed files at or under any of `paths`; without paths, all of them. */
 export function selectFiles(store: Store, layerId: number, paths?: string[]): string[] {
-  const files = changedFiles(store, layerId);
+  return selectAmong(changedFiles(store, layerId), paths);
+}
+
+export function selectAmong(files: string[], paths?: string[]): string[] {
   if (!paths) return files;
   const wanted = new Set(paths);
   const unmatched = new Set(paths);
@@ -62,6 +69,6 @@ export function selectFiles(store: Store, layerId: number, paths?: string[]): st
   return selected;
 }
 
-function noChangeAt(path: string): Refusal {
+export function noChangeAt(path: string): Refusal {
   return new Refusal(`No change is staged at ${path || '.'}. Name a path from the list of changes.`);
 }

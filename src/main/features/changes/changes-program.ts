@@ -1,22 +1,22 @@
 import { describeSet, describeSets } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { ancestorsOf, getSession, sessionNamed, type Session } from '../../sessions/session.ts';
-import { patchOf } from '../../tools/shell/patch.ts';
+import { patchOfFiles } from '../../tools/shell/patch.ts';
 import { runWithArguments } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Program } from '../../tools/shell/program.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
-import { changeSetOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
+import { changeSetOf, filesOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
 
-const ID = 'this session, its run, or a run or session under it';
+const ID = 'this session, one under it, or its conversation or a run or step of that';
 
 /** It only reads: applying and discarding are a person's commands. */
 export function changesProgram(store: Store): Program {
   return {
     name: 'changes',
     summary:
-      'Shows staged edits: changes list [ID] and changes diff ID [PATH…], where ID is your run or a run or session under you. ' +
-      'Only the person can apply them.',
+      'Shows staged edits, which only the person can apply. changes diff prints all that this conversation and its runs have staged, new files included. ' +
+      'changes list [ID] and changes diff ID [PATH…] take one run, step or session under you.',
     isGrantedTo: ({ grants }) => grants.includes('read_workspace'),
     begin: ({ argv, caller }) =>
       runWithArguments('changes', argv, (changes, finish) => {
@@ -30,9 +30,9 @@ export function changesProgram(store: Store): Program {
           const set = changeSetOf(store, owner, typedPaths(paths, WORKSPACE_MOUNT));
           finish(json ? printedJson(set) : printed(describeSet(set)));
         };
-        const diff = (id: string, paths: string[]) => {
-          const { layerId } = ownerFor(store, reader, id);
-          const patch = patchOf(store, layerId, { paths: typedPaths(paths, WORKSPACE_MOUNT) });
+        const diff = (id: string | undefined, paths: string[]) => {
+          const owner = ownerFor(store, reader, id ?? reader.rootId);
+          const patch = patchOfFiles(filesOf(store, owner, typedPaths(paths, WORKSPACE_MOUNT)));
           finish({ stdout: patch.toString(), stderr: '', exitCode: 0 });
         };
 
@@ -44,7 +44,12 @@ export function changesProgram(store: Store): Program {
           .argument('[path...]')
           .option('--json', 'print JSON')
           .action(list);
-        changes.command('diff').description('print a patch').argument('<id>', ID).argument('[path...]').action(diff);
+        changes
+          .command('diff')
+          .description("print a patch; without an id, of the conversation's whole result")
+          .argument('[id]', ID)
+          .argument('[path...]')
+          .action(diff);
       }),
   };
 }
@@ -55,9 +60,9 @@ function ownerFor(store: Store, reader: Session, id: string): Owner {
   return owner;
 }
 
-/** Never a sibling's work, which may be half done. */
-function maySee(store: Store, reader: Session, { id, sessionId, rootId }: Owner): boolean {
+/** The conversation's result lies under every reader's files. A sibling's work does not, and may be half done. */
+function maySee(store: Store, reader: Session, { id, step, sessionId, rootId }: Owner): boolean {
   if (rootId !== reader.rootId) return false;
-  if (id === reader.runId || sessionId === reader.id) return true;
+  if (id === rootId || step !== null || id === reader.runId || sessionId === reader.id) return true;
   return ancestorsOf(store, getSession(store, sessionId)).some((above) => above.id === reader.id);
 }

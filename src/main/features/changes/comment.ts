@@ -11,12 +11,11 @@ import { sendPrompt, setTreePaused } from '../../sessions/turns.ts';
 import { lineChanges } from '../../tools/shell/patch.ts';
 import { countRow, jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { changedFiles } from '../../core/files/layers.ts';
 import { linesOf } from '../../core/files/lines.ts';
-import { contentKind, stagedFile, type StagedFile } from '../../core/files/staged-files.ts';
+import { contentKind, type StagedFile } from '../../core/files/staged-files.ts';
 import { asBuffer, type Version } from '../../core/files/version.ts';
 import { reviserOf } from './reviser.ts';
-import { authorsIn, getOwner, textOf, type Owner } from './sets.ts';
+import { authorsIn, fileOf, findFile, getOwner, textOf, type Owner } from './sets.ts';
 
 const MAX_QUOTED_CHARACTERS = 500;
 
@@ -52,8 +51,9 @@ const SELECT = 'SELECT id, path, side, line, quote, text, version_id AS versionI
 /** Stores a draft, and returns its id. */
 export function addComment(store: Store, { id, path, side, line: given, seen, text }: NewComment): number {
   return store.transaction(() => {
-    const { layerId, sessionId } = getOwner(store, id);
-    const file = stagedFile(store, layerId, path);
+    const owner = getOwner(store, id);
+    const { sessionId } = owner;
+    const file = fileOf(store, owner, path);
     const version = sideOf(file, side);
     const lines = linesOf(textOf(version) ?? '').map((whole) => whole.replace(/\r$/, ''));
     const line = nearestLine(lines, given, seen);
@@ -152,12 +152,11 @@ export function listComments(store: Store, id: string): ReviewComment[] {
 }
 
 /** Each comment with its file as it is now, and its place there. A version is compared once, however many are on it. */
-function placed(store: Store, { layerId }: Owner, comments: StoredComment[]) {
-  const staged = new Set(comments.length > 0 ? changedFiles(store, layerId) : []);
+function placed(store: Store, owner: Owner, comments: StoredComment[]) {
   const groups = Map.groupBy(comments, ({ path, side, versionId }) => `${versionId} ${side} ${path}`);
   return [...groups.values()].flatMap((group) => {
     const [{ path, side, versionId }] = group as [StoredComment];
-    const file = staged.has(path) ? stagedFile(store, layerId, path) : undefined;
+    const file = findFile(store, owner, path);
     const sql = 'SELECT content FROM commented_versions WHERE id = ?';
     const { content } = store.one(z.object({ content: z.instanceof(Uint8Array) }), sql, versionId);
     const follow = lineFollower(content, sideOf(file, side));
@@ -257,7 +256,8 @@ function recipientOf(store: Store, owner: Owner, file: StagedFile | undefined): 
   }
   // A task's agent comes first, so that what it does next is checked like the rest of its work.
   const session =
-    authors.findLast(({ taskId, parentId }) => taskId && parentId === owner.id) ?? getSession(store, owner.id);
+    authors.findLast(({ taskId, parentId }) => taskId && parentId === owner.sessionId) ??
+    getSession(store, owner.sessionId);
   if (acceptsInput(store, session)) return session;
   throw new Refusal(
     `${owner.id} has ended. Keep its changes in its run, and comment on them there: quarterdeck workflow keep ${session.runId} ${session.leaderId}`,

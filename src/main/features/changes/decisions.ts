@@ -1,16 +1,16 @@
 import type { ApplyOutcome, Seen } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { listFiles, plural } from '../../../shared/format.ts';
-import { getSession, taskAgentsIn } from '../../sessions/session.ts';
+import { taskAgentsIn } from '../../sessions/session.ts';
 import { inform } from '../../sessions/turns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { followPassedWork } from '../tasks/records.ts';
 import { applyChanges, discardChanges, undoApply } from '../../core/files/apply/apply.ts';
 import { appliedAuthors } from '../../core/files/apply/history.ts';
 import { stagedAuthors } from '../../core/files/layers.ts';
-import { stagedFile, stampOf } from '../../core/files/staged-files.ts';
+import { stampOf } from '../../core/files/staged-files.ts';
 import { layersOfRuns } from '../workflows/runs/run.ts';
-import { authorsIn, getOwner, type Owner } from './sets.ts';
+import { authorsIn, findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
 
 // What a person can do with a set of changes. No program may call these.
 
@@ -27,21 +27,13 @@ export function applySet(
   { id, paths, seen, accepted }: Decision & { accepted?: string[] },
 ): ApplyOutcome {
   const owner = getOwner(store, id);
-  const { leaderId, runId, taskId } = getSession(store, owner.sessionId);
-  if (leaderId !== null) {
-    throw new Refusal(
-      `${id} works for ${runId}, and its changes are applied with that run's once they have joined it.`,
-    );
-  }
-  if (taskId) {
-    throw new Refusal(
-      `${id} works on the task ${taskId}, and its changes can be applied only once they pass its checks.`,
-    );
-  }
+  const obstacle = obstacleOf(store, owner);
+  if (obstacle) throw new Refusal(obstacle);
+  const others = ownersIn(store, owner.workspace).map(({ layerId }) => layerId);
   const notify = notifier(store, owner, 'Applied', 'applied these to the real folder, so they are no longer staged');
   return applyChanges(
     { store, ...owner },
-    { paths, vet: seen && onlyAsSeen(store, owner, seen, 'applied') },
+    { paths, step: owner.step, others, vet: seen && onlyAsSeen(store, owner, seen, 'applied') },
     notify,
     accepted,
   );
@@ -55,7 +47,15 @@ export function undoSet(store: Store, id: string, accepted?: string[]): ApplyOut
     'Undid the apply of',
     'took these back out of the real folder, so they are staged again',
   );
-  return undoApply({ store, ...owner }, notify, accepted);
+  const vet = (lastId: number) => {
+    const own = lastApplyOf(store, owner);
+    if (!own) throw new Refusal(`Nothing of ${id} has been applied, so there is nothing to undo.`);
+    if (own.id !== lastId)
+      throw new Refusal(
+        `A later apply builds on that of ${id}. Undo that first: quarterdeck changes undo ${owner.sessionId}`,
+      );
+  };
+  return undoApply({ store, ...owner }, notify, accepted, vet);
 }
 
 export function discardSet(store: Store, { id, paths, seen }: Decision): string[] {
@@ -68,15 +68,18 @@ export function discardSet(store: Store, { id, paths, seen }: Decision): string[
   );
   return discardChanges(
     { store, ...owner },
-    { paths, vet: seen && onlyAsSeen(store, owner, seen, 'discarded') },
+    { paths, step: owner.step, vet: seen && onlyAsSeen(store, owner, seen, 'discarded') },
     notify,
   );
 }
 
-function onlyAsSeen(store: Store, { layerId }: Owner, seen: Seen, done: string) {
+function onlyAsSeen(store: Store, owner: Owner, seen: Seen, done: string) {
   const stamps = new Map(seen);
   return (files: string[]) => {
-    const unseen = files.filter((path) => stamps.get(path) !== stampOf(stagedFile(store, layerId, path)));
+    const unseen = files.filter((path) => {
+      const file = findFile(store, owner, path);
+      return stamps.get(path) !== (file && stampOf(file));
+    });
     if (unseen.length === 0) return;
     throw new Refusal(`${listFiles(unseen)} changed after you last looked, so nothing was ${done}. Look again first.`);
   };

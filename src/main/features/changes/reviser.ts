@@ -9,17 +9,18 @@ import { getRun, needsPrice, personaNamed, snapshotOf, type Run } from '../workf
 import type { Owner } from './sets.ts';
 
 /**
- * Who takes comments on a run whose leaders have finished. A manager's own edits would lie under the run's, so it is a
- * child of the manager that works over the run's layer, with a profile, a model and a budget that the run's review showed.
+ * Who takes comments on a run whose leaders have finished. It is a child of the manager whose edits join the run's step,
+ * with a profile, a model and a budget that the run's review showed.
  */
-export function reviserOf(store: Store, { id, sessionId, layerId }: Owner, author: Session | undefined): Session {
+export function reviserOf(store: Store, { id, sessionId }: Owner, author: Session | undefined): Session {
   const manager = getSession(store, sessionId);
+  const run = getRun(store, id);
+  const { layerId } = run;
   const earlier = childrenBelow(store, manager).findLast(
     (child) => getLayer(store, child.layerId).parentId === layerId && child.failure?.cause !== 'conflict',
   );
   if (earlier) return earlier;
 
-  const run = getRun(store, id);
   const snapshot = snapshotOf(store, id);
   const writers = snapshot.crew.filter(({ profile }) => profile.grants.includes('edit_workspace'));
   const member = writers.find(({ profile }) => profile.name === author?.profile) ?? writers[0];

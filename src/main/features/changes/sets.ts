@@ -1,34 +1,58 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { z } from 'zod';
-import type { ChangedFile, ChangeSet, ChangeSetSummary, FileDiff } from '../../../shared/changes.ts';
+import type { ChangedFile, ChangeSet, ChangeSetSummary, ChangeStep, FileDiff } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
 import { SESSIONS } from '../../sessions/published.ts';
-import { descendantIds } from '../../sessions/session.ts';
-import { lineChanges, patchOf } from '../../tools/shell/patch.ts';
+import { descendantIds, getSession } from '../../sessions/session.ts';
+import { lineChanges, patchOfFiles } from '../../tools/shell/patch.ts';
 import { flagColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { lastApply } from '../../core/files/apply/history.ts';
+import { getApply, lastApply } from '../../core/files/apply/history.ts';
 import { interruptionOf } from '../../core/files/apply/journal.ts';
 import { wayOnDisk } from '../../core/files/disk-paths.ts';
-import { changedFiles, countChangedFiles, getLayer, IS_CHANGED_FILE, stackOf } from '../../core/files/layers.ts';
+import {
+  changedEntry,
+  changedFiles,
+  countChangedFiles,
+  getLayer,
+  IS_CHANGED_FILE,
+  stackOf,
+} from '../../core/files/layers.ts';
 import { MEBIBYTE } from '../../core/files/limits.ts';
-import { contentKind, selectFiles, stagedFile, stampOf, type StagedFile } from '../../core/files/staged-files.ts';
+import {
+  contentKind,
+  noChangeAt,
+  selectAmong,
+  stagedFile,
+  stampOf,
+  type StagedFile,
+} from '../../core/files/staged-files.ts';
+import {
+  findStep,
+  historyReader,
+  lastApplyOfStep,
+  stagedSteps,
+  stepFile,
+  stepsThrough,
+} from '../../core/files/steps.ts';
 import { asBuffer, type Version } from '../../core/files/version.ts';
 import { installsAfterApply } from './installs.ts';
 
 const ownerRow = z.object({
   id: z.string(),
-  kind: z.enum(['session', 'run']),
+  kind: z.enum(['session', 'run', 'step']),
   title: z.string(),
   sessionId: z.string(),
   rootId: z.string(),
   workspace: z.string(),
   layerId: z.number(),
+  /** Set where the changes are one step of the layer's log. The layer is then its conversation's. */
+  step: z.string().nullable(),
   isLive: flagColumn,
 });
-/** The session or run whose layer holds a set of changes. */
+/** The session, run or step that a set of changes belongs to. */
 export type Owner = z.infer<typeof ownerRow>;
 
 const worksOver = (
@@ -36,21 +60,31 @@ const worksOver = (
 ) => `EXISTS (SELECT 1 FROM ${SESSIONS} AS worker JOIN layers ON layers.id = worker.layer_id
   WHERE worker.state = 'working' AND worker.root_id = sessions.root_id AND layers.parent_id = ${layer})`;
 
-/** Changes that are on their way to a parent or a run are not listed by themselves. */
+const RUN_IS_LIVE = `runs.ended_at IS NULL OR ${worksOver('runs.layer_id')}`;
+
+/** Changes that are on their way to a parent or a run are not listed by themselves. A run from 0.1.0 is no step. */
 const OWNERS = `(
   SELECT id, 'session' AS kind, coalesce(nullif(title, ''), id) AS title, id AS sessionId, root_id AS rootId, workspace,
-    layer_id AS layerId, created_at, state = 'working' OR ${worksOver('sessions.layer_id')} AS isLive,
+    layer_id AS layerId, NULL AS step, created_at, state = 'working' OR ${worksOver('sessions.layer_id')} OR EXISTS (
+      SELECT 1 FROM runs WHERE manager_id = sessions.id AND status != 'awaiting_review' AND (${RUN_IS_LIVE})) AS isLive,
     parent_id IS NULL OR (leader_id IS NULL AND task_id IS NULL AND state != 'working') AS isListed
   FROM ${SESSIONS} AS sessions
   UNION ALL
   SELECT runs.id, 'run', workflow || coalesce(' · ' || (SELECT substr(group_concat(value, ' · '), 1, 100) FROM json_each(args)), ''),
-    manager_id, root_id, runs.workspace, runs.layer_id, runs.created_at,
-    runs.ended_at IS NULL OR ${worksOver('runs.layer_id')}, 1
-  FROM runs JOIN ${SESSIONS} AS sessions ON sessions.id = manager_id
+    manager_id, root_id, runs.workspace, iif(step_name IS NULL, runs.layer_id, sessions.layer_id), step_name,
+    runs.created_at, ${RUN_IS_LIVE}, 1
+  FROM runs JOIN ${SESSIONS} AS sessions ON sessions.id = manager_id JOIN layers AS own ON own.id = runs.layer_id
 )`;
 
 export function findOwner(store: Store, id: string): Owner | undefined {
-  return store.get(ownerRow, `SELECT * FROM ${OWNERS} WHERE id = ?`, id);
+  const owner = store.get(ownerRow, `SELECT * FROM ${OWNERS} WHERE id = ?`, id);
+  const step = owner ? undefined : findStep(store, id);
+  const whole = step && ownerOfLayer(store, step.layerId);
+  return whole ? { ...whole, id, kind: 'step', title: step.title, step: id } : owner;
+}
+
+function ownerOfLayer(store: Store, layerId: number): Owner | undefined {
+  return store.get(ownerRow, `SELECT * FROM ${OWNERS} WHERE layerId = ? AND step IS NULL`, layerId);
 }
 
 export function getOwner(store: Store, id: string): Owner {
@@ -59,7 +93,7 @@ export function getOwner(store: Store, id: string): Owner {
   return owner;
 }
 
-function ownersIn(store: Store, workspace: string): Owner[] {
+export function ownersIn(store: Store, workspace: string): Owner[] {
   return store.all(
     ownerRow,
     `SELECT * FROM ${OWNERS} WHERE workspace = ? AND isListed AND (
@@ -77,21 +111,79 @@ export function unappliedFilesUnder(store: Store, sessionId: string): number {
   return new Set(owners.flatMap(({ layerId }) => changedFiles(store, layerId))).size;
 }
 
-function summaryOf(store: Store, { id, kind, title, sessionId, layerId, isLive }: Owner): ChangeSetSummary {
-  const last = lastApply(store, layerId);
+/** The changed files of a set at or under any of `paths`; without paths, all of them. A step's show that step alone. */
+export function* filesOf(store: Store, owner: Owner, paths?: string[]): Generator<StagedFile> {
+  const { layerId, step } = owner;
+  const read = historyReader({ store, ...owner });
+  for (const path of selectAmong(pathsOf(store, owner), paths)) {
+    const file = step === null ? stagedFile(store, layerId, path) : stepFile(store, read(path), step, path);
+    if (file) yield file;
+  }
+}
+
+export function findFile(store: Store, owner: Owner, path: string): StagedFile | undefined {
+  if (owner.step !== null) return stepFile(store, historyReader({ store, ...owner })(path), owner.step, path);
+  return changedEntry(store, owner.layerId, path) && stagedFile(store, owner.layerId, path);
+}
+
+export function fileOf(store: Store, owner: Owner, path: string): StagedFile {
+  const file = findFile(store, owner, path);
+  if (!file) throw noChangeAt(path);
+  return file;
+}
+
+function pathsOf(store: Store, owner: Owner): string[] {
+  if (owner.step === null) return changedFiles(store, owner.layerId);
+  return stagedSteps({ store, ...owner }, owner.step)[0]?.files ?? [];
+}
+
+function countFiles(store: Store, owner: Owner): number {
+  return owner.step === null ? countChangedFiles(store, owner.layerId) : pathsOf(store, owner).length;
+}
+
+/** The last apply that took something of a set. A step's may have later ones on top. */
+export function lastApplyOf(store: Store, { layerId, step }: Owner) {
+  if (step === null) return lastApply(store, layerId);
+  const id = lastApplyOfStep(store, step);
+  return id === undefined ? undefined : getApply(store, id);
+}
+
+function summaryOf(store: Store, owner: Owner): Omit<ChangeSetSummary, 'files'> {
+  const { id, kind, title, sessionId, step, isLive } = owner;
+  const last = lastApplyOf(store, owner);
   const applied = last ? { files: last.files, at: last.at } : null;
-  return { id, kind, title, sessionId, files: countChangedFiles(store, layerId), isLive, applied };
+  return { id, kind, title, sessionId, partOf: step === null ? null : sessionId, isLive, applied };
+}
+
+/** Why a set cannot be applied. */
+export function obstacleOf(store: Store, { id, sessionId }: Owner): string | null {
+  const { leaderId, runId, taskId } = getSession(store, sessionId);
+  if (leaderId !== null)
+    return `${id} works for ${runId}, and its changes are applied with that run's once they have joined it.`;
+  return taskId && `${id} works on the task ${taskId}, and its changes can be applied only once they pass its checks.`;
+}
+
+function stepsOf(store: Store, owner: Owner): ChangeStep[] {
+  const steps = stagedSteps({ store, ...owner });
+  const taken = new Set(owner.step === null ? [] : stepsThrough(steps, owner.step));
+  return steps.map((step) => ({
+    id: step.name,
+    kind: step.kind === 'run' || step.kind === 'task' ? step.kind : 'turn',
+    title: step.title,
+    files: step.files.length,
+    isBuiltOn: taken.has(step) && step.name !== owner.step,
+  }));
 }
 
 export function changeSetOf(store: Store, owner: Owner, paths?: string[]): ChangeSet {
   const authors = authorsIn(store, owner.rootId);
-  const files = selectFiles(store, owner.layerId, paths).map((path) =>
-    describeFile(stagedFile(store, owner.layerId, path), authors),
-  );
+  const summary = summaryOf(store, owner);
   return {
-    ...summaryOf(store, owner),
-    files,
-    installs: installsAfterApply(store, owner.layerId, owner.workspace),
+    ...summary,
+    files: Array.from(filesOf(store, owner, paths), (file) => describeFile(file, authors)),
+    installs: summary.applied ? installsAfterApply(store, owner.layerId, owner.workspace) : [],
+    obstacle: obstacleOf(store, owner),
+    steps: stepsOf(store, owner),
     buildsOn: setsUnder(store, owner),
     interruption: interruptionOf(store, owner.layerId),
   };
@@ -104,12 +196,7 @@ export function changeSetViewer(store: Store): (owner: Owner) => ChangeSet {
     const writes = stackOf(store, owner.layerId).map((id) => getLayer(store, id).writes);
     const key = JSON.stringify([owner.id, writes, [...authorsIn(store, owner.rootId).values()]]);
     if (last?.key !== key) last = { key, set: changeSetOf(store, owner) };
-    return {
-      ...last.set,
-      ...summaryOf(store, owner),
-      files: last.set.files,
-      interruption: interruptionOf(store, owner.layerId),
-    };
+    return { ...last.set, ...summaryOf(store, owner), interruption: interruptionOf(store, owner.layerId) };
   };
 }
 
@@ -121,7 +208,7 @@ function setsUnder(store: Store, { layerId }: Owner): ChangeSet['buildsOn'] {
       const files = changedFiles(store, lowerId).filter(
         (path) => !own.has(path) || !stagedFile(store, layerId, path).parts.has(lowerId),
       ).length;
-      const lower = files > 0 && store.get(ownerRow, `SELECT * FROM ${OWNERS} WHERE layerId = ?`, lowerId);
+      const lower = files > 0 && ownerOfLayer(store, lowerId);
       return lower ? { id: lower.id, kind: lower.kind, title: lower.title, files } : [];
     });
 }
@@ -139,30 +226,35 @@ export function listSets(
 ): ChangeSetSummary[] {
   return ownersIn(store, workspace)
     .filter(maySee)
-    .map((owner) => summaryOf(store, owner));
+    .map((owner) => ({ ...summaryOf(store, owner), files: countFiles(store, owner) }))
+    .filter(({ files, applied }) => files > 0 || applied);
 }
 
 export function countStaged(store: Store, id: string): number {
   const owner = findOwner(store, id);
-  return owner ? countChangedFiles(store, owner.layerId) : 0;
+  return owner ? countFiles(store, owner) : 0;
 }
 
-export function diffOf(store: Store, { layerId, rootId }: Owner, path: string): FileDiff {
-  return fileDiff(stagedFile(store, layerId, path), authorsIn(store, rootId));
+export function diffOf(store: Store, owner: Owner, path: string): FileDiff {
+  return fileDiff(fileOf(store, owner, path), authorsIn(store, owner.rootId));
 }
 
-export function diffsOf(store: Store, { layerId, rootId }: Owner, paths?: string[]): FileDiff[] {
-  const authors = authorsIn(store, rootId);
-  return selectFiles(store, layerId, paths).map((path) => fileDiff(stagedFile(store, layerId, path), authors));
+export function diffsOf(store: Store, owner: Owner, paths?: string[]): FileDiff[] {
+  const authors = authorsIn(store, owner.rootId);
+  return Array.from(filesOf(store, owner, paths), (file) => fileDiff(file, authors));
 }
 
 /** In any folder of a repository, git takes a patch's paths from the top, and skips the others without a word. */
 export function patchForGit(
   store: Store,
-  { layerId, workspace }: Owner,
-  options: { paths?: string[]; binary: boolean },
+  owner: Owner,
+  { paths, binary }: { paths?: string[]; binary: boolean },
 ): Buffer {
-  return patchOf(store, layerId, { ...options, prefix: wayOnDisk(topOf(workspace) ?? workspace, workspace) });
+  const { workspace } = owner;
+  return patchOfFiles(filesOf(store, owner, paths), {
+    binary,
+    prefix: wayOnDisk(topOf(workspace) ?? workspace, workspace),
+  });
 }
 
 const MAX_SHOWN_BYTES = 2 * MEBIBYTE;

@@ -25,6 +25,7 @@ import { settling } from './migrations/024-settling.ts';
 import { rewind } from './migrations/025-rewind.ts';
 import { comments } from './migrations/026-comments.ts';
 import { checkResults } from './migrations/027-check-results.ts';
+import { steps } from './migrations/028-steps.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -55,4 +56,5 @@ export const MIGRATIONS = [
   rewind,
   comments,
   checkResults,
+  steps,
 ];

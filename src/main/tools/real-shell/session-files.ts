@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { createLayer, entryStamps, getEntry, getLayer, putEntry, stackOf } from '../../core/files/layers.ts';
+import { createLayer, entryStamps, getEntry, getLayer, keeperOf, putEntry, stackOf } from '../../core/files/layers.ts';
 import type { FileChange } from '../../core/files/stage.ts';
 import type { Version } from '../../core/files/version.ts';
 import type { SandboxEdit, SandboxJob, Versions } from './sandbox-job.ts';
@@ -91,7 +91,10 @@ export async function withOutputOf<Result>(
      WHERE lowest_id = ? ORDER BY output_joins.id`,
     Math.min(...stack),
   );
-  const joins = owed.map(({ from, into }) => ({ from: cacheKeyOf(from), into: stackOf(store, into).map(cacheKeyOf) }));
+  const joins = owed.map(({ from, into }) => ({
+    from: cacheKeyOf(from),
+    into: stackOf(store, keeperOf(store, into)).map(cacheKeyOf),
+  }));
   const result = await work({ cacheKey: cacheKeyOf(layerId), inherits: stack.slice(1).map(cacheKeyOf), joins });
   for (const { id } of owed) store.run('DELETE FROM output_joins WHERE id = ?', id);
   return result;

@@ -6,7 +6,7 @@ import type { Store } from '../../platform/database/store.ts';
 import { bytesOfPath } from '../../core/files/disk-paths.ts';
 import { byteText, splitLines } from '../../core/files/lines.ts';
 import { joinPath } from '../../core/files/paths.ts';
-import { contentKind, selectFiles, stagedFile } from '../../core/files/staged-files.ts';
+import { contentKind, selectFiles, stagedFile, type StagedFile } from '../../core/files/staged-files.ts';
 import { isRepetitive } from '../../core/files/three-way.ts';
 import type { Version } from '../../core/files/version.ts';
 import { findDifferences, unifiedFormat, type Differences } from './differences.ts';
@@ -25,9 +25,15 @@ interface Options {
 }
 
 /** A layer's changes in git's patch format. It is bytes, since a file can be in any encoding. */
-export function patchOf(store: Store, layerId: number, { paths, prefix = '', binary = false }: Options = {}): Buffer {
-  const parts = selectFiles(store, layerId, paths).map((staged) => {
-    const { base, version } = stagedFile(store, layerId, staged);
+export function patchOf(store: Store, layerId: number, { paths, ...options }: Options = {}): Buffer {
+  const files = selectFiles(store, layerId, paths)
+    .values()
+    .map((path) => stagedFile(store, layerId, path));
+  return patchOfFiles(files, options);
+}
+
+export function patchOfFiles(files: Iterable<StagedFile>, { prefix = '', binary = false }: Options = {}): Buffer {
+  const parts = Array.from(files, ({ path: staged, base, version }) => {
     const path = joinPath(prefix, staged);
     const changesKind = base && version && base.kind !== version.kind;
     const text = changesKind

@@ -30,7 +30,7 @@ interface Applied extends Entry {
   attributes?: Attributes | undefined;
 }
 
-export function recordApply(store: Store, layerId: number, files: number, entries: Applied[]): void {
+export function recordApply(store: Store, layerId: number, files: number, entries: Applied[]): number {
   const { id } = store.run('INSERT INTO applies (layer_id, files, at) VALUES (?, ?, ?)', layerId, files, Date.now());
   const piecesOf = (content: Uint8Array | null) => JSON.stringify(content ? storePieces(store, layerId, content) : []);
   const sql = `INSERT INTO applied_entries (apply_id, ${COLUMNS}) VALUES (:id, ${COLUMNS.replaceAll(/\w+/g, ':$&')})`;
@@ -51,11 +51,20 @@ export function recordApply(store: Store, layerId: number, files: number, entrie
     layerId,
     MAX_UNDOABLE_APPLIES,
   );
-  if (forgotten.changes > 0) dropUnusedPieces(store, layerId);
+  if (forgotten.changes > 0) {
+    const closers = 'SELECT position FROM steps WHERE layer_id = :layerId AND apply_id NOT IN (SELECT id FROM applies)';
+    store.run(`DELETE FROM step_edits WHERE layer_id = :layerId AND closed_by IN (${closers})`, { layerId });
+    dropUnusedPieces(store, layerId);
+  }
+  return id;
 }
 
 export function lastApply(store: Store, layerId: number): z.infer<typeof applyRow> | undefined {
   return store.get(applyRow, 'SELECT id, files, at FROM applies WHERE layer_id = ? ORDER BY id DESC LIMIT 1', layerId);
+}
+
+export function getApply(store: Store, id: number): z.infer<typeof applyRow> {
+  return store.one(applyRow, 'SELECT id, files, at FROM applies WHERE id = ?', id);
 }
 
 /** The layers in which the changes that were applied from this one were first made. */
@@ -90,7 +99,7 @@ export function forgetApply(store: Store, layerId: number, applyId: number): voi
   dropUnusedPieces(store, layerId);
 }
 
-// Undo needs up to four versions of a file for each apply, and they are mostly alike. So contents are cut into pieces,
+// Undo and the log of steps need many versions of a file, and they are mostly alike. So contents are cut into pieces,
 // and a layer stores each piece once. The bytes themselves decide where to cut, so an insertion moves no later cut.
 
 const SHORTEST_PIECE = 8 * 1024;
@@ -129,10 +138,11 @@ export function joinPieces(store: Store, ids: number[]): Buffer {
   return Buffer.concat(ids.map((id) => store.one(pieceRow, sql, id)));
 }
 
-function dropUnusedPieces(store: Store, layerId: number): void {
+export function dropUnusedPieces(store: Store, layerId: number): void {
   store.run(
     `WITH entries AS (SELECT pieces, base_pieces FROM applied_entries JOIN applies ON applies.id = apply_id
-       WHERE applies.layer_id = :layerId)
+       WHERE applies.layer_id = :layerId
+       UNION ALL SELECT old -> 'pieces', new -> 'pieces' FROM step_edits WHERE layer_id = :layerId)
      DELETE FROM applied_pieces WHERE layer_id = :layerId AND id NOT IN (
        SELECT value FROM entries, json_each(pieces) UNION SELECT value FROM entries, json_each(base_pieces))`,
     { layerId },

@@ -5,10 +5,9 @@ import Database from 'better-sqlite3';
 import { messageOf, Refusal } from '../../../../shared/errors.ts';
 import { withBytesSpelt } from '../../../../shared/file-names.ts';
 import { newId } from '../../../platform/database/columns.ts';
-import type { Entry } from '../layers.ts';
+import type { Entry, StagedLayer } from '../layers.ts';
 import { foldersAbove } from '../paths.ts';
 import { fingerprintOf, type Version } from '../version.ts';
-import type { StagedLayer } from './apply.ts';
 import {
   attributesAt,
   checkReachable,

@@ -4,7 +4,8 @@ import { formatRunSpend, type Checkpoint } from '../../../../shared/runs.ts';
 import type { Card } from '../../../../shared/sessions.ts';
 import { runCost } from '../../../core/budget/spend.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { changedFiles } from '../../../core/files/layers.ts';
+import { keeperOf } from '../../../core/files/layers.ts';
+import { filesStagedBy } from '../../../core/files/steps.ts';
 import { synthesisOf } from '../format/outline.ts';
 import { checksOfRun } from './checks.ts';
 import { currentLeaders, resultOf, type Leader } from './leaders.ts';
@@ -68,7 +69,7 @@ export function reminderNotice(run: Run): Notice {
 
 export function finishedNotice(store: Store, run: Run, room: number): Notice {
   const { workflow } = snapshotOf(store, run.id);
-  const files = changedFiles(store, run.layerId);
+  const files = filesStagedBy(store, run.workspace, run.layerId);
   const checks = checksOfRun(store, run, workflow);
   const instruction = synthesisOf(workflow, run.args);
   return {
@@ -91,12 +92,18 @@ export function finishedNotice(store: Store, run: Run, room: number): Notice {
         ),
       ),
       files.length > 0 &&
-        `${plural(files.length, 'file')} staged in the run, not applied, and not visible in your shell: ${files.slice(0, NAMED_FILES).join(', ')}`,
+        `${plural(files.length, 'file')} staged by the run, and not applied: ${files.slice(0, NAMED_FILES).join(', ')}. ${whereFilesAre(store, run)}`,
       checks && `From real exit codes, which outrank any leader's word: ${checks.summary}`,
       'Write the synthesis for the person now, as your final reply, from the results of every round. Say plainly what failed or did not run.',
       instruction && `The workflow asks this of the synthesis:\n\n${instruction}`,
     ]),
   };
+}
+
+function whereFilesAre(store: Store, { id, layerId }: Run): string {
+  return keeperOf(store, layerId) === layerId
+    ? `Your shell does not show them, but \`changes diff ${id}\` does.`
+    : 'Your files include them, so your own edits and later runs go on top.';
 }
 
 function latestResults(store: Store, run: Run, room: number): string {

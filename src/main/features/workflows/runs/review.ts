@@ -9,9 +9,9 @@ import type { Configuration } from '../../../platform/config/configuration.ts';
 import { resolveEndpoint } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
 import type { Session } from '../../../sessions/session.ts';
-import { idRow } from '../../../platform/database/columns.ts';
+import { idRow, newId } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { createLayer } from '../../../core/files/layers.ts';
+import { createRunLayer } from '../../../core/files/layers.ts';
 import { checkArgs } from '../format/args.ts';
 import { findWorkflow } from '../library/library.ts';
 import { planNext } from '../planning/plan.ts';
@@ -62,8 +62,12 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
     const earlier = latestRunOf(store, manager.id);
     if (earlier?.expects === 'synthesis') keepSynthesis(store, earlier);
     const { workspace, id: managerId, rehearsal } = manager;
-    const layerId = createLayer(store, manager.layerId);
-    const run = createRun(store, { workspace, managerId, rehearsal, layerId, args, workflow: workflow.name });
+    const id = newId('run');
+    const title = [workflow.name, Object.values(args).join(' · ').slice(0, 100).toWellFormed()]
+      .filter(Boolean)
+      .join(' · ');
+    const layerId = createRunLayer(store, manager.layerId, id, title);
+    const run = createRun(store, { id, workspace, managerId, rehearsal, layerId, args, workflow: workflow.name });
     saveSnapshot(store, run.id, snapshot);
     saveProposal(store, run.id, { skips, next });
     if (askedBy === 'manager')

@@ -11,7 +11,7 @@ import { appendNote } from '../../../sessions/events.ts';
 import type { Persona } from '../../../sessions/new-session.ts';
 import { SESSIONS } from '../../../sessions/published.ts';
 import { inform } from '../../../sessions/turns.ts';
-import { flagColumn, idRow, jsonColumn, newId, numericIdRow } from '../../../platform/database/columns.ts';
+import { flagColumn, idRow, jsonColumn, numericIdRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { workflowSchema } from '../format/workflow.ts';
 
@@ -44,7 +44,7 @@ const SELECT = `
     (SELECT tree_paused FROM ${SESSIONS} AS sessions WHERE sessions.id = manager_id) AS treePaused
   FROM runs`;
 
-type NewRun = Pick<Run, 'workspace' | 'managerId' | 'workflow' | 'args' | 'rehearsal' | 'layerId'>;
+type NewRun = Pick<Run, 'id' | 'workspace' | 'managerId' | 'workflow' | 'args' | 'rehearsal' | 'layerId'>;
 
 export interface RunServices {
   store: Store;
@@ -53,13 +53,12 @@ export interface RunServices {
 }
 
 export function createRun(store: Store, run: NewRun): Run {
-  const id = newId('run');
   store.run(
     `INSERT INTO runs (id, workspace, manager_id, workflow, args, rehearsal, layer_id, status, created_at)
      VALUES (:id, :workspace, :managerId, :workflow, :args, :rehearsal, :layerId, 'awaiting_review', :now)`,
-    { ...run, id, args: JSON.stringify(run.args), rehearsal: Number(run.rehearsal), now: Date.now() },
+    { ...run, args: JSON.stringify(run.args), rehearsal: Number(run.rehearsal), now: Date.now() },
   );
-  return getRun(store, id);
+  return getRun(store, run.id);
 }
 
 type Progress = Pick<Run, 'status' | 'revision' | 'hold' | 'expects' | 'reason' | 'endedAt'>;

@@ -17,6 +17,7 @@ import { latestStatusFrom } from '../../../tools/mail/addresses.ts';
 import { getSession } from '../../../sessions/session.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { changedFiles } from '../../../core/files/layers.ts';
+import { filesStagedBy } from '../../../core/files/steps.ts';
 import { roundOf } from '../format/workflow.ts';
 import { allowanceOf } from './allowance.ts';
 import { checkpointOf, retryObstacle } from './checkpoints.ts';
@@ -85,7 +86,7 @@ function readRunView(store: Store, runId: string): RunView {
     allowance: allowanceOf(store, run.managerId, snapshot),
     resumable: run.status === 'failed' && leaders.some(({ status }) => status === 'budget_exhausted'),
     synthesisUnpaid: synthesisIsUnpaid(store, run),
-    changedFiles: changedFiles(store, run.layerId),
+    changedFiles: filesStagedBy(store, run.workspace, run.layerId),
     checks,
     canRecheck:
       checks !== null && checks.results.length > 0 && recheckObstacle(store, run, context.current) === undefined,
