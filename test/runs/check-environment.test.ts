@@ -52,6 +52,17 @@ test("no check sees another's edits to sources, and a round that fails cannot br
   expect(ended.checks.results.map(({ output }) => output)).toEqual(['', 'as it was', '', 'installed']);
 });
 
+test('what a failed round built joins the run, but not an install that it left half done', async () => {
+  const rounds = [
+    { id: 'work', profile: 'coder' },
+    checks('fail', 'mkdir out; echo built > out/a; rm node_modules/b; echo half > node_modules/a; false'),
+    checks('check', 'cat out/a node_modules/*'),
+  ];
+  const leaders = { work: run('mkdir node_modules; echo whole | tee node_modules/a node_modules/b') };
+  const ended = await attach(await worldOf(rounds, { leaders })).run('gate');
+  expect(ended.checks.results.at(-1).output).toBe('built\nwhole\nwhole');
+});
+
 test('a program that is not installed did not run, but one that a script lacks is a failure', async () => {
   const ended = await attach(await worldOf([checks('check', 'no-such-tool test', 'sh -c no-such-tool')])).run('gate');
   expect(ended.checks.results).toMatchObject([

@@ -81,6 +81,8 @@ export async function runCheck(
     allowedSecrets,
     showsTrackedSecrets: isConsented,
     mergesOutput: true,
+    // An install that fails offline has usually removed the dependencies first.
+    sparesOutputOnFailure: true,
     onOutput: (text) => live?.append(text),
   };
   const outcome = await sandbox(job, signal).finally(() => live?.close());

@@ -23,6 +23,8 @@ export interface SandboxJob extends Command {
   inherits?: string[];
   /** Output that changes hands before the job starts, in this order. */
   joins?: OutputJoin[];
+  /** If it fails, it removes no ignored output, and an install from which it removed something stays as it was. */
+  sparesOutputOnFailure?: boolean;
   /** Both streams come as `stdout`, in the order in which they were written. */
   mergesOutput?: boolean;
   /** Another job with this key is likely, so a sandbox is made ready for it. */

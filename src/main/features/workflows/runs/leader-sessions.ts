@@ -148,8 +148,8 @@ const CHECKS_JUDGE: Judge = {
   verdictOn(store, session) {
     const { id, layerId } = session;
     for (const path of entryPaths(store, layerId)) removeEntry(store, layerId, path);
-    // A check that failed may have left them broken, as an install does offline.
-    if (checksSoFar(store, id).some(({ outcome }) => outcome !== 'passed')) releaseLayer(store, layerId);
+    // A check that was cut off may have left a file half written.
+    if (checksSoFar(store, id).some((check) => check.timed_out)) releaseLayer(store, layerId);
     return LEADER_JUDGE.verdictOn(store, session);
   },
 };

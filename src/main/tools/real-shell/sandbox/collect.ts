@@ -36,6 +36,7 @@ interface Collecting extends JobViews {
   scan: ProjectScan;
   enclosure: Enclosure;
   entry: CacheEntry;
+  sparesOutput: boolean;
 }
 
 /** What a job did in one area. */
@@ -73,11 +74,24 @@ export async function collect(job: Collecting): Promise<Collected> {
   }
 
   if (sortings.some(([, { output }]) => output.length > 0)) await job.entry.vacate();
-  for (const [{ view, trees, changes, kept }, { output }] of sortings)
-    await kept.take(changes.root, output, trees.real, view.area.isWatched ? view.area.real : undefined);
+  for (const [touched, { output }] of sortings) {
+    const { view, trees, changes, kept } = touched;
+    const taken = job.sparesOutput ? withoutDamage(touched, output) : output;
+    await kept.take(changes.root, taken, trees.real, view.area.isWatched ? view.area.real : undefined);
+  }
   const more = collected.notes.splice(MAX_NOTES).length;
   if (more > 0) collected.notes.push(`Nor were ${more} more changes.`);
   return collected;
+}
+
+/** A build tool copes with files that it had removed, but old and new dependencies must not be mixed. */
+function withoutDamage({ view, trees }: Touched, output: OutputChange[]): OutputChange[] {
+  const isInstall = (root: string) =>
+    view.area.kind === 'project'
+      ? posix.basename(root) === 'node_modules' || trees.before.list(root).has('pyvenv.cfg')
+      : view.area.isWatched;
+  const damaged = new Set(output.filter(({ root, isGone }) => isGone && isInstall(root)).map(({ root }) => root));
+  return output.filter(({ root, isGone }) => !isGone && !damaged.has(root));
 }
 
 async function sortArea(touched: Touched, job: Collecting, collected: Collected): Promise<SortedChanges> {

@@ -76,7 +76,10 @@ export async function runJob(job: SandboxJob, services: JobServices, signal: Abo
   const hadEffects = job.network || timedOut || called.values().some((name) => name !== 'edit');
   const { views } = laid;
   const moves = checkFolderMoves(job, { printed: `${stdout}\n${stderr}`, views, paths, hadEffects });
-  const { isRefused, notes, ...edits } = await entry.inTurn(() => collect({ ...laid, survey, scan, enclosure, entry }));
+  const sparesOutput = exitCode !== 0 && job.sparesOutputOnFailure === true;
+  const { isRefused, notes, ...edits } = await entry.inTurn(() =>
+    collect({ ...laid, survey, scan, enclosure, entry, sparesOutput }),
+  );
 
   const fromJob = (name: string) => (job.shell ? readFromJob(join(site.folder, 'calls', name)) : undefined);
   const noted = [
