@@ -29,9 +29,8 @@ describe('a refusal', () => {
     ['chmod 700 src', 'only if the folder is new'],
     ['f() { :; }; declare -f f', 'as it was written'],
     ['yes | wc -l', 'yes stopped'],
-    ['{ save; cat; } < a', 'save was given the same input'],
   ])('or a difference in `%s` is told too', async (script, words) => {
-    const { run } = makeShell({ a: 'a\n', 'src/b': '' }).session({ programs: { save: () => ({}) } });
+    const { run } = makeShell({ a: 'a\n', 'src/b': '' }).session();
     expect((await run(`{ ${script}; } 2>/dev/null`)).stderr).toContain(words);
   });
 });
@@ -39,6 +38,14 @@ describe('a refusal', () => {
 test('a loop keeps its lines while it calls a program', async () => {
   const { run } = makeShell({ ids: '1\n2\n' }).session({ programs: { show: ({ argv }) => ({ stdout: argv[0] }) } });
   expect(await run('while read -r id; do show "$id"; done < ids')).toMatchObject({ stdout: '12', stderr: '' });
+});
+
+test('a program that reads its input takes the rest of a loop’s lines, and a real one, which may, is remarked on', async () => {
+  const programs = { show: ({ stdin }) => ({ stdout: `[${stdin}]` }), host: () => ({}) };
+  const { run } = makeShell({ ids: '1\n2\n3\n' }).session({ programs });
+  expect(await run('while read -r id; do show -; done < ids')).toMatchObject({ stdout: '[2\n3\n]', stderr: '' });
+  expect((await run('while read -r id; do host cat; done < ids')).stderr).toContain('host was given the same input');
+  expect((await run('while read -r id; do host cat < /dev/null; done < ids')).stderr).toBe('');
 });
 
 test("a pipeline's programs are called in the same order however long each takes", async () => {

@@ -37,7 +37,11 @@ export function makeShell(files = {}, { limits = {}, homeInside } = {}) {
         view,
         state,
         signal,
-        programs: Object.keys(programs).map((name) => ({ name, summary: `The ${name} program.` })),
+        programs: Object.keys(programs).map((name) => ({
+          name,
+          summary: `The ${name} program.`,
+          readsInput: (argv) => argv.includes('-'),
+        })),
         mounts,
         callProgram,
       });

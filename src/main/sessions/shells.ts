@@ -134,7 +134,7 @@ export async function runInShell(
       ...job,
       state: isDetour ? withOwnVariablesOf(undefined, state) : state,
       masking: masker.dataFor(script.text + script.stdin),
-      programs: programs.map(({ name, summary, searchPath }) => ({ name, summary, searchPath })),
+      programs,
       mounts,
       callProgram: ({ isSpeltOut, ...call }, onWait, files) =>
         callProgram({ ...call, files }, () => isSpeltOut || !hasHadAgent(store, session), onWait),

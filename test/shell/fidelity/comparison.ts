@@ -17,9 +17,12 @@ const scriptsIn = (name) =>
     .map((script) => script.replaceAll(/\n> ?/g, '\n'));
 const [odd, project] = ['shell-cases.json', 'project-cases.json'].map((name) => JSON.parse(read(name)));
 
+/** The portable shell may answer these otherwise than bash, and must say so. */
+export const REMARKED = JSON.parse(read('remarked-cases.json'));
+
 /** Each is a set of files, and the scripts to run on them. */
 export const SUITES = [
-  { name: 'odd files', files: odd.files, scripts: [...odd.scripts, ...scriptsIn('more-cases.txt')] },
+  { name: 'odd files', files: odd.files, scripts: [...odd.scripts, ...scriptsIn('more-cases.txt'), ...REMARKED] },
   { name: 'a project', files: project.files, scripts: [...project.scripts, ...scriptsIn('everyday-cases.txt')] },
 ];
 

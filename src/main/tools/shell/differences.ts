@@ -3,6 +3,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { splitLines } from '../../core/files/lines.ts';
 
 const MAX_COMPARISON_MS = 20_000;
+const RARE_LINE_COUNT = 5;
 
 /** Lines keep their ends. Positions count from 0, and an end is the line after the last. */
 export interface Differences {
@@ -39,6 +40,22 @@ export function findDifferences(
     if (open) Object.assign(open, { beforeEnd: beforeAt, afterEnd: afterAt });
   }
   return { before, after, changes };
+}
+
+/**
+ * False if another diff program could pair the lines otherwise: a changed line is also in the other file, or only common
+ * lines, which GNU's may leave unpaired, lie between two changes.
+ */
+export function isOnlyAnswer({ before, after, changes }: Differences, essenceOf: (line: string) => string): boolean {
+  const [inBefore, inAfter] = [Map.groupBy(before, essenceOf), Map.groupBy(after, essenceOf)];
+  const count = (side: Map<string, string[]>, line: string) => side.get(essenceOf(line))?.length ?? 0;
+  const isRare = (line: string) => Math.max(count(inBefore, line), count(inAfter, line)) <= RARE_LINE_COUNT;
+  return changes.every(
+    ({ beforeStart, beforeEnd, afterStart, afterEnd }, index) =>
+      !before.slice(beforeStart, beforeEnd).some((line) => count(inAfter, line)) &&
+      !after.slice(afterStart, afterEnd).some((line) => count(inBefore, line)) &&
+      (index === 0 || before.slice(changes[index - 1]?.beforeEnd, beforeStart).some(isRare)),
+  );
 }
 
 export function normalFormat({ before, after, changes }: Differences): string {

@@ -33,6 +33,8 @@ export interface ProgramResult {
   edits?: FileChange[];
   /** Written there as `>` would: through a link, and keeping the mode of a file that exists. */
   saves?: { path: string; content: Uint8Array };
+  /** The call has used up its standard input. */
+  tookInput?: boolean;
 }
 
 /** The part of a request that can cross to a worker. */
@@ -51,6 +53,7 @@ export interface ScriptJob {
 }
 
 export interface ScriptRequest extends ScriptJob {
+  programs: (ScriptJob['programs'][number] & { readsInput?(argv: string[]): boolean })[];
   mounts?: Mount[];
   /** Calls `onWait` if the answer may take long. A rejection ends the script and rejects its run. */
   callProgram(call: ProgramRequest, onWait: () => void, files: ScriptFiles): Promise<ProgramResult>;

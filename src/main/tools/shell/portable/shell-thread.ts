@@ -90,7 +90,8 @@ export class ShellThread {
   /** A script that does not finish by itself takes the worker with it. */
   async run(request: ScriptRequest, setting: ScriptSetting, onWait: () => void): Promise<ScriptResult> {
     const { databaseFile, timeMs, fetcher } = setting;
-    const { script, stdin, view, state, programs, signal } = request;
+    const { script, stdin, view, state, signal } = request;
+    const programs = request.programs.map(({ name, summary, searchPath }) => ({ name, summary, searchPath }));
     const { promise, resolve, reject } = Promise.withResolvers<ScriptResult>();
     const abort = () => reject(signal.reason);
     const timer = new AwakeTimer(timeMs, () => {
@@ -121,7 +122,8 @@ export class ShellThread {
 
     const answer = async (call: ProgramRequest) => {
       timer.pause();
-      send({ kind: 'result', result: await request.callProgram(call, onWait, files) });
+      const tookInput = request.programs.find(({ name }) => name === call.name)?.readsInput?.(call.argv);
+      send({ kind: 'result', result: { ...(await request.callProgram(call, onWait, files)), tookInput } });
       timer.resume();
     };
     const hear = (message: WorkerMessage) => {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { Refusal } from '../../../../../shared/errors.ts';
-import { findDifferences, normalFormat, unifiedFormat } from '../../differences.ts';
+import { findDifferences, isOnlyAnswer, normalFormat, unifiedFormat } from '../../differences.ts';
 import { textOfLatin1 } from '../../lossless-text.ts';
 import { command, type Call } from './command.ts';
 import { formatTime } from './date.ts';
@@ -92,6 +92,8 @@ async function compareFiles(call: Call, options: Options, one: string, other: st
     report = `Binary files ${from} and ${to} differ\n`;
   else {
     const differences = findDifferences(before, after, essenceFor(options));
+    if (!options.has('q') && !isOnlyAnswer(differences, essenceFor(options)))
+      call.shell.notice("diff's answer is right, but here it may pair repeated lines otherwise than GNU's.");
     const context = options.has('u', 'U') ? readCount(options.value('U') ?? (options.value('u') || '3')) : undefined;
     const body = textOfLatin1(context === undefined ? normalFormat(differences) : unifiedFormat(differences, context));
     report = body && title + (context === undefined ? '' : `--- ${await heading(0)}\n+++ ${await heading(1)}\n`) + body;

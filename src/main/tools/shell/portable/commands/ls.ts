@@ -25,6 +25,7 @@ export async function list(call: Call): Promise<void> {
     OPTIONS,
   );
   const { has, operands } = options;
+  if (has('l')) call.shell.notice('ls -l knows no link counts, owners or sizes of folders here.');
   const given: Entry[] = [];
   for (const name of operands.length > 0 ? operands : ['.']) {
     const followed = has('l', 'd', 'F') && !name.endsWith('/') ? undefined : await call.stat(name);
@@ -84,7 +85,7 @@ async function show(call: Call, entries: Entry[], { has }: Options): Promise<voi
       const time = stat.mtime ?? new Date(0);
       const [, month, day, year, clock = ''] = time.toString().split(' ');
       const when = `${month} ${String(Number(day)).padStart(2)} ${Date.now() - Number(time) > HALF_A_YEAR_MS ? ` ${year}` : clock.slice(0, 5)}`;
-      call.print(`${lettersOf(stat)} 1 user user ${sizes[index]?.padStart(width)} ${when} `);
+      call.print(`${lettersOf(stat)} ? ? ? ${sizes[index]?.padStart(width)} ${when} `);
     }
     call.print(`${name}${mark}\n`);
   }

@@ -45,7 +45,7 @@ export function programCommand(name: string, script: CallingScript): Command {
 
   return defineCommand(name, async (argv, { stdin, cwd, fs, exportedEnv = {} }) => {
     const call = { name, argv, stdin: textOfLatin1(latin1FromBytes(stdin)), cwd, isSpeltOut: isSpeltOut(name) };
-    const { stdout, stderr, exitCode, changes, edits, saves } = await (name === HOST
+    const { stdout, stderr, exitCode, changes, edits, saves, tookInput } = await (name === HOST
       ? askHost(call, exportedEnv)
       : ask(name === FLEET_MAIL ? { ...call, variables: only(exportedEnv, (one) => one.startsWith('FLEET_')) } : call));
     // The call may have taken hours.
@@ -56,7 +56,7 @@ export function programCommand(name: string, script: CallingScript): Command {
       await fs.writeFile(saves.path, saves.content);
     }
     const dropped = takeEdits(name, files, edits ?? []);
-    return { ...textOutput(stdout), stderr: withLinesAdded(stderr, dropped), exitCode };
+    return { ...textOutput(stdout), stderr: withLinesAdded(stderr, dropped), exitCode, tookInput };
   });
 }
 

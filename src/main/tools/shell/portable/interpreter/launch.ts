@@ -179,8 +179,7 @@ async function runBuffered(shell: Shell, command: Command, args: string[]): Prom
     isPiped: { value: input.kind !== 'none' },
     stdin: {
       get() {
-        // A program is always handed its input and seldom reads it, so a `while read` loop around one keeps its lines.
-        if (isProgram && unread.length > 0) input.lentTo = command.name;
+        // A program is always handed its input, and its result says whether it was read.
         if (!isProgram) shell.toRead().take();
         if (!isProgram && args.some((arg) => /^(?:-[a-zA-Z]*m|--max-count)/.test(arg))) input.overreadBy = command.name;
         return unsafeBytesFromLatin1(unread.toString('latin1'));
@@ -194,6 +193,8 @@ async function runBuffered(shell: Shell, command: Command, args: string[]): Prom
   const result = await Promise.race([command.execute(args, context), timedOut.promise]).finally(() =>
     signal?.removeEventListener('abort', giveUp),
   );
+  if (command.name === HOST && unread.length > 0) input.lentTo = HOST;
+  else if ('tookInput' in result && result.tookInput) input.take();
   const difference = isProgram ? undefined : DIFFERENCE.exec(result.stderr)?.[0];
   if (difference) machine.notice(difference);
   await shell.print(stdoutKind(result) === 'bytes' ? Buffer.from(result.stdout, 'latin1') : result.stdout);

@@ -11,7 +11,7 @@ import { Input } from './streams.ts';
 
 function inputOf(shell: Shell, descriptor = '0'): Input {
   const stream = shell.descriptors.get(Number(descriptor));
-  if (stream instanceof Input) return stream.overreadBy && stream === shell.input ? shell.toRead() : stream;
+  if (stream instanceof Input) return stream === shell.input ? shell.toRead() : stream;
   throw new Refusal(`${descriptor}: invalid file descriptor`);
 }
 

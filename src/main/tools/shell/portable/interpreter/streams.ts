@@ -37,7 +37,7 @@ export class Input {
   readonly kind: 'none' | 'file' | 'pipe';
   /** A command that took all of a file, where the real one would have left the rest for the next. */
   overreadBy: string | undefined;
-  /** A program that was given all of it. Nothing tells how much it read, so it is taken to have read none. */
+  /** A real program that was given all of it. Nothing tells how much it read, so it is taken to have read none. */
   lentTo: string | undefined;
   #unread: Buffer;
   readonly #more: (() => Promise<Buffer | undefined>) | undefined;

@@ -131,6 +131,8 @@ export class Runner {
         });
       case 'each': {
         const keys = [...memory.table(statement.name).keys()];
+        if (keys.length > 1)
+          this.#files.notice("awk's for (k in a) goes in the order of filling here. Sort where the order matters.");
         return this.#loop(
           statement.body,
           (turn) => turn < keys.length && (memory.set(statement.variable, keys[turn]), true),
