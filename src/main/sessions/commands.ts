@@ -6,7 +6,7 @@ import { openNeeds } from '../core/approvals/needs.ts';
 import { textRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
-import { appendEvent, eventsBefore } from './events.ts';
+import { appendLine, eventsBefore } from './events.ts';
 import { finishIfSettled } from './finish.ts';
 import { clearJournal, Journal, needsAskedBy } from './journal.ts';
 import { presenceOf } from './leases.ts';
@@ -47,15 +47,15 @@ function begin(store: Store, { id, sessionId }: PendingInput): boolean {
   return store.run("UPDATE inputs SET body = json_set(body, '$.begunBy', ?) WHERE id = ?", presence.id, id).changes > 0;
 }
 
-function report(store: Store, { id: inputId, sessionId, origin, text, typedInto, begunBy }: PendingInput): void {
+function report(store: Store, line: PendingInput): void {
+  const { id: inputId, sessionId, typedInto, begunBy } = line;
   const key = commandKey(inputId);
   // Version 0.1.0 did not note whether a line had begun.
   const hasBegun = begunBy !== undefined || typedInto === undefined;
   const stderr = hasBegun ? INTERRUPTED + new Journal(store, sessionId, key).account() : NOT_RUN;
   removeInput(store, inputId);
   clearJournal(store, sessionId, key);
-  const output = { stdout: '', stderr, exitCode: 130, lines: 0 };
-  appendEvent(store, sessionId, { kind: 'command', inputId, origin, script: text, output });
+  appendLine(store, line, { stdout: '', stderr, exitCode: 130, lines: 0 });
 }
 
 /** The lines that were interrupted or dropped since the session last finished one, each with what became of it. */
@@ -100,9 +100,8 @@ async function runCommand(
   const record = (output: ScriptOutput, finished?: FinishedScript) =>
     store.transaction(() => {
       if (!removeInput(store, id)) return;
-      if (finished) finished.commit();
-      else clearJournal(store, sessionId, commandKey(id));
-      appendEvent(store, sessionId, { kind: 'command', inputId: id, origin, script: text, output });
+      if (!finished) clearJournal(store, sessionId, commandKey(id));
+      appendLine(store, input, output, () => finished?.commit());
       if (output.exitCode === 0) finishIfSettled(store, sessionId);
     });
 

@@ -10,7 +10,10 @@ import {
 } from '../../shared/sessions.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
+import { beginStep } from '../core/files/steps.ts';
+import { markTmp } from '../core/files/tmp-history.ts';
 import { maskedEvent } from './masking.ts';
+import { titleOf } from './session.ts';
 
 const eventRow = z
   .object({ id: z.number(), at: z.number(), body: jsonColumn(eventBodySchema) })
@@ -19,13 +22,69 @@ const eventRow = z
 const SELECT = 'SELECT id, at, body FROM events WHERE session_id = ?';
 
 export function appendEvent(store: Store, sessionId: string, body: EventBody): void {
+  const isOwnMessage = body.kind === 'input' && body.origin === 'person';
+  insertEvent(store, sessionId, body, isOwnMessage ? markPoint(store, sessionId, body.text, Date.now()) : undefined);
+}
+
+interface Line {
+  id: number;
+  sessionId: string;
+  origin: Origin;
+  text: string;
+  typedAt?: number | undefined;
+}
+
+/** Records a `$` line that has ended. `stage` stores what it changed, which a rewind to the line takes back. */
+export function appendLine(store: Store, line: Line, output: ScriptOutput, stage?: () => void): void {
+  const { id: inputId, sessionId, origin, text: script, typedAt = Date.now() } = line;
+  const point = origin === 'person' ? markPoint(store, sessionId, `$ ${script}`, typedAt) : undefined;
+  stage?.();
+  insertEvent(store, sessionId, { kind: 'command', inputId, origin, script, output }, point);
+}
+
+function insertEvent(store: Store, sessionId: string, body: EventBody, point: Point | undefined): void {
   store.run(
-    'INSERT INTO events (session_id, kind, at, body) VALUES (?, ?, ?, ?)',
+    'INSERT INTO events (session_id, kind, at, body, point) VALUES (?, ?, ?, ?, ?)',
     sessionId,
     body.kind,
     Date.now(),
     JSON.stringify(maskedEvent(store, sessionId, body)),
+    point ? JSON.stringify(point) : null,
   );
+}
+
+/** How a conversation stood just before one of the person's messages. */
+export const pointSchema = z.object({
+  /** The marks in the log of its staged files, and in that of its /tmp. */
+  step: z.number(),
+  tmp: z.number(),
+  /** The shell's state as it was stored, if it had left the initial one. */
+  shell: z.string().nullable(),
+  contextTokens: z.number(),
+  /** What happened from this time on followed from the message. A `$` line begins before it enters the history. */
+  since: z.number(),
+});
+export type Point = z.infer<typeof pointSchema>;
+
+const standingRow = pointSchema
+  .pick({ shell: true, contextTokens: true })
+  .extend({ layerId: z.number(), tmpLayerId: z.number() });
+
+function markPoint(store: Store, sessionId: string, text: string, since: number): Point | undefined {
+  const standing = store.get(
+    standingRow,
+    `SELECT layer_id AS layerId, tmp_layer_id AS tmpLayerId, context_tokens AS contextTokens, shell_states.state AS shell
+     FROM sessions LEFT JOIN shell_states ON session_id = id WHERE id = ? AND parent_id IS NULL`,
+    sessionId,
+  );
+  if (!standing) return undefined;
+  const { layerId, tmpLayerId, ...rest } = standing;
+  return { ...rest, since, step: beginStep(store, layerId, titleOf(text)), tmp: markTmp(store, tmpLayerId) };
+}
+
+/** False once a rewind has removed it. */
+export function hasEvent(store: Store, id: number): boolean {
+  return store.one(countRow, 'SELECT count(*) AS count FROM events WHERE id = ?', id) > 0;
 }
 
 export function appendNote(store: Store, sessionId: string, card: Card): void {

@@ -4,7 +4,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
 import type { Grant, Profile } from '../../shared/profiles.ts';
-import { createLedger } from '../core/budget/ledger.ts';
+import { budgetOf, createLedger } from '../core/budget/ledger.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, stemOfAddress, type AgentRole } from '../tools/mail/addresses.ts';
 import { mailSetOf } from '../tools/mail/environment.ts';
@@ -118,6 +118,28 @@ export function createTopLevelSession(
       }),
     }),
   );
+}
+
+/** A new conversation with the same agent, under a budget of its own with the same limits. */
+export function createSessionLike(store: Store, original: Session, title: string): Session {
+  const id = newId('s');
+  const same =
+    'session_kind, workspace, profile, grants, prompt_hash, model, effort, step_limit, rehearsal, needs_price, scope';
+  store.run(
+    `INSERT INTO sessions (id, root_id, title, layer_id, tmp_layer_id, ledger_id, state, created_at, ${same})
+     SELECT :id, :id, :title, :layerId, :tmpLayerId, :ledgerId, 'idle', :now, ${same} FROM sessions WHERE id = :originalId`,
+    {
+      id,
+      title,
+      layerId: createLayer(store, null),
+      tmpLayerId: createLayer(store, null),
+      ledgerId: createLedger(store, budgetOf(store, original.ledgerId)),
+      now: Date.now(),
+      originalId: original.id,
+    },
+  );
+  giveAddress(store, { ...original, id, title: '' }, undefined, mailRoleOf(original.grants, undefined));
+  return getSession(store, id);
 }
 
 export function configureSession(store: Store, configuration: Configuration, session: Session, choices: Choices): void {

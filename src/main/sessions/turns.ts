@@ -6,7 +6,7 @@ import { cardSchema, originSchema, type Card } from '../../shared/sessions.ts';
 import { closeSessionNeeds } from '../core/approvals/needs.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { appendEvent, appendNote, STOPPED } from './events.ts';
+import { appendEvent, appendLine, appendNote, STOPPED } from './events.ts';
 import { storedHistory } from './history.ts';
 import { clearJournal } from './journal.ts';
 import { presenceOf } from './leases.ts';
@@ -106,7 +106,8 @@ export function cancelChildren(store: Store, parent: Session): void {
   for (const child of childrenBelow(store, parent)) cancelOne(store, child);
 }
 
-function cancelOne(store: Store, { id, state }: Session): void {
+/** Its children go on. */
+export function cancelOne(store: Store, { id, state }: Session): void {
   cancelCommands(store, id);
   if (state !== 'working' && state !== 'paused' && state !== 'queued') return;
   abandonCalls(store, id, CANCELLED);
@@ -118,11 +119,10 @@ function cancelOne(store: Store, { id, state }: Session): void {
 
 export function cancelCommands(store: Store, sessionId: string): void {
   store.transaction(() => {
-    for (const { id, origin, text } of pendingInputs(store, sessionId, 'command')) {
-      removeInput(store, id);
-      clearJournal(store, sessionId, commandKey(id));
-      const output = { stdout: '', stderr: `${CANCELLED}\n`, exitCode: 130, lines: 0 };
-      appendEvent(store, sessionId, { kind: 'command', inputId: id, origin, script: text, output });
+    for (const line of pendingInputs(store, sessionId, 'command')) {
+      removeInput(store, line.id);
+      clearJournal(store, sessionId, commandKey(line.id));
+      appendLine(store, line, { stdout: '', stderr: `${CANCELLED}\n`, exitCode: 130, lines: 0 });
     }
   });
 }
@@ -166,6 +166,7 @@ const inputSchema = z.object({
   /** A person's line names the process that it was typed into, and the one that began it, by their presences. */
   typedInto: z.string().optional(),
   begunBy: z.string().optional(),
+  typedAt: z.number().optional(),
   card: cardSchema.optional(),
 });
 export type Input = z.infer<typeof inputSchema>;
@@ -190,12 +191,13 @@ function queueInput(store: Store, sessionId: string, kind: PendingInput['kind'],
   if (input.origin !== 'system') checkRoomInQueue(store, sessionId);
   const isTold = kind === 'prompt' && input.origin !== 'person';
   const text = isTold ? maskerOfSession(store, sessionId).mask(input.text) : input.text;
-  const typedInto = kind === 'command' && input.origin === 'person' ? presenceOf(store).id : undefined;
+  const typed = kind === 'command' &&
+    input.origin === 'person' && { typedInto: presenceOf(store).id, typedAt: Date.now() };
   return store.run(
     'INSERT INTO inputs (session_id, kind, body) VALUES (?, ?, ?)',
     sessionId,
     kind,
-    JSON.stringify({ ...input, text, typedInto }),
+    JSON.stringify({ ...input, text, ...typed }),
   ).id;
 }
 

@@ -65,7 +65,14 @@ function* deletionSteps(store: Store, rootId: string): Generator<void> {
   const family = familyOf(store, root);
   for (const layerId of layersOver(store, [root.layerId, ...family.map(({ tmpLayerId }) => tmpLayerId)])) {
     yield* drain('applied_entries', 'apply_id IN (SELECT id FROM applies WHERE layer_id = ?)', layerId, FILES_AT_ONCE);
-    for (const table of ['applied_pieces', 'step_edits', 'layer_entries', 'known_versions', 'mount_edits']) {
+    for (const table of [
+      'applied_pieces',
+      'step_edits',
+      'layer_entries',
+      'marked_entries',
+      'known_versions',
+      'mount_edits',
+    ]) {
       yield* drain(table, 'layer_id = ?', layerId, FILES_AT_ONCE);
     }
   }

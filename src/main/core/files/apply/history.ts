@@ -3,7 +3,7 @@ import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { flagColumn, jsonColumn, numericIdRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { entryRow, entryValues, type Entry } from '../layers.ts';
+import { entryRow, entryValues, familyOf, type Entry } from '../layers.ts';
 import { bytesSchema } from '../version.ts';
 import { attributesSchema, type Attributes } from './disk.ts';
 
@@ -78,6 +78,15 @@ export function appliedAuthors(store: Store, layerId: number): number[] {
 export function writtenPaths(store: Store, applyId: number): string[] {
   const sql = 'SELECT path FROM applied_entries WHERE apply_id = ? AND layer_id IS NULL ORDER BY path';
   return store.all(appliedRow.pick({ path: true }), sql, applyId).map(({ path }) => path);
+}
+
+/** The applies from a layer and those over it that can still be undone, oldest first. */
+export function appliesSince(store: Store, layerId: number, since: number): { at: number; paths: string[] }[] {
+  const sql =
+    'SELECT id, files, at FROM applies WHERE layer_id IN (SELECT value FROM json_each(?)) AND at >= ? ORDER BY id';
+  return store
+    .all(applyRow, sql, JSON.stringify(familyOf(store, layerId)), since)
+    .map(({ id, at }) => ({ at, paths: writtenPaths(store, id) }));
 }
 
 /** If `path` is given, only the entries for that path are returned. */
