@@ -18,6 +18,7 @@ import { countRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { withLinesAdded } from '../core/files/lines.ts';
 import type { StagedView } from '../core/files/view.ts';
+import { recordEffect } from './effects.ts';
 import { Diverged, Journal } from './journal.ts';
 import { RULES } from './kinds.ts';
 import { mailVariables } from './mailbox.ts';
@@ -110,13 +111,15 @@ export async function runInShell(
     signal,
   };
   const { timeoutSeconds, allowsNetwork } = configuration.settings.commands;
+  const network = allowsNetwork && session.grants.includes('use_web');
+  if (isReal && network) recordEffect(store, session.id, 'network', script.text);
   const runReal = () =>
     runRealScript(store, services.sandbox.run, {
       ...job,
       // A role's withheld git stops the agent, and should not stop a build or a test that calls git.
       programs: programs.filter(({ name }) => name !== 'git' || namesProgram(script.text, name)),
       commands: ownCommands(pool, attempt, signal),
-      network: allowsNetwork && session.grants.includes('use_web'),
+      network,
       expectsMore: !script.isOwnShell,
       isAgents: script.inputId === undefined,
       timeoutMs: timeoutSeconds * 1000,
@@ -213,7 +216,7 @@ const WORD = String.raw`(?:'[^']*'|"(?:\\[^]|[^"\\])*"|\\[^]|[^\s;&|()<>'"\\])+`
 const TOKENS = new RegExp(String.raw`\d*[<>]+&?[ \t]*${WORD}|${WORD}|[;&|()\n]`, 'g');
 
 /** An agent shares the shell, so a function or a file that the person's line runs may be its work. */
-function hasHadAgent(store: Store, { id, rootId }: Session): boolean {
+export function hasHadAgent(store: Store, { id, rootId }: Session): boolean {
   const sql = `SELECT EXISTS (SELECT 1 FROM sessions WHERE root_id = ? AND steps > 0)
     OR EXISTS (SELECT 1 FROM events WHERE session_id = ? AND body ->> 'origin' = 'agent') AS count`;
   return store.one(countRow, sql, rootId, id) > 0;
