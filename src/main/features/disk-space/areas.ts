@@ -77,6 +77,12 @@ const BULK: { part: DatabasePart; table: string; owner: string; columns: string[
   { part: 'files', table: 'file_copies', owner: 'NULL', columns: ['content'] },
   { part: 'files', table: 'mount_edits', owner: 'layer_id', columns: ['content'] },
   { part: 'files', table: 'commented_versions', owner: 'session_id', columns: ['content'] },
+  {
+    part: 'files',
+    table: 'committed_files',
+    owner: '(SELECT layer_id FROM commits WHERE id = commit_id)',
+    columns: ['content', 'base_content'],
+  },
   { part: 'undo', table: 'applied_pieces', owner: 'layer_id', columns: ['content'] },
   {
     part: 'undo',

@@ -26,6 +26,7 @@ import { rewind } from './migrations/025-rewind.ts';
 import { comments } from './migrations/026-comments.ts';
 import { checkResults } from './migrations/027-check-results.ts';
 import { steps } from './migrations/028-steps.ts';
+import { commits } from './migrations/029-commits.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -57,4 +58,5 @@ export const MIGRATIONS = [
   comments,
   checkResults,
   steps,
+  commits,
 ];
