@@ -37,7 +37,7 @@ test('a mount is listed only when a script goes in, and a file is fetched once u
 
   const walks = 'find /; grep -r needle . *; rg needle; ls -R; ls -l . mcp; cp -r . /tmp/copy; mount';
   const walked = await run(walks);
-  expect([walked.stderr, docs.asked]).toEqual(['', []]);
+  expect([walked.stderr, docs.asked]).toEqual([expect.stringMatching(/^.*ls -l knows no.*\n$/), []]);
   expect(walked.stdout).toContain(`the test on ${DOCS} (ro`);
   expect((await run('ls; ls mcp')).stdout).toBe('a.txt\nmcp\ndocs\n');
 
