@@ -19,6 +19,8 @@ export interface ChangeSetSummary {
   isLive: boolean;
   /** Its last apply, while that can be undone. */
   applied: { files: number; at: number } | null;
+  /** The last time that the person dropped staged work, while that can be restored. */
+  discarded: { files: number; isSettling: boolean; at: number } | null;
 }
 
 export interface ChangedFile {
@@ -138,12 +140,13 @@ export function shownPath(path: string): string {
   return withBytesSpelt(/[\n\t"]/.test(path) ? JSON.stringify(path) : path);
 }
 
-function standing({ files, partOf, isLive, applied }: ChangeSetSummary): string {
+function standing({ files, partOf, isLive, applied, discarded }: ChangeSetSummary): string {
   const parts = [
     `${plural(files, 'file')} staged`,
     partOf && `a step of ${partOf}`,
     isLive && 'agents still working',
     applied && `the last apply, of ${plural(applied.files, 'file')}, can be undone`,
+    discarded && !discarded.isSettling && `the last discard, of ${plural(discarded.files, 'file')}, can be restored`,
   ];
   return parts.filter(Boolean).join('; ');
 }

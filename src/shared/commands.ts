@@ -8,7 +8,9 @@ import {
   type ChangeSet,
   type ChangeSetSummary,
   type FileDiff,
+  type Conflict,
 } from './changes.ts';
+import { hunkSchema, settlementSchema, type FileConflict, type Hunk } from './conflicts.ts';
 import { MAX_COMMENT_CHARACTERS, type Recipient, type ReviewComment } from './comments.ts';
 import type { Consent, ConsentTerms } from './consent.ts';
 import {
@@ -131,6 +133,8 @@ const someFiles = changeSet.extend({ paths: z.array(z.string().max(4096)).option
 const changedFiles = changeSet.extend({
   paths: z.array(z.string().max(4096)).min(1).optional(),
   seen: seenSchema.optional(),
+  /** Only these parts of the one file. It needs `seen`. */
+  hunks: z.array(hunkSchema).min(1).optional(),
 });
 const commentText = z.string().trim().min(1).max(MAX_COMMENT_CHARACTERS);
 /** `seen` is the line as the person saw it, by which it is found if an agent has moved it meanwhile. */
@@ -142,6 +146,8 @@ const newComment = changeSet.extend({
   text: commentText,
 });
 const comment = changeSet.extend({ commentId: z.number().int() });
+/** `key` is that of the file's conflict or of one hunk of it, as it was shown. Without one, it is the file as it is. */
+const conflict = changeSet.extend({ path, key: z.string().max(100).optional() });
 const task = inWorkspace.extend({ taskId: id });
 /** The text of a task.toml. */
 const taskFile = inWorkspace.extend({ text: z.string().max(MAX_TASK_CHARACTERS) });
@@ -354,6 +360,19 @@ export const engineCommands = {
   'changes.patch': query(someFiles.extend({ binary: z.boolean() })).gives<Uint8Array>(),
   'changes.apply': action(changedFiles.extend({ accepted: acceptedSchema })).gives<ApplyOutcome>(),
   'changes.discard': action(changedFiles).gives<string[]>(),
+  /** With collisions and no files, later edits were in the way and nothing changed. */
+  'changes.restore': action(someFiles.extend({ overwrite: z.boolean() })).gives<{
+    files: string[];
+    collisions: string[];
+  }>(),
+  'changes.hunks': query(changeSet.extend({ path })).gives<{ stamp: string; hunks: (Hunk & { text: string })[] }>(),
+  /** What an apply would refuse. These three read the folder too. */
+  'changes.conflicts': query(someFiles).gives<Conflict[]>(),
+  'changes.conflict': query(changeSet.extend({ path })).gives<FileConflict | null>(),
+  'changes.marked': query(changeSet.extend({ path })).gives<Uint8Array>(),
+  /** Gives what is still in conflict in that file. */
+  'changes.resolve': action(conflict.extend({ settlement: settlementSchema })).gives<FileConflict | null>(),
+  'changes.askAgent': action(conflict.extend({ note: message.optional() })).gives<{ sessionId: string }>(),
   /** Takes the last apply back out of the folder, and stages it again. */
   'changes.undo': action(changeSet.extend({ accepted: acceptedSchema })).gives<ApplyOutcome>(),
   /** Stores a comment and sends it at once. Gives the agent that it went to. */

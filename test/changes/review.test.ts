@@ -50,7 +50,7 @@ test("a run's changes have counts and authors, and its manager hears of each dec
   await invoke('changes.undo', { id });
   expect([snapshot(workspace), await view()]).toEqual([before, staged]);
   await invoke('changes.discard', { id });
-  expect(await invoke('changes.list', { workspace })).toEqual([]);
+  expect(await invoke('changes.list', { workspace })).toMatchObject([{ files: 0, discarded: { files: 2 } }]);
   expect((await events(managerId)).slice(-3).map(({ card }) => card.title)).toEqual([
     'Applied 2 files',
     'Undid the apply of 2 files',

@@ -8,7 +8,9 @@ import {
   sendComment,
   sendComments,
 } from '../features/changes/comment.ts';
-import { applySet, discardSet, undoSet } from '../features/changes/decisions.ts';
+import { applySet, discardSet, restoreSet, undoSet } from '../features/changes/decisions.ts';
+import { viewHunks } from '../features/changes/hunks.ts';
+import { askAgent, conflictLister, markedFile, settleConflict, viewConflict } from '../features/changes/settling.ts';
 import {
   changeSetOf,
   changeSetViewer,
@@ -26,6 +28,7 @@ import type { Store } from '../platform/database/store.ts';
 
 export function changeHandlers(store: Store): Handlers<CommandsOf<'changes' | 'comments'>> {
   const view = changeSetViewer(store);
+  const listConflicts = conflictLister(store);
   return {
     'changes.list': ({ workspace }) => listSets(store, workspace),
     'changes.find'({ workspace, name, paths }) {
@@ -43,6 +46,13 @@ export function changeHandlers(store: Store): Handlers<CommandsOf<'changes' | 'c
     'changes.patch': ({ id, ...options }) => patchForGit(store, getOwner(store, id), options),
     'changes.apply': (decision) => applySet(store, decision),
     'changes.discard': (decision) => discardSet(store, decision),
+    'changes.restore': (decision) => restoreSet(store, decision),
+    'changes.hunks': ({ id, path }) => viewHunks(store, getOwner(store, id), path),
+    'changes.conflicts': ({ id, paths }) => listConflicts(getOwner(store, id), paths),
+    'changes.conflict': ({ id, path }) => viewConflict(store, getOwner(store, id), path),
+    'changes.marked': ({ id, path }) => markedFile(store, getOwner(store, id), path),
+    'changes.resolve': (choice) => settleConflict(store, choice),
+    'changes.askAgent': (choice) => ({ sessionId: askAgent(store, choice).id }),
     'changes.undo': ({ id, accepted }) => undoSet(store, id, accepted),
     'changes.comment': (comment) => sendComment(store, comment),
     'comments.list': ({ id }) => listComments(store, id),

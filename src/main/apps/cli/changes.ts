@@ -7,45 +7,51 @@ import {
   type ApplyOutcome,
   type ChangeSet,
 } from '../../../shared/changes.ts';
+import { describeConflicts } from '../../../shared/conflicts.ts';
 import { plural } from '../../../shared/format.ts';
 import { inert } from '../../../shared/unseen.ts';
 import { printedJson } from '../../tools/shell/program.ts';
+import { addSettlingVerbs, chosenHunks, hunkOption, settlingAdvice, type Request, type Verb } from './conflicts.ts';
 import { withEngine, type Door } from './invocation.ts';
 import { confirm, hasTerminal, printAnswer, printOutcome, printProgress } from './terminal.ts';
 
 const ID = "a session's id or name, or a run's id";
 const PATHS = 'files or folders, from the top of the workspace; without any, every file';
 
-interface Request {
-  engine: Door;
-  id: string;
-  paths: string[] | undefined;
-  json: boolean;
-  signal: AbortSignal;
-}
-
 export function addChangesCommand(root: Command, folder: () => string): void {
   const changes = root.command('changes').description('review, apply, discard and undo staged changes');
-  const verb = (usage: string, description: string, act: (request: Request) => number | Promise<number>) => {
+  const verb: Verb = (usage, description, act) => {
     const command = changes.command(usage).description(description).option('--json', 'print JSON');
-    return command.addHelpText('after', `\nid: ${ID}${usage.includes('path') ? `\npath: ${PATHS}` : ''}`).action(() =>
-      withEngine(folder(), 'refuse', async (invocation) => {
-        const [name, ...paths] = command.args;
-        const { json = false } = command.opts<{ json?: boolean }>();
-        const { engine, workspace, signal } = invocation;
-        if (name !== undefined)
-          return act({ engine, json, signal, ...engine.read('changes.find', { workspace, name, paths }) });
-        const sets = engine.read('changes.list', { workspace });
-        printAnswer(json, sets, describeSets(sets));
-        return 0;
-      }),
-    );
+    return command
+      .addHelpText('after', `\nid: ${ID}${usage.includes('path...') ? `\npath: ${PATHS}` : ''}`)
+      .action(() =>
+        withEngine(folder(), 'refuse', async (invocation) => {
+          const [name, ...paths] = command.args;
+          const { json = false } = command.opts<{ json?: boolean }>();
+          const { engine, workspace } = invocation;
+          if (name !== undefined)
+            return act({ ...invocation, command, json, ...engine.read('changes.find', { workspace, name, paths }) });
+          const sets = engine
+            .read('changes.list', { workspace })
+            .map((set) => ({ ...set, conflicts: engine.read('changes.conflicts', { id: set.id }) }));
+          const notes = sets.flatMap(({ id, partOf, conflicts }) =>
+            conflicts.length > 0 && partOf === null
+              ? `${plural(conflicts.length, 'conflict')} with your folder: quarterdeck changes conflicts ${id}`
+              : [],
+          );
+          printAnswer(json, sets, [describeSets(sets), ...notes].join('\n'));
+          return 0;
+        }),
+      );
   };
   verb('list [id] [path...]', "the workspace's sets of changes, or the files of one", list);
   verb('diff <id> [path...]', 'print a patch that "git apply" takes', diff);
-  verb('apply <id> [path...]', 'write the changes to your folder, merged with your own edits', apply);
-  verb('discard <id> [path...]', 'drop the changes for good', discard);
+  verb('apply <id> [path...]', 'write the changes to your folder, merged with your own edits', apply).addOption(
+    hunkOption(),
+  );
+  verb('discard <id> [path...]', 'drop the changes; "restore" brings them back', discard).addOption(hunkOption());
   verb('undo <id>', 'take the last apply back out of your folder, and stage it again', undo);
+  addSettlingVerbs(verb);
 }
 
 /** For the end of a command that may have left changes staged. */
@@ -57,7 +63,15 @@ export function printStagedNotice(engine: Door, id: string): void {
 
 function list({ engine, id, paths, json }: Request): number {
   const set = engine.read('changes.view', { id, paths });
-  printAnswer(json, set, [describeSet(set), ...(set.files.length > 0 ? checksOf(engine, set) : [])].join('\n'));
+  const conflicts = engine.read('changes.conflicts', { id, paths });
+  const lines = [describeSet(set), ...(set.files.length > 0 ? checksOf(engine, set) : [])];
+  if (conflicts.length > 0)
+    lines.push(
+      `${plural(conflicts.length, 'conflict')} with your folder:`,
+      ...describeConflicts(conflicts),
+      settlingAdvice(id, conflicts),
+    );
+  printAnswer(json, { ...set, conflicts }, lines.join('\n'));
   return 0;
 }
 
@@ -83,27 +97,30 @@ function diff({ engine, id, paths, json }: Request): number {
 
 async function apply(request: Request): Promise<number> {
   const { engine, id, paths, json } = request;
+  const part = chosenHunks(request);
   const outcome = await withConsent(request, 'Apply', (accepted) =>
-    engine.invoke('changes.apply', { id, paths, accepted }),
+    engine.invoke('changes.apply', { id, paths, accepted, ...part }),
   );
   if (!outcome) return 1;
-  const exitCode = report(outcome, json, 'Applied');
+  const exitCode = report(outcome, json, part.hunks ? 'Applied a part of' : 'Applied');
   const set = engine.read('changes.view', { id, paths: [] });
   for (const { command, folder } of outcome.files.length > 0 ? set.installs : [])
     printProgress(`The dependencies changed. To install them, run${folder && ` in ${shownPath(folder)}`}: ${command}`);
   if (json) return exitCode;
   const lower = set.buildsOn.map((under) => `It builds on changes that are still staged in ${under.id}.`);
   const next =
-    exitCode === 0
-      ? `To take it back: quarterdeck changes undo ${id}`
-      : 'Take back your own edits there, or name the other files to apply only those.';
+    exitCode === 0 ? `To take it back: quarterdeck changes undo ${id}` : settlingAdvice(id, outcome.conflicts);
   printProgress([...lower, ...checksOf(engine, set), next].join('\n'));
   return exitCode;
 }
 
-async function discard({ engine, id, paths, json }: Request): Promise<number> {
-  const files = await engine.invoke('changes.discard', { id, paths });
-  return report({ files, merged: [], conflicts: [] }, json, 'Discarded');
+async function discard(request: Request): Promise<number> {
+  const { engine, id, paths, json } = request;
+  const part = chosenHunks(request);
+  const files = await engine.invoke('changes.discard', { id, paths, ...part });
+  const exitCode = report({ files, merged: [], conflicts: [] }, json, part.hunks ? 'Discarded a part of' : 'Discarded');
+  if (!json) printProgress(`To take it back: quarterdeck changes restore ${id}`);
+  return exitCode;
 }
 
 async function undo(request: Request): Promise<number> {
@@ -133,7 +150,7 @@ async function withConsent(
 function report(outcome: ApplyOutcome, json: boolean, done: string): number {
   const { files, conflicts } = outcome;
   if (conflicts.length > 0 && !json) {
-    const lines = conflicts.map(({ path, reason }) => `  ${shownPath(path)}: ${reason}`);
+    const lines = describeConflicts(conflicts);
     printProgress([`Nothing was changed, because of ${plural(conflicts.length, 'conflict')}:`, ...lines].join('\n'));
     return 1;
   }

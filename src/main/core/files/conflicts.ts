@@ -1,19 +1,20 @@
-import { z } from 'zod';
 import type { Conflict } from '../../../shared/changes.ts';
+import { textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { planWrite } from './apply/plan.ts';
 import { realFolderOf } from './layer-tree.ts';
-import { changedFiles, versionRow, type Entry } from './layers.ts';
+import { changedEntry, changedFiles, versionRow, type Entry, type StagedLayer } from './layers.ts';
 import { splitLines } from './lines.ts';
 import { stagedFile, withoutFolder } from './staged-files.ts';
+import { moveEdits } from './steps.ts';
 import { bytesIn, changedLines, mergeLines, plainText, type Clash, type LineMerge } from './three-way.ts';
-import { fingerprintOf, type Version } from './version.ts';
+import { fingerprintOf, isSameVersion, type Version } from './version.ts';
 
 // In a conflict with the folder, `ours` is the staged side and `theirs` is the person's.
 
 /** What an apply of these files, or of all that a layer stages, would refuse. It writes nothing. */
 export function conflictsOf(
-  { store, workspace, layerId }: { store: Store; workspace: string; layerId: number },
+  { store, workspace, layerId }: StagedLayer,
   staged = changedFiles(store, layerId).map((path) => stagedFile(store, layerId, path)),
 ): Conflict[] {
   const files = new Map(staged.map((file) => [file.path, file]));
@@ -68,7 +69,6 @@ export function withClashesSettled(
 // An agent that is asked to settle a conflict only edits the file. Its edit of the lines in conflict is its answer.
 
 const printOf = (base: Version | null) => (base ? fingerprintOf(base) : '');
-const pathRow = z.object({ path: z.string() }).transform(({ path }) => path);
 
 export function noteAsked(store: Store, layerId: number, path: string, { base }: Entry, found: Version | null): void {
   const sql =
@@ -80,30 +80,43 @@ export function forgetAsked(store: Store, layerId: number, path: string): void {
   store.run('DELETE FROM asked_conflicts WHERE layer_id = ? AND path = ?', layerId, path);
 }
 
-export function askedPaths(store: Store, layerId: number): Set<string> {
-  return new Set(store.all(pathRow, 'SELECT path FROM asked_conflicts WHERE layer_id = ?', layerId));
-}
-
 /** The person's version that an agent was given for this entry. It is undefined if none was asked. */
 export function askedVersion(store: Store, layerId: number, path: string, { base }: Entry): Version | null | undefined {
   const sql = 'SELECT kind, mode, content FROM asked_conflicts WHERE layer_id = ? AND path = ? AND base = ?';
   return store.get(versionRow, sql, layerId, path, printOf(base));
 }
 
-/** `entry` replaces `earlier`. Returns it with each conflict settled that an agent was asked about and has rewritten. */
-export function withAnswerTaken(store: Store, layerId: number, path: string, earlier: Entry, entry: Entry): Entry {
-  const found = askedVersion(store, layerId, path, earlier);
-  forgetAsked(store, layerId, path);
-  if (found === undefined) return entry;
+/**
+ * Call it before `writes` are staged. It returns the entries that take the place of those that answer a request. An
+ * answer belongs to the step that made the conflict, so that applying that step gives the settled lines.
+ */
+export function takeAnswers(store: Store, layerId: number, writes: Map<string, Entry>): Map<string, Entry> {
+  const answers = new Map<string, Entry>();
+  for (const path of store.all(textRow, 'SELECT path AS text FROM asked_conflicts WHERE layer_id = ?', layerId)) {
+    const version = writes.get(path)?.version;
+    if (version === undefined || version?.kind === 'directory') continue;
+    const earlier = changedEntry(store, layerId, path);
+    const found = earlier && askedVersion(store, layerId, path, earlier);
+    forgetAsked(store, layerId, path);
+    if (!earlier || found === undefined) continue;
+    const { entry, isWhole } = answerOf(earlier, { ...earlier, version }, found);
+    if (!isWhole) noteAsked(store, layerId, path, entry, found);
+    if (isSameVersion(entry.base, earlier.base)) continue;
+    moveEdits(store, layerId, path, earlier, entry);
+    answers.set(path, entry);
+  }
+  return answers;
+}
+
+function answerOf(earlier: Entry, entry: Entry, found: Version | null): { entry: Entry; isWhole: boolean } {
   const merge = linesInConflict(entry, found);
   const before = withoutFolder(earlier.version);
-  if (!found || !merge || !before || !entry.version) return { ...entry, base: found };
+  if (!found || !merge || !before || !entry.version) return { entry: { ...entry, base: found }, isWhole: true };
 
   const linesOf = ({ content }: Version) => splitLines(plainText(content));
   const edits = changedLines(linesOf(before), linesOf(entry.version));
   const isRewritten = ({ ours, oursStart }: Clash) =>
     edits.some(({ start, end }) => start <= oursStart + ours.length && end >= oursStart);
   const settled = withClashesSettled(entry, found, merge, (clash) => (isRewritten(clash) ? clash.ours : undefined));
-  if (!clashesOf(merge).every(isRewritten)) noteAsked(store, layerId, path, settled, found);
-  return settled;
+  return { entry: settled, isWhole: clashesOf(merge).every(isRewritten) };
 }

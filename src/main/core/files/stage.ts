@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Store } from '../../platform/database/store.ts';
+import { takeAnswers } from './conflicts.ts';
 import { currentBranch } from './git.ts';
 import { keepVersions, keepVersionsFromDisk } from './known-files.ts';
 import { LayerTree } from './layer-tree.ts';
@@ -89,16 +90,18 @@ export function stage(
   if (entries.size === 0) return;
   shieldLayersOver(store, workspace, layerId, [...entries.keys()]);
   const { held, parentId } = getLayer(store, layerId);
-  if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, entries, step);
+  const answers = takeAnswers(store, layerId, entries);
+  const edits = new Map([...entries].filter(([path]) => !answers.has(path)));
+  if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, edits, step);
   const branchNow = workspace === null ? undefined : currentBranch(workspace);
   for (const [path, entry] of entries) {
     const earlier = getEntry(store, layerId, path);
-    const { base } = earlier ?? entry;
+    const { base, version } = answers.get(path) ?? { ...entry, base: (earlier ?? entry).base };
     const authors = [...(earlier?.authors ?? []), ...(entry.authors ?? [layerId])];
     const branch = earlier?.branch ?? entry.branch ?? branchNow;
     // An undone change goes back to following what is under it.
-    if (!held && isSameVersion(entry.version, base)) removeEntry(store, layerId, path);
-    else putEntry(store, layerId, path, { version: entry.version, base, authors, branch });
+    if (!held && isSameVersion(version, base)) removeEntry(store, layerId, path);
+    else putEntry(store, layerId, path, { version, base, authors, branch });
   }
 }
 

@@ -153,6 +153,31 @@ export function logApply(store: Store, layerId: number, applyId: number, leaving
   closeEdits(store, layerId, position, leaving);
 }
 
+/**
+ * A settled file stands on the person's lines, so each of its edits is moved onto them. Otherwise taking a step back
+ * would bring back the lines that the person had replaced.
+ */
+export function moveEdits(store: Store, layerId: number, path: string, from: Entry, to: Entry): void {
+  const edits = openEdits(store, layerId, path);
+  const isIdle = isSameVersion(to.base, to.version);
+  let [state, after] = [from.version, to.version];
+  for (const edit of edits.toReversed()) {
+    const earlier = takeBack(store, state, [edit]);
+    if (earlier !== CONFLICT) state = earlier;
+    // An earlier state that conflicts too takes the settled lines.
+    let before = edit === edits[0] ? to.base : mergeVersions(from.base, state, to.base);
+    if (before === CONFLICT) before = mergeVersions(from.version, state, to.version);
+    if (before === CONFLICT) before = after;
+    const [old, now] = [storeSide(store, layerId, before), storeSide(store, layerId, after)];
+    const where = 'WHERE layer_id = :layerId AND path = :path AND position = :position';
+    const at = { layerId, path, position: edit.position };
+    // One edit stays even if nothing is left, so that a step still has the file when the conflict is reopened.
+    if (old === now && !(isIdle && edit === edits.at(-1))) store.run(`DELETE FROM step_edits ${where}`, at);
+    else store.run(`UPDATE step_edits SET old = :old, new = :now ${where}`, { ...at, old, now });
+    after = before;
+  }
+}
+
 /** The edits that an apply took are staged again. */
 export function logUndo(store: Store, layerId: number, applyId: number): void {
   const step = store.get(stepRow, `${STEPS} AND apply_id = ?`, layerId, applyId);

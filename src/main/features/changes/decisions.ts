@@ -1,4 +1,5 @@
 import type { ApplyOutcome, Seen } from '../../../shared/changes.ts';
+import type { Hunk } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { listFiles, plural } from '../../../shared/format.ts';
 import { taskAgentsIn } from '../../sessions/session.ts';
@@ -8,7 +9,9 @@ import { followPassedWork } from '../tasks/records.ts';
 import { applyChanges, discardChanges, undoApply } from '../../core/files/apply/apply.ts';
 import { appliedAuthors } from '../../core/files/apply/history.ts';
 import { stagedAuthors } from '../../core/files/layers.ts';
-import { stampOf } from '../../core/files/staged-files.ts';
+import { restoreDiscard, watchDiscard } from '../../core/files/discards.ts';
+import { discardHunks, splitAt, wholeFileOf } from './hunks.ts';
+import { stampOf, type StagedFile } from '../../core/files/staged-files.ts';
 import { layersOfRuns } from '../workflows/runs/run.ts';
 import { authorsIn, findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
 
@@ -20,20 +23,24 @@ interface Decision {
   paths?: string[];
   /** If given, the decision covers nothing else. */
   seen?: Seen;
+  /** Only these parts of the one file in `paths`. */
+  hunks?: Hunk[];
 }
 
 export function applySet(
   store: Store,
-  { id, paths, seen, accepted }: Decision & { accepted?: string[] },
+  { id, paths, seen, hunks, accepted }: Decision & { accepted?: string[] },
 ): ApplyOutcome {
   const owner = getOwner(store, id);
   const obstacle = obstacleOf(store, owner);
   if (obstacle) throw new Refusal(obstacle);
+  if (hunks) fileOfHunks(store, owner, paths, seen);
+  const upTo = hunks && ((file: StagedFile) => splitAt(file, hunks, 'only'));
   const others = ownersIn(store, owner.workspace).map(({ layerId }) => layerId);
   const notify = notifier(store, owner, 'Applied', 'applied these to the real folder, so they are no longer staged');
   return applyChanges(
     { store, ...owner },
-    { paths, step: owner.step, others, vet: seen && onlyAsSeen(store, owner, seen, 'applied') },
+    { paths, step: owner.step, others, upTo, vet: seen && onlyAsSeen(store, owner, seen, 'applied') },
     notify,
     accepted,
   );
@@ -58,7 +65,7 @@ export function undoSet(store: Store, id: string, accepted?: string[]): ApplyOut
   return undoApply({ store, ...owner }, notify, accepted, vet);
 }
 
-export function discardSet(store: Store, { id, paths, seen }: Decision): string[] {
+export function discardSet(store: Store, { id, paths, seen, hunks }: Decision): string[] {
   const owner = getOwner(store, id);
   const notify = notifier(
     store,
@@ -66,11 +73,38 @@ export function discardSet(store: Store, { id, paths, seen }: Decision): string[
     'Discarded',
     'discarded these, so they are gone. Do not redo them unless asked',
   );
-  return discardChanges(
-    { store, ...owner },
-    { paths, step: owner.step, vet: seen && onlyAsSeen(store, owner, seen, 'discarded') },
-    notify,
-  );
+  const layer = { store, ...owner };
+  let record: (() => void) | undefined;
+  const vet = (files: string[]) => {
+    if (seen) onlyAsSeen(store, owner, seen, 'discarded')(files);
+    record = watchDiscard(layer, files);
+  };
+  return store.transaction(() => {
+    const files = hunks
+      ? discardHunks(layer, fileOfHunks(store, owner, paths, seen), hunks, vet)
+      : discardChanges(layer, { paths, step: owner.step, vet }, notify);
+    if (hunks)
+      notifier(store, owner, 'Discarded a part of', 'discarded a part of these. Do not redo it unless asked')(files);
+    record?.();
+    return files;
+  });
+}
+
+export function restoreSet(store: Store, { id, paths, overwrite }: Decision & { overwrite: boolean }) {
+  return store.transaction(() => {
+    const owner = getOwner(store, id);
+    const outcome = restoreDiscard({ store, ...owner }, paths, overwrite);
+    const deed = 'took back what they had discarded or settled, so these are staged again';
+    if (outcome.files.length > 0) notifier(store, owner, 'Restored', deed)(outcome.files);
+    return outcome;
+  });
+}
+
+/** A hunk is a range of lines, so it means something only in a file as it was seen. */
+function fileOfHunks(store: Store, owner: Owner, [path, other]: string[] = [], seen?: Seen): StagedFile {
+  if (path === undefined || other !== undefined || !seen)
+    throw new Refusal('Hunks need exactly one file, as it was seen.');
+  return wholeFileOf(store, owner, path);
 }
 
 function onlyAsSeen(store: Store, owner: Owner, seen: Seen, done: string) {
@@ -97,7 +131,7 @@ function updateTasks(store: Store, rootId: string): void {
 }
 
 /** The returned function updates the tasks and informs the agent. The agent is not woken, and reads it at its next call. */
-function notifier(store: Store, { id, kind, sessionId, rootId }: Owner, title: string, deed: string) {
+export function notifier(store: Store, { id, kind, sessionId, rootId }: Owner, title: string, deed: string) {
   return (files: string[]) => {
     const whose = kind === 'run' ? `The changes of ${id}` : 'Your changes';
     const detail = listFiles(files);

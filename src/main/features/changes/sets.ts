@@ -11,6 +11,7 @@ import { flagColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { getApply, lastApply } from '../../core/files/apply/history.ts';
 import { interruptionOf } from '../../core/files/apply/journal.ts';
+import { lastDiscard } from '../../core/files/discards.ts';
 import { wayOnDisk } from '../../core/files/disk-paths.ts';
 import {
   changedEntry,
@@ -98,6 +99,7 @@ export function ownersIn(store: Store, workspace: string): Owner[] {
     ownerRow,
     `SELECT * FROM ${OWNERS} WHERE workspace = ? AND isListed AND (
        EXISTS (SELECT 1 FROM applies WHERE layer_id = layerId) OR
+       EXISTS (SELECT 1 FROM discards WHERE layer_id = layerId) OR
        EXISTS (SELECT 1 FROM layer_entries WHERE layer_id = layerId AND ${IS_CHANGED_FILE}))
      ORDER BY created_at DESC`,
     workspace,
@@ -152,7 +154,16 @@ function summaryOf(store: Store, owner: Owner): Omit<ChangeSetSummary, 'files'> 
   const { id, kind, title, sessionId, step, isLive } = owner;
   const last = lastApplyOf(store, owner);
   const applied = last ? { files: last.files, at: last.at } : null;
-  return { id, kind, title, sessionId, partOf: step === null ? null : sessionId, isLive, applied };
+  return {
+    id,
+    kind,
+    title,
+    sessionId,
+    partOf: step === null ? null : sessionId,
+    isLive,
+    applied,
+    discarded: lastDiscard(store, owner.layerId),
+  };
 }
 
 /** Why a set cannot be applied. */
@@ -218,7 +229,7 @@ export function typedPaths(paths: string[], root: string): string[] | undefined 
   return paths.length > 0 ? paths.map((path) => posix.relative(root, posix.resolve(root, path))) : undefined;
 }
 
-/** Those with staged changes or an apply to undo that `maySee` lets through, newest first. */
+/** Those with staged changes, an apply to undo or a discard to restore that `maySee` lets through, newest first. */
 export function listSets(
   store: Store,
   workspace: string,
@@ -227,7 +238,10 @@ export function listSets(
   return ownersIn(store, workspace)
     .filter(maySee)
     .map((owner) => ({ ...summaryOf(store, owner), files: countFiles(store, owner) }))
-    .filter(({ files, applied }) => files > 0 || applied);
+    .filter(
+      ({ files, applied, discarded, partOf }) =>
+        files > 0 || applied !== null || (discarded !== null && partOf === null),
+    );
 }
 
 export function countStaged(store: Store, id: string): number {

@@ -11,7 +11,7 @@ import { isRepetitive } from '../../core/files/three-way.ts';
 import type { Version } from '../../core/files/version.ts';
 import { findDifferences, unifiedFormat, type Differences } from './differences.ts';
 
-const CONTEXT_LINES = 3;
+export const CONTEXT_LINES = 3;
 const BYTES_A_LINE = 52;
 const LENGTH_LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 const BASE_85 = `0123456789${LENGTH_LETTERS}!#$%&()*+-;<=>?@^_\`{|}~`;

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import type { Discard } from '../../../shared/conflicts.ts';
+import { Refusal } from '../../../shared/errors.ts';
+import { flagColumn } from '../../platform/database/columns.ts';
+import type { Store } from '../../platform/database/store.ts';
+import { changedEntry, countRevision, entryRow, entryValues, type Entry, type StagedLayer } from './layers.ts';
+import { foldersAbove } from './paths.ts';
+import { setEntry, withLayersFollowing } from './restage.ts';
+import { moveEdits, reopenDiscarded } from './steps.ts';
+import { CONFLICT, mergeVersions } from './three-way.ts';
+
+// What the person has dropped from a layer, kept so that they can have it back.
+
+const MAX_RESTORABLE_DISCARDS = 50;
+
+const COLUMNS = 'changed, kind, mode, content, base_kind, base_mode, base_content, authors, branch';
+const IS_FILE = "NOT is_left AND (kind != 'directory' OR base_kind != 'directory')";
+
+const discardRow = z.object({ files: z.number(), isSettling: flagColumn, at: z.number() });
+const fileRow = z.object({ id: z.number(), isSettling: flagColumn, path: z.string() });
+
+/** Call it inside the transaction, before these files change. The function that it returns records what they lost. */
+export function watchDiscard({ store, layerId }: StagedLayer, files: string[], isSettling = false): () => void {
+  const before = withFolders(files).map((path) => ({ path, entry: changedEntry(store, layerId, path) }));
+  return () => {
+    const sql = 'INSERT INTO discards (layer_id, is_settling, at) VALUES (?, ?, ?)';
+    const { id } = store.run(sql, layerId, Number(isSettling), Date.now());
+    const keep = (path: string, isLeft: number, entry: Entry) =>
+      store.run(
+        `INSERT INTO discarded_entries (discard_id, path, is_left, ${COLUMNS})
+         VALUES (:id, :path, :isLeft, ${COLUMNS.replaceAll(/\w+/g, ':$&')})`,
+        { id, path, isLeft, ...entryValues(entry) },
+      );
+    for (const { path, entry } of before) {
+      const left = changedEntry(store, layerId, path);
+      if (entry) keep(path, 0, entry);
+      if (entry && left) keep(path, 1, left);
+    }
+    forgetSpent(store, layerId);
+  };
+}
+
+/** Forgets the discards that have no file left to restore, and the oldest. */
+function forgetSpent(store: Store, layerId: number): void {
+  store.run(
+    `DELETE FROM discards WHERE layer_id = :layerId AND id NOT IN (
+       SELECT id FROM discards WHERE layer_id = :layerId
+         AND EXISTS (SELECT 1 FROM discarded_entries WHERE discard_id = id AND ${IS_FILE})
+       ORDER BY id DESC LIMIT ${MAX_RESTORABLE_DISCARDS})`,
+    { layerId },
+  );
+}
+
+export function lastDiscard(store: Store, layerId: number): Discard | null {
+  const sql = `SELECT (SELECT count(*) FROM discarded_entries WHERE discard_id = id AND ${IS_FILE}) AS files,
+    is_settling AS isSettling, at FROM discards WHERE layer_id = ? ORDER BY id DESC LIMIT 1`;
+  return store.get(discardRow, sql, layerId) ?? null;
+}
+
+/** Unlike `restage`, it keeps what the session knew of the files, so that a rewrite from memory cannot undo this. */
+export function replaceEntries(layer: StagedLayer, entries: Map<string, Entry>, before = () => {}): void {
+  const { store, layerId } = layer;
+  withLayersFollowing(layer, [...entries.keys()], () => {
+    before();
+    for (const [path, entry] of entries) setEntry(store, layerId, path, entry);
+  });
+  countRevision(store, layerId);
+}
+
+/**
+ * Stages again the last discard, or the last one under `paths`, merged with what has been staged since. Where the two
+ * collide it changes nothing, unless it may `overwrite`, and what it then replaces counts as discarded in its turn.
+ */
+export function restoreDiscard(
+  layer: StagedLayer,
+  paths: string[] | undefined,
+  overwrite: boolean,
+): { files: string[]; collisions: string[] } {
+  const { store, layerId } = layer;
+  const sql = `SELECT id, is_settling AS isSettling, path FROM discards JOIN discarded_entries ON discard_id = id
+    WHERE layer_id = ? AND ${IS_FILE} ORDER BY id DESC, path`;
+  const wanted = new Set(paths ?? ['']);
+  const found = store
+    .all(fileRow, sql, layerId)
+    .filter(({ path }) => [path, ...foldersAbove(path), ''].some((name) => wanted.has(name)));
+  const id = found[0]?.id;
+  if (id === undefined)
+    throw new Refusal(`Nothing has been discarded${paths ? ' there' : ''}, so there is nothing to restore.`);
+  const files = found.flatMap((file) => (file.id === id ? file.path : []));
+
+  const stored = `discarded_entries WHERE discard_id = ? AND path = ?`;
+  const entries = new Map<string, Entry>();
+  const collisions: string[] = [];
+  for (const path of withFolders(files)) {
+    const [dropped, left] = store.all(entryRow, `SELECT ${COLUMNS} FROM ${stored} ORDER BY is_left`, id, path);
+    if (!dropped) continue;
+    const entry = restored(dropped, left, changedEntry(store, layerId, path));
+    if (!entry) collisions.push(path);
+    entries.set(path, entry ?? dropped);
+  }
+  if (collisions.length > 0 && !overwrite) return { files: [], collisions };
+
+  for (const path of files) store.run(`DELETE FROM ${stored}`, id, path);
+  const record = watchDiscard(layer, collisions);
+  if (!found[0]?.isSettling) reopenDiscarded(store, layerId, files);
+  for (const [path, entry] of entries) {
+    if (!found[0]?.isSettling && !collisions.includes(path)) continue;
+    moveEdits(
+      store,
+      layerId,
+      path,
+      changedEntry(store, layerId, path) ?? { base: entry.base, version: entry.base },
+      entry,
+    );
+  }
+  replaceEntries(layer, entries);
+  record();
+  return { files, collisions };
+}
+
+function restored(dropped: Entry, left: Entry | undefined, current: Entry | undefined): Entry | undefined {
+  const then = left ?? { base: dropped.base, version: dropped.base };
+  const now = current ?? { base: then.version, version: then.version };
+  const base = mergeVersions(then.base, dropped.base, now.base);
+  const version = mergeVersions(then.version, dropped.version, now.version);
+  if (base === CONFLICT || version === CONFLICT) return undefined;
+  return { ...dropped, base, version, authors: [...(dropped.authors ?? []), ...(current?.authors ?? [])] };
+}
+
+function withFolders(files: string[]): string[] {
+  return [...new Set(files.flatMap((path) => [path, ...foldersAbove(path)]))];
+}

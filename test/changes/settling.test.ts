@@ -1,0 +1,231 @@
+import { chmodSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { writeFiles } from '../support/folders.ts';
+import { KEPT, rewrite, sharedFile } from './shared-file.ts';
+import { numbered, snapshot } from './staging.ts';
+
+const AGENT = { 2: 'agent', 3: 'agent', 6: 'agent', 10: 'only agent' };
+const MINE = { 3: 'mine', 6: 'mine', 8: 'only mine' };
+const CLEAN = { 8: 'only mine', 10: 'only agent' };
+
+async function openSet(options) {
+  const deck = await sharedFile(undefined, options);
+  const { invoke, id, workspace } = deck;
+  return {
+    ...deck,
+    conflicts: async () => (await invoke('changes.conflicts', { id })).map(({ path, reason }) => `${path}: ${reason}`),
+    view: (path = 'a.txt') => invoke('changes.conflict', { id, path }),
+    restore: (more) => invoke('changes.restore', { id, overwrite: false, ...more }),
+    staged: async () => (await invoke('changes.file', { id, path: 'a.txt' })).after,
+    async resolve(settlement, key, path = 'a.txt') {
+      const before = snapshot(workspace);
+      const left = await invoke('changes.resolve', { id, path, key, settlement });
+      expect(snapshot(workspace)).toEqual(before);
+      return left;
+    },
+  };
+}
+
+async function conflicted(options) {
+  const set = await openSet(options);
+  await set.run(rewrite(AGENT));
+  set.save(MINE);
+  return set;
+}
+
+describe('a conflict', () => {
+  test.each([
+    ['mine', { 3: 'mine', 6: 'mine' }],
+    ['theirs', { 2: 'agent', 3: 'agent', 6: 'agent' }],
+  ])('shows before an apply, and "%s" decides only the lines in conflict', async (take, lines) => {
+    const { conflicts, resolve, restore, apply } = await conflicted();
+    const listed = ['a.txt: You changed line 3 and line 6 too.'];
+    expect(await conflicts()).toEqual(listed);
+    expect(await resolve({ take })).toBeNull();
+    expect(await conflicts()).toEqual([]);
+    await restore();
+    expect(await conflicts()).toEqual(listed);
+    await resolve({ take });
+    expect(await apply()).toBe(numbered({ ...CLEAN, ...lines }));
+  });
+
+  test('is settled hunk by hunk, while the file moves under it', async () => {
+    const { view, resolve, apply, workspace, conflicts } = await conflicted();
+    const [first, second] = (await view()).hunks;
+    expect(first).toMatchObject({ mine: 'line 2\nmine\n', theirs: 'agent\nagent\n', base: 'line 2\nline 3\n' });
+    expect((await resolve({ take: 'mine' }, second.key)).hunks).toMatchObject([{ key: first.key }]);
+    writeFiles(workspace, { 'a.txt': `top\n${numbered(MINE)}` });
+    expect(await conflicts()).toEqual(['a.txt: You changed line 4 too.']);
+    await resolve({ take: 'text', text: 'agent\nboth', started: first.theirs }, first.key);
+    expect(await apply()).toBe(`top\n${numbered({ ...CLEAN, 2: 'agent', 3: 'both', 6: 'mine' })}`);
+  });
+
+  test('that changes in its own lines is not settled unseen, and an edit elsewhere is kept', async () => {
+    const { view, resolve, save, apply } = await conflicted();
+    const { key, merged } = await view();
+    const typed = { take: 'text', started: merged, text: merged.replace('agent\nagent', 'both\nboth') };
+    save({ ...MINE, 3: 'mine again' });
+    for (const way of [typed, { take: 'theirs' }]) await expect(resolve(way, key)).rejects.toThrow('changed after');
+    save({ ...MINE, 8: 'later' });
+    await resolve(typed, key);
+    expect(await apply()).toBe(numbered({ ...AGENT, 2: 'both', 3: 'both', 8: 'later' }));
+  });
+
+  test("is not settled from a file with markers, or one that lacks the person's other edits", async () => {
+    const { invoke, id, resolve, apply } = await conflicted();
+    const from = (bytes, overwrite) => resolve({ take: 'bytes', bytes: Buffer.from(bytes), overwrite });
+    await expect(from(await invoke('changes.marked', { id, path: 'a.txt' }))).rejects.toThrow('<<<<<<< mine');
+    await expect(from(numbered({ 3: 'both' }))).rejects.toThrow('lacks edits of yours');
+    await from(numbered({ 3: 'both' }), true);
+    expect(await apply()).toBe(numbered({ 3: 'both' }));
+  });
+
+  test("that is settled stays so through the agent's rewrite from memory", async () => {
+    const { resolve, run, apply } = await conflicted();
+    await resolve({ take: 'theirs' });
+    expect(await run(rewrite({ ...AGENT, 1: 'again' }))).toMatchObject(KEPT);
+    expect(await apply()).toBe(numbered({ ...AGENT, ...CLEAN, 1: 'again' }));
+  });
+
+  test.each([
+    ['UTF-8 with a byte order mark', 'utf8', '\uFEFF'],
+    ['Latin-1', 'latin1', ''],
+  ])('in %s and CRLF is edited as plain text, and keeps its bytes', async (_, encoding, mark) => {
+    const bytes = (lines) => Buffer.from(mark + numbered({ 9: 'café', ...lines }, '\r\n'), encoding);
+    const { run, workspace, view, resolve, apply } = await openSet({ files: { 'a.txt': bytes() } });
+    await run("sed -i 's/line 3/agent/' a.txt");
+    writeFiles(workspace, { 'a.txt': bytes({ 3: 'né' }) });
+    const { key, merged, hunks } = await view();
+    expect([merged, hunks[0].mine]).toEqual([numbered({ 3: 'agent', 9: 'café' }), 'né\n']);
+    const type = (text) => resolve({ take: 'text', started: merged, text: merged.replace('agent', text) }, key);
+    if (encoding === 'latin1') await expect(type('→')).rejects.toThrow('not in UTF-8');
+    await type('né\nagent');
+    await apply();
+    expect(readFileSync(join(workspace, 'a.txt'))).toEqual(bytes({ 3: 'né\r\nagent' }));
+  });
+
+  test.each(['mine', 'theirs'])('about a whole file is settled by taking %s', async (take) => {
+    const files = { image: '\0a', doomed: 'x\n', 'gone/file': 'x\n', mode: 'x\n' };
+    const { run, workspace, view, resolve, conflicts, invoke, id } = await openSet({ files });
+    await run("printf '\\0b' > image; rm doomed; echo agent | tee gone/file twin; chmod 755 mode; echo x > extra");
+    writeFiles(workspace, { image: '\0c', doomed: 'mine\n', twin: 'mine\n' });
+    rmSync(join(workspace, 'gone'), { recursive: true });
+    chmodSync(join(workspace, 'mode'), 0o600);
+    const mine = snapshot(workspace);
+    expect(await view('doomed')).toMatchObject({
+      mine: { text: 'mine\n' },
+      theirs: { note: 'Deleted.' },
+      merged: null,
+    });
+    expect(await conflicts()).toHaveLength(5);
+
+    for (const path of ['image', 'doomed', 'gone/file', 'twin', 'mode']) await resolve({ take }, undefined, path);
+    expect((await run('cat gone/file')).stdout).toBe(take === 'mine' ? '' : 'agent\n');
+    expect((await invoke('changes.apply', { id })).conflicts).toEqual([]);
+    const theirs = {
+      image: '644 \0b',
+      doomed: undefined,
+      gone: 'folder 755',
+      'gone/file': '644 agent\n',
+      twin: '644 agent\n',
+      mode: '755 x\n',
+    };
+    expect(snapshot(workspace)).toEqual({ ...mine, extra: '644 x\n', ...(take === 'theirs' && theirs) });
+  });
+
+  test('with a folder in the way can only be dropped', async () => {
+    const { run, workspace, view, resolve, conflicts } = await openSet();
+    await run('echo agent > b');
+    writeFiles(workspace, { 'b/mine': 'x' });
+    expect(await view('b')).toMatchObject({ isBlocked: true });
+    await expect(resolve({ take: 'theirs' }, undefined, 'b')).rejects.toThrow('out of the way');
+    await resolve({ take: 'mine' }, undefined, 'b');
+    expect(await conflicts()).toEqual([]);
+  });
+
+  test('is given to the agent in all three versions, and only what it rewrites is settled', async () => {
+    const replies = [
+      { scripts: ["cd /tmp/conflicts/a.txt; sed -sn 3p base mine staged; cd /workspace; sed -i '3s/.*/both/' a.txt"] },
+      'One is done.',
+      'I cannot tell.',
+      { scripts: ["sed -i '6s/.*/both/' a.txt"] },
+      'Done.',
+    ];
+    const { invoke, id, settled, server, conflicts, apply } = await conflicted({ respond: () => replies.shift() });
+    const ask = () => invoke('changes.askAgent', { id, path: 'a.txt' }).then(() => settled(id));
+    await ask();
+    expect(server.requests[1].last.text).toBe('line 3\nmine\nagent');
+    expect(await conflicts()).toEqual(['a.txt: You changed line 6 too.']);
+    await ask();
+    expect(await conflicts()).toEqual(['a.txt: You changed line 6 too.']);
+    await ask();
+    expect(await apply()).toBe(numbered({ ...CLEAN, 2: 'agent', 3: 'both', 6: 'both' }));
+  });
+});
+
+describe('a hunk', () => {
+  async function twoHunks() {
+    const set = await openSet();
+    await set.run(rewrite({ 1: 'first', 10: 'last' }));
+    const { stamp, hunks } = await set.invoke('changes.hunks', { id: set.id, path: 'a.txt' });
+    const decide = (verb, index) =>
+      set.invoke(`changes.${verb}`, { id: set.id, paths: ['a.txt'], hunks: [hunks[index]], seen: [['a.txt', stamp]] });
+    return { ...set, decide, onDisk: () => readFileSync(join(set.workspace, 'a.txt'), 'utf8') };
+  }
+
+  test('is applied alone, even beside one that conflicts, and undone', async () => {
+    const { decide, save, onDisk, conflicts, invoke, id, apply } = await twoHunks();
+    save({ 10: 'mine' });
+    expect((await decide('apply', 1)).conflicts).toHaveLength(1);
+    await decide('apply', 0);
+    expect([onDisk(), await conflicts()]).toEqual([numbered({ 1: 'first', 10: 'mine' }), [expect.any(String)]]);
+    await expect(decide('apply', 1)).rejects.toThrow('changed after');
+    await invoke('changes.undo', { id });
+    expect(onDisk()).toBe(numbered({ 10: 'mine' }));
+    save();
+    expect(await apply()).toBe(numbered({ 1: 'first', 10: 'last' }));
+  });
+
+  test('is discarded alone, and restored after the rest has been applied', async () => {
+    const { decide, apply, restore } = await twoHunks();
+    await decide('discard', 0);
+    expect(await apply()).toBe(numbered({ 10: 'last' }));
+    await restore();
+    expect(await apply()).toBe(numbered({ 1: 'first', 10: 'last' }));
+  });
+});
+
+describe('a discard', () => {
+  test('is restored by path or whole, with its folders, and its set stays listed until then', async () => {
+    const { run, discard, restore, invoke, workspace, apply } = await openSet({ files: { 'old/a': 'x', swap: 'x' } });
+    expect(await run('rm -r old swap; mkdir new swap; chmod 700 new; echo x | tee new/b swap/c a.txt')).toMatchObject({
+      exitCode: 0,
+    });
+    await discard();
+    expect(await invoke('changes.list', { workspace })).toMatchObject([{ files: 0, discarded: { files: 5 } }]);
+    expect((await restore({ paths: ['new'] })).files).toEqual(['new/b']);
+    expect((await restore()).files).toEqual(['a.txt', 'old/a', 'swap', 'swap/c']);
+    await expect(restore()).rejects.toThrow('nothing to restore');
+    await apply();
+    expect(Object.keys(snapshot(workspace))).toEqual(['a.txt', 'new', 'new/b', 'swap', 'swap/c']);
+    expect(statSync(join(workspace, 'new')).mode & 0o777).toBe(0o700);
+  });
+
+  test('is merged with later edits, and loses neither where they collide', async () => {
+    const { run, discard, restore, staged } = await openSet();
+    await run(rewrite({ 1: 'old' }));
+    await discard();
+    await run("sed -i '5s/.*/later/' a.txt");
+    await restore();
+    expect(await staged()).toBe(numbered({ 1: 'old', 5: 'later' }));
+
+    await discard();
+    await run("sed -i '1s/.*/new/' a.txt");
+    expect(await restore()).toEqual({ files: [], collisions: ['a.txt'] });
+    await restore({ overwrite: true });
+    expect(await staged()).toBe(numbered({ 1: 'old', 5: 'later' }));
+    await restore({ overwrite: true });
+    expect(await staged()).toBe(numbered({ 1: 'new' }));
+  });
+});
