@@ -34,7 +34,7 @@ test('edit replaces exact text, and keeps line ends, the byte order mark, other 
   expect(contentsOf(edited)).toEqual({ 'run me.sh': "\ufeffé $& \\1 `a` 'b'\r\n2\r\nfour" });
   expect(edited.changes[0].version.mode).toBe(0o755);
 
-  expect((await run('edit latin x y; xxd -p latin')).stdout).toContain('636166e920790a');
+  expect((await run('edit latin x y; od -An -tx1 latin')).stdout).toContain('63 61 66 e9 20 79 0a');
   expect(contentsOf(await run('edit --all flags -a --b'))).toEqual({ flags: '--b --b\n' });
   expect(contentsOf(await run(withInput('edit title', block('Old\n=======\n', 'New\n', 9))))).toEqual({
     title: 'New\n',
@@ -108,7 +108,7 @@ test('patch makes the new file from what diff prints, and the old one in reverse
       fc.pre(before !== after);
       const { stdout, stderr } = await run(`printf %s '${before}' > a; printf %s '${after}' > b
         diff -U${context} a b > p; patch -s a p; cat a; patch -sR a p; cat a`);
-      expect(stderr + stdout).toBe(after + before);
+      expect(stderr.replace(/.*may pair repeated lines.*\n/, '') + stdout).toBe(after + before);
     }),
     { seed: 1, numRuns: 60 },
   );

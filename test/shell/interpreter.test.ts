@@ -1,7 +1,5 @@
 import * as fc from 'fast-check';
-import { createCommandContext, InMemoryFs } from 'just-bash';
 import { describe, expect, test } from 'vitest';
-import { editCommand } from '../../src/main/tools/shell/portable/commands/plain-commands.ts';
 import { realBash } from './real-tools.ts';
 import { makeShell } from './shell.ts';
 
@@ -70,12 +68,6 @@ test('jq keeps the order of keys and the spelling of numbers, and says when it h
   expect((await run('jq -c . a')).stdout).toBe('{"b":1.10,"2":12345678901234567890}\n');
   expect((await run('jq -n --arg x "$(printf %500000s)" \'$x | length\'')).stdout).toBe('500000\n');
   expect((await run('jq -n --arg x "$(printf %600000s)" 1')).stderr).toContain('Give large files as input');
-});
-
-test('edit works outside a script, on any file system', async () => {
-  const fs = new InMemoryFs({ '/work/a': 'one\r\n' });
-  const result = await editCommand(undefined).execute(['a', 'one', 'é'], createCommandContext({ fs, cwd: '/work' }));
-  expect([result.exitCode, await fs.readFile('/work/a')]).toEqual([0, 'é\r\n']);
 });
 
 describe.runIf(process.platform === 'linux')('bash gives the same for generated', () => {

@@ -21,8 +21,8 @@ import { live, run, SYNTAX_EXIT_CODE } from './interpreter/run.ts';
 import { Shell, type Machine } from './interpreter/shell.ts';
 import { Collector, Input } from './interpreter/streams.ts';
 import { plainTextOf, type SimpleCommand } from './interpreter/tree.ts';
-import { nativeCommands } from './native/commands.ts';
 import { DiskView } from './native/disk-view.ts';
+import { nativeCommands } from './native/commands.ts';
 import type { SendNative } from './native/native-line.ts';
 import { searchMachinePath } from './real-programs.ts';
 
@@ -79,7 +79,6 @@ export async function interpret(store: Store, job: ScriptJob, mainThread: MainTh
   const machine: Machine = {
     fs,
     commands: new Map(commands.map((command) => [command.name, command])),
-    programs: new Set(job.programs.map(({ name }) => name)),
     notice: (message) => notices.add(message),
     sleep(milliseconds, signal) {
       mainThread.onSleep();

@@ -1,21 +1,15 @@
-import {
-  latin1FromBytes,
-  textOutput,
-  type Command,
-  type ExecResult,
-  type FsStat,
-  type IFileSystem,
-  type ResolvedCommandContext,
-} from 'just-bash';
+import type { FsStat, IFileSystem } from 'just-bash';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { MAX_FILE_BYTES } from '../../../../core/files/limits.ts';
 import { asBuffer } from '../../../../core/files/version.ts';
-import { textOfBytes } from '../../lossless-text.ts';
+import type { ProgramResult } from '../../script.ts';
 import { LimitReached, Unsupported } from '../interpreter/endings.ts';
-import { Input } from '../interpreter/streams.ts';
+import type { Input } from '../interpreter/streams.ts';
 
 /** A file error's message, such as "ENOENT: no such file or directory, '/workspace/a'". */
 const FILE_ERROR = /^E[A-Z]+: (.)([^,]+), '(.*)'$/s;
+
+export type Printed = Pick<ProgramResult, 'stdout' | 'stderr' | 'exitCode'>;
 
 /** What every command is given. */
 interface Surroundings {
@@ -23,8 +17,7 @@ interface Surroundings {
   cwd: string;
   input(): Input;
   write(descriptor: number, text: string | Buffer): void | Promise<void>;
-  /** This is set only when the command runs in a script. */
-  shell?: ShellServices;
+  shell: ShellServices;
 }
 
 export interface ShellServices {
@@ -59,6 +52,7 @@ export class Call {
   readonly args: string[];
   readonly fs: IFileSystem;
   readonly cwd: string;
+  readonly shell: ShellServices;
   readonly #surroundings: Surroundings;
   readonly #failureCode: number;
   #unwritten: { descriptor: number; text: string }[] = [];
@@ -69,13 +63,9 @@ export class Call {
     this.args = args;
     this.fs = surroundings.fs;
     this.cwd = surroundings.cwd;
+    this.shell = surroundings.shell;
     this.#surroundings = surroundings;
     this.#failureCode = failureCode;
-  }
-
-  get shell(): ShellServices {
-    if (!this.#surroundings.shell) throw new Error(`${this.name} runs only in a script.`);
-    return this.#surroundings.shell;
   }
 
   get input(): Input {
@@ -93,6 +83,13 @@ export class Call {
   async flush(bytes?: Buffer, to = 1): Promise<void> {
     for (const { descriptor, text } of this.#unwritten.splice(0)) await this.#surroundings.write(descriptor, text);
     if (bytes) await this.#surroundings.write(to, bytes);
+  }
+
+  /** Passes on what something else has printed, and its exit code. */
+  finish({ stdout, stderr, exitCode }: Printed): void {
+    this.print(stdout);
+    this.print(stderr, 2);
+    this.exitCode = exitCode;
   }
 
   /** Reports a failure and lets the command go on. */
@@ -135,7 +132,7 @@ export class Call {
 
   /** Writes a file, or a stream such as /dev/stderr. */
   async save(name: string, content: Buffer, { appends = false } = {}): Promise<void> {
-    const descriptor = this.#surroundings.shell?.descriptorNamed(name);
+    const descriptor = this.shell.descriptorNamed(name);
     if (descriptor !== undefined) return this.flush(content, descriptor);
     return appends ? this.fs.appendFile(this.pathOf(name), content) : this.fs.writeFile(this.pathOf(name), content);
   }
@@ -167,46 +164,29 @@ interface Settings {
   failureCode?: number;
 }
 
-export class ShellCommand implements Command {
-  readonly name: string;
-  readonly #work: (call: Call) => Promise<void>;
-  readonly #settings: Settings;
+export interface Command {
+  name: string;
+  /** Gives the exit code. */
+  start(args: string[], surroundings: Surroundings): Promise<number>;
+}
 
-  constructor(name: string, settings: Settings, work: (call: Call) => Promise<void>) {
-    this.name = name;
-    this.#settings = settings;
-    this.#work = work;
-  }
-
-  async start(args: string[], surroundings: Surroundings): Promise<number> {
-    const { usage, failureCode = 1 } = this.#settings;
-    const call = new Call(this.name, args, surroundings, failureCode);
+/** A `Refusal` ends the command with that message, and `Unsupported` ends the script. */
+export function command(
+  name: string,
+  { usage, failureCode = 1 }: Settings,
+  work: (call: Call) => Promise<void>,
+): Command {
+  async function start(args: string[], surroundings: Surroundings): Promise<number> {
+    const call = new Call(name, args, surroundings, failureCode);
     try {
-      if (usage && args[0] === '--help') call.print(`Usage: ${this.name} ${usage}\n`);
-      else await call.attempt('', () => this.#work(call));
+      if (usage && args[0] === '--help') call.print(`Usage: ${name} ${usage}\n`);
+      else await call.attempt('', () => work(call));
     } catch (error) {
-      if (error instanceof Unsupported) error.command ??= this.name;
+      if (error instanceof Unsupported) error.command ??= name;
       throw error;
     }
     await call.flush();
     return call.exitCode;
   }
-
-  /** Runs it outside any script, on any file system. */
-  async execute(
-    args: string[],
-    { fs, cwd, stdin }: Pick<ResolvedCommandContext, 'fs' | 'cwd' | 'stdin'>,
-  ): Promise<ExecResult> {
-    const input = new Input('pipe', Buffer.from(latin1FromBytes(stdin), 'latin1'));
-    const streams = ['', '', ''];
-    const write = (descriptor: number, text: string | Buffer) =>
-      void (streams[descriptor] += typeof text === 'string' ? text : textOfBytes(text));
-    const exitCode = await this.start(args, { fs, cwd, input: () => input, write });
-    return { ...textOutput(streams[1] ?? ''), stderr: streams[2] ?? '', exitCode };
-  }
-}
-
-/** A command that works inside the worker. A `Refusal` ends it with that message, and `Unsupported` ends the script. */
-export function command(name: string, settings: Settings, work: (call: Call) => Promise<void>): ShellCommand {
-  return new ShellCommand(name, settings, work);
+  return { name, start };
 }

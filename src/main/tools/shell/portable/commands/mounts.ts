@@ -1,15 +1,13 @@
-import { defineCommand, textOutput, type Command } from 'just-bash';
 import { homeOf, type MountPoint } from '../../../../core/files/mounts.ts';
 import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from '../../../../core/files/view.ts';
 import type { ViewFiles } from '../../../../core/files/view-files.ts';
 import type { ScriptMounts } from '../../mounts.ts';
-import { command } from './command.ts';
+import { command, type Command } from './command.ts';
 import { list, LS_SETTINGS } from './ls.ts';
 
-const USAGE = `Usage: mount [--refresh]
+const USAGE = `[--refresh]
 List where this session's files come from. No server is contacted.
-  --refresh  forget the files fetched from servers, so that they are fetched again
-`;
+  --refresh  forget the files fetched from servers, so that they are fetched again`;
 
 const WORKSPACE_NOTES = { write: 'rw, changes are staged', read: 'ro', none: 'empty without the read_workspace grant' };
 
@@ -22,21 +20,18 @@ export function mountCommand(view: StagedView, files: ViewFiles, mounts: ScriptM
       : `${point.source} on ${home} (${access}, fetched on first read; the workspace has its own ${point.path})`;
   }
 
-  return defineCommand('mount', async (argv) => {
-    const given = argv.join(' ');
-    if (given === '--help' || given === '-h') return { stdout: USAGE, stderr: '', exitCode: 0 };
-    if (given === '--refresh') {
+  return command('mount', { usage: USAGE, failureCode: 2 }, async (call) => {
+    if (call.args.join(' ') === '--refresh') {
       mounts.forget();
       files.refresh();
-    } else if (given) {
-      return { stdout: '', stderr: `mount: mounts are made in the settings, not here.\n${USAGE}`, exitCode: 2 };
-    }
+    } else if (call.args.length > 0)
+      return call.fail(`mounts are made in the settings, not here.\nUsage: mount ${USAGE}`);
     const lines = [
       `the project's folder on ${WORKSPACE_MOUNT} (${WORKSPACE_NOTES[view.access]})`,
       `this session's scratch space on ${TMP_MOUNT} (rw, never staged)`,
       ...mounts.points.map(lineOf),
     ];
-    return { ...textOutput(`${lines.join('\n')}\n`), stderr: '', exitCode: 0 };
+    call.print(`${lines.join('\n')}\n`);
   });
 }
 

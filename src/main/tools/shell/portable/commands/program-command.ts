@@ -1,15 +1,16 @@
 import { posix } from 'node:path';
-import { defineCommand, latin1FromBytes, textOutput, type Command } from 'just-bash';
 import { withLinesAdded } from '../../../../core/files/lines.ts';
 import { MOUNTS_FOLDER } from '../../../../core/files/mounts.ts';
 import { pathWithin } from '../../../../core/files/paths.ts';
 import type { FileChange } from '../../../../core/files/stage.ts';
 import type { ViewFiles } from '../../../../core/files/view-files.ts';
-import { textOfLatin1 } from '../../lossless-text.ts';
-import { FLEET_MAIL, HOST } from '../../program.ts';
+import { textOfBytes } from '../../lossless-text.ts';
+import { FLEET_MAIL, HOST, TIMED_OUT_EXIT_CODE } from '../../program.ts';
 import { takeEdits } from '../../program-edits.ts';
 import type { ProgramRequest, ProgramResult } from '../../script.ts';
 import { answerFileQuestion, type FileAnswer, type FileQuestion } from '../../script-files.ts';
+import { Jump } from '../interpreter/endings.ts';
+import { command, type Call, type Command } from './command.ts';
 import type { Timeouts } from './timeout.ts';
 
 export type CallProgram = (
@@ -43,11 +44,14 @@ export function programCommand(name: string, script: CallingScript): Command {
     );
   };
 
-  return defineCommand(name, async (argv, { stdin, cwd, fs, exportedEnv = {} }) => {
-    const call = { name, argv, stdin: textOfLatin1(latin1FromBytes(stdin)), cwd, isSpeltOut: isSpeltOut(name) };
+  async function run({ args: argv, input, cwd, fs, shell }: Call) {
+    const [unread, exportedEnv] = [await input.peek(), shell.environment()];
+    const call = { name, argv, stdin: textOfBytes(unread), cwd, isSpeltOut: isSpeltOut(name) };
     const { stdout, stderr, exitCode, changes, edits, saves, tookInput } = await (name === HOST
       ? askHost(call, exportedEnv)
       : ask(name === FLEET_MAIL ? { ...call, variables: only(exportedEnv, (one) => one.startsWith('FLEET_')) } : call));
+    if (name === HOST && unread.length > 0) input.lentTo = HOST;
+    else if (tookInput) input.take();
     // The call may have taken hours.
     files.refresh();
     for (const change of changes ?? []) apply(files, change);
@@ -56,7 +60,18 @@ export function programCommand(name: string, script: CallingScript): Command {
       await fs.writeFile(saves.path, saves.content);
     }
     const dropped = takeEdits(name, files, edits ?? []);
-    return { ...textOutput(stdout), stderr: withLinesAdded(stderr, dropped), exitCode, tookInput };
+    return { stdout, stderr: withLinesAdded(stderr, dropped), exitCode };
+  }
+
+  return command(name, {}, async (call) => {
+    // A program does not heed `timeout`, and is left behind.
+    const { signal } = call.shell;
+    const timedOut = Promise.withResolvers<never>();
+    const giveUp = () => timedOut.reject(new Jump('time-out', TIMED_OUT_EXIT_CODE));
+    signal?.addEventListener('abort', giveUp);
+    call.finish(
+      await Promise.race([run(call), timedOut.promise]).finally(() => signal?.removeEventListener('abort', giveUp)),
+    );
   });
 }
 

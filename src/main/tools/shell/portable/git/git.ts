@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import type { ExecResult } from 'just-bash';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { literalPattern } from '../../../../../shared/literal-pattern.ts';
 import { withSlashes } from '../../../../core/files/disk-paths.ts';
 import { WORKSPACE_MOUNT } from '../../../../core/files/view.ts';
 import { textOfLatin1 } from '../../lossless-text.ts';
+import type { Printed } from '../commands/command.ts';
 import { AllowedOptions, describeOptions } from '../native/allowed-options.ts';
 import type { NativeCall } from '../native/native-command.ts';
 import { PLANS } from './plans.ts';
@@ -17,7 +17,7 @@ It only reads. Your staged changes show as changes to the working tree. git VERB
 const IGNORED_BEFORE_VERB = ['--no-pager', '-P', '--no-optional-locks'];
 const NUMERIC: Partial<Record<Verb, string>> = { log: 'max-count', grep: 'C' };
 
-export async function git(args: string[], { line, disk, context }: NativeCall): Promise<ExecResult> {
+export async function git(args: string[], { line, disk, context }: NativeCall): Promise<Printed> {
   const rest = [...args];
   let { cwd } = context;
   let verb = rest.shift();
@@ -56,6 +56,6 @@ function asInView(repository: Repository, verb: Verb, options: AllowedOptions, o
   return output.replaceAll(new RegExp(`(?<=(?:(?:^|\0)(?:.. )?| -> )"?)${literalPattern(scope)}/`, 'gm'), '');
 }
 
-function printed(stdout: string): ExecResult {
+function printed(stdout: string): Printed {
   return { stdout, stderr: '', exitCode: 0 };
 }

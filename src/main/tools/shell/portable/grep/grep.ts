@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import type { ExecResult } from 'just-bash';
 import picomatch from 'picomatch';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { literalPattern } from '../../../../../shared/literal-pattern.ts';
 import { textOfLatin1 } from '../../lossless-text.ts';
 import { BRACKETS, characterLength, Matcher } from '../commands/patterns.ts';
+import type { Printed } from '../commands/command.ts';
 import { AllowedOptions, describeOptions } from '../native/allowed-options.ts';
 import type { NativeCall } from '../native/native-command.ts';
 import { rawOfText } from '../native/native-line.ts';
@@ -22,7 +22,7 @@ const OWN = `basic-regexp,G extended-regexp,E fixed-strings,F perl-regexp,P rege
 const WITHOUT_EFFECT = 'color,colour? line-buffered binary,U';
 const ALLOWED = [MATCHING, CONTEXT, OWN, WITHOUT_EFFECT].join(' ');
 
-export async function grep(args: string[], call: NativeCall): Promise<ExecResult> {
+export async function grep(args: string[], call: NativeCall): Promise<Printed> {
   const options = new AllowedOptions(args, ALLOWED, 'grep --help lists what is.', 'context');
   if (options.has('help')) {
     return {

@@ -1,5 +1,5 @@
-import type { ExecResult } from 'just-bash';
 import { textOfLatin1 } from '../../lossless-text.ts';
+import type { Printed } from '../commands/command.ts';
 import type { AllowedOptions } from '../native/allowed-options.ts';
 import { rawOfText } from '../native/native-line.ts';
 import type { Searcher } from './searcher.ts';
@@ -110,7 +110,7 @@ export function outcomeOf(
   options: AllowedOptions,
   stdout: string,
   matched: boolean,
-): ExecResult {
+): Printed {
   const quiet = options.has('quiet');
   const messages = options.has('no-messages') ? [] : [...errors, ...notes];
   return {

@@ -1,5 +1,5 @@
-import { latin1FromBytes, type ExecResult } from 'just-bash';
 import { Refusal } from '../../../../../shared/errors.ts';
+import type { Printed } from '../commands/command.ts';
 import { AllowedOptions, describeOptions } from '../native/allowed-options.ts';
 import type { NativeCall } from '../native/native-command.ts';
 import { outcomeOf, printHits, sortByPath, type Hit, type Report } from './hits.ts';
@@ -25,7 +25,7 @@ const REPORTS: Record<string, Report> = {
   'files-without-match': 'name',
 };
 
-export async function rg(args: string[], call: NativeCall): Promise<ExecResult> {
+export async function rg(args: string[], call: NativeCall): Promise<Printed> {
   const options = new AllowedOptions(args, ALLOWED, ADVICE);
   if (options.has('help')) {
     return { stdout: `Usage: rg [OPTION]... PATTERN [PATH]...\n${describeOptions(ALLOWED)}`, stderr: '', exitCode: 0 };
@@ -47,7 +47,8 @@ export async function rg(args: string[], call: NativeCall): Promise<ExecResult> 
   const matching = lists ? undefined : [...options.spelt(MATCHING), ...(await patternArguments(patterns, call))];
   const searcher = new Searcher(call, { matching, choosing: options.spelt(CHOOSING), report, terminator });
 
-  const implied = () => (!lists && !options.values('file').includes('-') && hasInput(call) ? '-' : HERE);
+  const implied = () =>
+    !lists && !options.values('file').includes('-') && call.context.input.kind !== 'none' ? '-' : HERE;
   const { hits, sawFolder } = await searchOperands(searcher, operands.length > 0 ? operands : [implied()], {
     recursive: true,
   });
@@ -74,11 +75,6 @@ export async function rg(args: string[], call: NativeCall): Promise<ExecResult> 
     stdout,
     hits.some((hit) => isMatch(hit, report)),
   );
-}
-
-/** The shell tells an empty pipe from none, without which `true | rg x` would search the folder. */
-function hasInput({ context }: NativeCall): boolean {
-  return ('isPiped' in context && context.isPiped === true) || latin1FromBytes(context.stdin) !== '';
 }
 
 function isMatch({ lines, binaryNote }: Hit, report: Report): boolean {

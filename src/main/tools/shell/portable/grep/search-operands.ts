@@ -1,4 +1,3 @@
-import { latin1FromBytes } from 'just-bash';
 import { messageOf, Refusal } from '../../../../../shared/errors.ts';
 import { withSlashes } from '../../../../core/files/disk-paths.ts';
 import { FileError } from '../../../../core/files/file-error.ts';
@@ -34,8 +33,10 @@ function isStandardInput(operand: string): boolean {
 
 async function readOperand({ context, disk }: NativeCall, operand: string): Promise<Buffer> {
   if (SUBSTITUTION.test(operand)) return Buffer.from(await context.fs.readFileBuffer(operand));
-  if (isStandardInput(operand)) return Buffer.from(latin1FromBytes(context.stdin), 'latin1');
-  return disk().files.read(absolute(context.cwd, operand));
+  if (!isStandardInput(operand)) return disk().files.read(absolute(context.cwd, operand));
+  const { input, args, name } = context;
+  if (args.some((arg) => /^(?:-[a-zA-Z]*m|--max-count)/.test(arg))) input.overreadBy = name;
+  return input.readAll();
 }
 
 /** Hits come in the order of the operands, under the names that are printed. */

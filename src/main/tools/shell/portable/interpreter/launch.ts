@@ -1,12 +1,11 @@
 import { posix } from 'node:path';
-import { createCommandContext, stdoutKind, unsafeBytesFromLatin1, type Command } from 'just-bash';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { textOfBytes } from '../../lossless-text.ts';
-import { HOST, NOT_FOUND_EXIT_CODE, TIMED_OUT_EXIT_CODE } from '../../program.ts';
-import { ShellCommand, type ShellServices } from '../commands/command.ts';
+import { HOST, NOT_FOUND_EXIT_CODE } from '../../program.ts';
+import type { ShellServices } from '../commands/command.ts';
 import { locateRealProgram, routeCommand } from '../real-programs.ts';
 import { BUILTINS, readScript, refuseIfLacking, set } from './builtins.ts';
-import { BadSyntax, Jump, LimitReached, Unsupported } from './endings.ts';
+import { BadSyntax, LimitReached, Unsupported } from './endings.ts';
 import { parse } from './parser.ts';
 import { descriptorNamed, RedirectError } from './redirects.ts';
 import type { Shell } from './shell.ts';
@@ -20,8 +19,6 @@ export const COMMAND_FOLDERS = ['/usr/bin', '/bin'];
 export const OWN_PROGRAMS = ['bash', 'sh', 'echo', 'false', 'printf', 'pwd', 'test', 'true'];
 const KEYWORDS = /^(?:case|do|done|elif|else|esac|fi|for|function|if|in|then|time|until|while|[{}!]|\[\[|\]\])$/;
 const CANNOT_RUN_EXIT_CODE = 126;
-/** How `git`, `grep` and `rg` say that they differ from the real ones. */
-const DIFFERENCE = /^\w+: .* here(?:\.| \().*$/m;
 
 type Found = { path: string; spelt?: string; own?: string; script?: true; error?: 'not_found' | 'permission_denied' };
 
@@ -101,7 +98,7 @@ export async function runProgram(shell: Shell, [name = '', ...args]: string[]): 
 
 async function runOwn(shell: Shell, name: string, args: string[]): Promise<number> {
   const command = shell.machine.commands.get(name);
-  if (command instanceof ShellCommand) {
+  if (command) {
     const write = (descriptor: number, text: string | Buffer) => shell.print(text, descriptor);
     return command.start(args, {
       fs: shell.machine.fs,
@@ -111,7 +108,6 @@ async function runOwn(shell: Shell, name: string, args: string[]): Promise<numbe
       shell: servicesOf(shell),
     });
   }
-  if (command) return runBuffered(shell, command, args);
   const builtin = BUILTINS.get(name);
   return builtin ? builtin(shell.child(), args) : runShell(shell, name, args);
 }
@@ -167,37 +163,4 @@ function servicesOf(shell: Shell): ShellServices {
       return machine.live(child, async () => (await child.count(), runProgram(child, argv)));
     },
   };
-}
-
-/** Runs a command that is written for just-bash, which gets all of its input at once and gives all of its output. */
-async function runBuffered(shell: Shell, command: Command, args: string[]): Promise<number> {
-  const { machine, input, cwd, signal } = shell;
-  const isProgram = machine.programs.has(command.name);
-  const unread = await input.peek();
-  const context = createCommandContext({ fs: machine.fs, cwd, signal, exportedEnv: shell.variables.exported() });
-  Object.defineProperties(context, {
-    isPiped: { value: input.kind !== 'none' },
-    stdin: {
-      get() {
-        // A program is always handed its input, and its result says whether it was read.
-        if (!isProgram) shell.toRead().take();
-        if (!isProgram && args.some((arg) => /^(?:-[a-zA-Z]*m|--max-count)/.test(arg))) input.overreadBy = command.name;
-        return unsafeBytesFromLatin1(unread.toString('latin1'));
-      },
-    },
-  });
-  // A program does not heed `timeout`, and is left behind.
-  const timedOut = Promise.withResolvers<never>();
-  const giveUp = () => timedOut.reject(new Jump('time-out', TIMED_OUT_EXIT_CODE));
-  signal?.addEventListener('abort', giveUp);
-  const result = await Promise.race([command.execute(args, context), timedOut.promise]).finally(() =>
-    signal?.removeEventListener('abort', giveUp),
-  );
-  if (command.name === HOST && unread.length > 0) input.lentTo = HOST;
-  else if ('tookInput' in result && result.tookInput) input.take();
-  const difference = isProgram ? undefined : DIFFERENCE.exec(result.stderr)?.[0];
-  if (difference) machine.notice(difference);
-  await shell.print(stdoutKind(result) === 'bytes' ? Buffer.from(result.stdout, 'latin1') : result.stdout);
-  await shell.print(result.stderr, 2);
-  return result.exitCode;
 }

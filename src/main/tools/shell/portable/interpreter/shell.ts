@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Command } from 'just-bash';
 import { bytesOfText } from '../../lossless-text.ts';
 import { TIMED_OUT_EXIT_CODE } from '../../program.ts';
+import type { Command } from '../commands/command.ts';
 import type { FileSystem } from '../file-system.ts';
 import { Jump, LimitReached, Unsupported } from './endings.ts';
 import { Input, type Output } from './streams.ts';
@@ -16,8 +16,6 @@ const COMMANDS_BETWEEN_BREATHS = 1000;
 export interface Machine {
   fs: FileSystem;
   commands: Map<string, Command>;
-  /** The names of the commands that are answered outside the worker. */
-  programs: Set<string>;
   /** Adds a line to the script's stderr, whatever is redirected. */
   notice(message: string): void;
   sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<void>;
@@ -45,8 +43,6 @@ export class Shell {
   /** The options of `set -o` and of `shopt` that are on. */
   options = new Set<string>();
   cwd: string;
-  /** What `pushd` has left behind. */
-  folders: string[] = [];
   name = 'bash';
   args: string[] = [];
   status = 0;
@@ -59,8 +55,6 @@ export class Shell {
   /** The functions and the sourced files that it is in, the innermost first. */
   calls: { name: string; file: string }[] = [];
   exitTrap = '';
-  /** How far `getopts` has come inside a word such as `-abc`. */
-  optionOffset = 1;
   signal: AbortSignal | undefined;
   /** Ends the present command's process substitutions. */
   cleanUps: (() => Promise<void>)[] = [];

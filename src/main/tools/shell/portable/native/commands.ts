@@ -1,4 +1,4 @@
-import type { Command } from 'just-bash';
+import type { Command } from '../commands/command.ts';
 import { git } from '../git/git.ts';
 import { grep } from '../grep/grep.ts';
 import { rg } from '../grep/rg.ts';
