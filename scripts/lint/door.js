@@ -70,6 +70,7 @@ const FEATURES = {
     programs: ['programs/'],
     personOnly: ['runs/controls.ts', 'library/install.ts'],
   },
+  'features/tasks/': { module: 'tasks.ts', programs: ['task-program.ts'], personOnly: [] },
   'features/chat/': { module: 'chat.ts', programs: ['chat-program.ts', 'mail/'], personOnly: [] },
 };
 

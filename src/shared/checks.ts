@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { listFiles } from './format.ts';
 
 const MAX_NAMED_FILES = 10;
 
@@ -6,7 +7,7 @@ export const checkOutcomeSchema = z.enum(['passed', 'failed', 'not_run']);
 export type CheckOutcome = z.infer<typeof checkOutcomeSchema>;
 
 /** One command of a workflow's checks round or of a task, as the sandbox reported it. */
-const checkSchema = z.object({
+export const checkSchema = z.object({
   command: z.string(),
   outcome: checkOutcomeSchema,
   /** Null if it did not run. */
@@ -19,13 +20,45 @@ const checkSchema = z.object({
 });
 export type Check = z.infer<typeof checkSchema>;
 
-/** What is known of a run's work from real exit codes. */
-export interface RunChecks {
+/** A check as it stands. A `stale` one ran on other files than today's. `before` is its outcome before a run's change. */
+export type StandingCheck = Check & { stale: boolean; before: CheckOutcome | null };
+
+/** What is known of some work from real exit codes. */
+export interface Checks<Result extends StandingCheck = StandingCheck> {
   /** `none` when there was no command to run. */
-  outcome: CheckOutcome | 'none';
+  outcome: CheckOutcome | 'outdated' | 'none';
   summary: string;
-  /** The latest run of each command. A `stale` one came before the run's last change to its files. */
-  results: (Check & { leaderId: string; stale: boolean; before: CheckOutcome | null })[];
+  results: Result[];
+}
+
+export type RunChecks = Checks<StandingCheck & { leaderId: string }>;
+
+export const UNTESTED = { outcome: 'none', summary: 'No check was run: the changes are untested.' } as const;
+
+const HEADINGS = {
+  passed: 'The checks passed',
+  failed: 'The checks failed',
+  not_run: 'The work is not fully checked',
+  outdated: 'The checks are outdated',
+};
+
+/** It ran, but not on the files as they are. */
+export function isOutdated({ stale, outcome }: Check & { stale?: boolean }): boolean {
+  return stale === true && outcome !== 'not_run';
+}
+
+/** `conflicts` are the files in which the work conflicts with the person's folder. */
+export function summarize<Result extends StandingCheck>(results: Result[], conflicts: string[] = []): Checks<Result> {
+  const worst = worstOf(results.flatMap((check) => (isOutdated(check) ? [] : check.outcome)));
+  const outcome = worst !== 'failed' && results.some(isOutdated) ? 'outdated' : worst;
+  const details = results.map((check) => `"${check.command}" ${describeCheck(check)}`);
+  const withheld = withheldFrom(results);
+  const sentences = [
+    `${HEADINGS[outcome]}: ${details.join('; ')}.`,
+    conflicts.length > 0 && `The work conflicts with your folder in ${listFiles(conflicts)}.`,
+    withheld.length > 0 && explainWithheld(withheld),
+  ];
+  return { outcome, summary: sentences.filter(Boolean).join(' '), results };
 }
 
 export function worstOf(outcomes: CheckOutcome[]): CheckOutcome {
@@ -60,7 +93,7 @@ export function describeOutcome(check: Check): string {
 }
 
 /** Such as "passed (failed before the change)". */
-export function describeCheck(check: RunChecks['results'][number]): string {
+export function describeCheck(check: StandingCheck): string {
   const { outcome, stale, before } = check;
   const words = describeOutcome(check);
   if (stale) return outcome === 'not_run' ? words : `was not run on the latest changes (earlier it ${words})`;

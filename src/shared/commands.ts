@@ -1,4 +1,5 @@
 // oxlint-disable max-lines -- The contract is one list, which is read and searched whole.
+import type { Checks } from './checks.ts';
 import { z } from 'zod';
 import {
   acceptedSchema,
@@ -126,6 +127,7 @@ const script = z.string().min(1).max(MAX_LINE_CHARACTERS);
 const run = z.object({ runId: id });
 const leader = z.object({ leaderId: id });
 /** The id of a session or a run. */
+const checkCommands = z.array(z.string().trim().min(1).max(100_000)).max(100).optional();
 const changeSet = z.object({ id });
 /** Without paths, all of its files. A folder stands for the files in it, and the empty path for the top one. */
 const someFiles = changeSet.extend({ paths: z.array(z.string().max(4096)).optional() });
@@ -328,6 +330,13 @@ export const engineCommands = {
   'leaders.retry': action(leader),
   /** Gives a sentence on what was kept. */
   'leaders.keepChanges': action(leader.extend({ overwrite: z.boolean().default(false) })).gives<string>(),
+
+  /** Queries judge checks by the last look at the folder, so look before showing any. */
+  'checks.look': action(inWorkspace),
+  'checks.view': query(changeSet).gives<{ checks: Checks | null; isChecking: boolean }>(),
+  /** Runs a set's checks, and any `commands`, on its files as they would be applied now. `allowed` have been read by the person. */
+  'checks.run': action(changeSet.extend({ commands: checkCommands, allowed: checkCommands })),
+  'checks.stop': action(changeSet),
 
   'tasks.list': query(page).gives<TaskSummary[]>(),
   'tasks.view': query(task).gives<TaskView>(),

@@ -94,6 +94,8 @@ export interface LeaderSummary {
   conflicts: string[];
   /** In a checks round, the worst outcome of its commands. */
   checks: CheckOutcome | null;
+  /** It ran the run's latest checks, and on other files than today's. */
+  isOutdated: boolean;
   steps: number;
   usage: Spend;
   queuedAt: number;

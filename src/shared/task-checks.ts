@@ -1,13 +1,13 @@
 import { z } from 'zod';
 
-/** Work that is `done` becomes `merged` or `rejected` when the person applies or discards it. */
-export const taskStatusSchema = z.enum(['running', 'done', 'failed', 'merged', 'rejected']);
+/** How a task's latest go ended. What became of its work is its stage. */
+export const taskStatusSchema = z.enum(['running', 'done', 'failed']);
 export type TaskStatus = z.infer<typeof taskStatusSchema>;
 
 export const taskCheckSchema = z.object({
   capability: z.string(),
-  /** `skipped` had nothing to check. It never reads as passed. */
-  status: z.enum(['passed', 'failed', 'skipped']),
+  /** `skipped` had nothing to check, and `outdated` ran on other files than today's. Neither ever reads as passed. */
+  status: z.enum(['passed', 'failed', 'skipped', 'outdated']),
   /** One line. */
   reason: z.string(),
   detail: z.string().nullable(),

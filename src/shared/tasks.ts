@@ -8,7 +8,7 @@ export const MAX_TASK_CHARACTERS = 1_000_000;
 export const taskDriverSchema = z.enum(['session', 'manual']);
 export type TaskDriver = z.infer<typeof taskDriverSchema>;
 
-/** A record's `running` is told apart here. A `waiting` task is with an outside agent, until someone verifies it. */
+/** A `waiting` task is with an outside agent, until someone verifies it. An `outdated` one passed on other files than today's. */
 export type TaskStage =
   | 'waiting'
   | 'working'
@@ -17,13 +17,14 @@ export type TaskStage =
   | 'needs_you'
   | 'paused'
   | 'passed'
+  | 'outdated'
   | 'applied'
   | 'discarded'
   | 'failed'
   | 'cancelled';
 
 export function isOpenTask(stage: TaskStage): boolean {
-  return !['passed', 'applied', 'discarded', 'failed', 'cancelled'].includes(stage);
+  return !['passed', 'outdated', 'applied', 'discarded', 'failed', 'cancelled'].includes(stage);
 }
 
 export interface TaskSummary {
@@ -34,7 +35,7 @@ export interface TaskSummary {
   stage: TaskStage;
   /** Its `parent-agent`, or the writer that it audits. */
   parent: string | null;
-  /** How it ended. */
+  /** How it ended, and what has become of its work. */
   summary: string | null;
   /** An auditor's. Its own task passes with any that is well formed. */
   verdict: string | null;
@@ -46,8 +47,14 @@ export interface TaskSummary {
 
 export interface TaskView extends TaskSummary {
   prompt: string;
-  /** Of the latest verification. */
+  /** Quarterdeck runs its agent, or did until that session was deleted. */
+  isDriven: boolean;
+  /** Of the work that has passed, or else of the latest attempt. */
   checks: TaskCheck[];
+  /** Its checks that failed, and the set with its edits, if a revision of passed work failed or was cancelled. */
+  revision: { failures: TaskCheck[]; changesId: string | null } | null;
+  /** How to check it again, if its checks are outdated or have failed since: on a set of changes, on a worktree, or by resuming its agent. */
+  again: { changesId: string } | { worktree: string } | { sessionId: string } | null;
   /** What its agent tried and its gates stopped. */
   refusals: string[];
   report: string | null;

@@ -55,7 +55,7 @@ test('a failed check goes to a mender though the review found nothing, and is ru
   await deck.invoke('changes.apply', { id: ended.id, paths: ['src/total.js'] });
   expect(await checksNow()).toBe('passed');
   await deck.invoke('changes.discard', { id: ended.id, paths: ['src/format.js'] });
-  expect(await checksNow()).toBe('not_run');
+  expect(await checksNow()).toBe('outdated');
 }, 60_000);
 
 test("a Reviser's edit outdates the checks that passed, and running them again finds what it broke", async () => {
@@ -116,7 +116,7 @@ test('discarding what the manager has staged under the run outdates its checks',
   expect(checks.outcome).toBe('passed');
   await deck.say(managerId, '$ echo b > b.txt');
   await deck.invoke('changes.discard', { id: managerId });
-  expect((await deck.rest(id)).checks.outcome).toBe('not_run');
+  expect((await deck.rest(id)).checks.outcome).toBe('outdated');
 });
 
 test("a real program's write outside its builder's files is not staged", async () => {
@@ -158,7 +158,7 @@ test("a workflow's own commands call no model and leave no files, and changes th
 
   await deck.invoke('leaders.keepChanges', { leaderId: leaderNamed(ended, 'work').id });
   expect((await deck.rest(ended.id)).checks).toMatchObject({
-    outcome: 'not_run',
+    outcome: 'outdated',
     summary: expect.stringContaining('was not run on the latest changes (earlier it passed)'),
   });
 });

@@ -63,7 +63,9 @@ describe.each(readdirSync(FORMATS))('the data of %s', (release) => {
     expect(admiral.usd).toBeGreaterThan(0);
     expect(allowance.used.usd).toBeCloseTo(total.usd, 9);
     expect(await invoke('runs.report', { runId: finished, format: 'markdown' })).toContain('That is the report.');
-    expect(await invoke('tasks.list', page)).toMatchObject([{ id: 'mend', stage: 'passed' }]);
+    // That version did not record which files its checks ran on.
+    expect(await invoke('tasks.list', page)).toMatchObject([{ id: 'mend', stage: 'outdated' }]);
+    expect(await invoke('tasks.view', { workspace, taskId: 'mend' })).toMatchObject({ changes: { verified: true } });
     expect(JSON.stringify(await invoke('tasks.view', { workspace, taskId: 'mend' }))).toContain('sh check.sh');
     const threads = await invoke('mail.threads', { mailSet: mailSetOf(deck.environment), mailbox: 'project-lead' });
     expect(threads).toMatchObject({ rows: [{ blockers: 1, message: { body: 'Stuck' } }] });

@@ -193,7 +193,12 @@ test('staged work is checked over the layers beneath it, and too few tests fail'
     commitChanges(store, { workspace, layerId }, [fileWrite(`/workspace/${path}`, text)]);
   stage(below, 'docs/theirs', '# pass 1\n');
   stage(own, 'src/mine', '# pass 1\n');
-  const checks = await runChecks(verifier, record, stagedWork(store, workspace, own, ''), new AbortController().signal);
+  const { checks } = await runChecks(
+    verifier,
+    record,
+    stagedWork(store, workspace, own, ''),
+    new AbortController().signal,
+  );
   expect(checks.filter(({ status }) => status === 'failed')).toMatchObject([
     { reason: '2 tests passed, and the task needs 3' },
   ]);

@@ -18,6 +18,7 @@ import { stopReadingSecrets } from '../core/secrets/workspace-secrets.ts';
 import { finishDeletions } from '../features/disk-space/deletion.ts';
 import { finishScans } from '../core/files/folder-history.ts';
 import { changeHandlers } from './change-handlers.ts';
+import { checkHandlers } from './check-handlers.ts';
 import { Driver } from './driver.ts';
 import { inboxHandlers } from './inbox-handlers.ts';
 import { needHandlers } from './need-handlers.ts';
@@ -90,6 +91,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...runHandlers(services.workflows, services.drafts, filesChanged),
     ...taskHandlers(services.tasks, closing.signal),
     ...changeHandlers(store),
+    ...checkHandlers(services.tasks, closing.signal, filesChanged),
     ...searchHandlers(store),
     ...storageHandlers(store, services.upkeep, environment),
     ...inboxHandlers(store, environment),

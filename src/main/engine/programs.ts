@@ -21,16 +21,19 @@ import { awaitedBy } from '../sessions/live-trees.ts';
 import type { Mount } from '../tools/shell/mounts.ts';
 import type { Caller, Program, Step } from '../tools/shell/program.ts';
 import { commandRule, withheldGit } from '../features/tasks/drive/program-gates.ts';
-import { personIn, type TaskContext, type TaskServices } from '../features/tasks/drive/task-context.ts';
-import { addTaskVerbs, taskPrograms } from '../features/tasks/drive/task-program.ts';
-import { readWait, type TaskWait } from '../features/tasks/drive/wait.ts';
-import { MAX_TASK_BYTES } from '../features/tasks/format/task-file.ts';
+import { addTaskVerbs, taskPrograms, type TaskContext } from '../features/tasks/task-program.ts';
+import { MAX_TASK_BYTES, personIn, readWait, type TaskServices, type TaskWait } from '../features/tasks/tasks.ts';
 import { addWorkflowVerbs, resultProgram, workflowProgram } from '../features/workflows/programs/workflow-program.ts';
 import type { WorkflowServices } from '../features/workflows/workflows.ts';
 
 /** The one place where features join the shell. */
-export function buildCapabilities(services: WorkflowServices, tasks: TaskServices, host: HostServices) {
-  const builtIn = [workflowProgram(services), resultProgram(services.store), askUserProgram, chatProgram(tasks)];
+export function buildCapabilities(
+  services: WorkflowServices,
+  peers: PeerServices,
+  tasks: TaskServices,
+  host: HostServices,
+) {
+  const builtIn = [workflowProgram(services), resultProgram(services.store), askUserProgram, chatProgram(peers)];
   const mcp = new McpConnections();
   return {
     programsOf: (configuration: Configuration): Program[] => [
@@ -102,8 +105,8 @@ export function personVerbs(services: WorkflowServices, peers: PeerServices, tas
     task(command: Command, workspace: string, { stdin, engage, kitRoot }: TaskTerminal) {
       let step: Step = { stdout: '', stderr: '', exitCode: 0 };
       addTaskVerbs(command, {
-        ...personIn(tasks, workspace),
-        engage,
+        ...personIn(workspace),
+        services: { ...tasks, engage },
         readText: async (path) => (path === '-' ? stdin() : readTextFile(path, MAX_TASK_BYTES)),
         realPath: (path) => resolve(path),
         kitRoot,

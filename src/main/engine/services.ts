@@ -18,7 +18,8 @@ import { ShellPool } from '../tools/shell/portable/pool.ts';
 import { DATABASE_NAME, Store } from '../platform/database/store.ts';
 import { examine } from '../features/tasks/drive/examine.ts';
 import { hasCommandRules } from '../features/tasks/drive/program-gates.ts';
-import { verifierOf, type TaskServices } from '../features/tasks/drive/task-context.ts';
+import type { TaskServices } from '../features/tasks/tasks.ts';
+import { checkRunnerOf } from '../sessions/run-check.ts';
 import { stateOf, type WorkflowServices } from '../features/workflows/workflows.ts';
 import { workflowLedgerOf } from '../features/workflows/runs/allowance.ts';
 import { nextCheckStep } from '../features/workflows/runs/checks.ts';
@@ -67,7 +68,7 @@ export function buildServices(
     },
   };
   const host = { store, environment, sandbox: sandbox.run, slots };
-  const { programsOf, mountsOf, disconnect } = buildCapabilities(workflows, tasks, host);
+  const { programsOf, mountsOf, disconnect } = buildCapabilities(workflows, peers, tasks, host);
   const sessions: SessionServices = {
     store,
     sandbox,
@@ -82,7 +83,7 @@ export function buildServices(
       checks: {
         work(session, signal) {
           const watcher = { outputs, sessionId: session.id };
-          return nextCheckStep({ ...verifierOf(tasks, session.workspace), watcher }, session, signal);
+          return nextCheckStep({ ...checkRunnerOf(tasks, session.workspace), watcher }, session, signal);
         },
       },
     },

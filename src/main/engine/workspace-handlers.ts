@@ -17,7 +17,7 @@ import { viewStorage } from '../features/disk-space/areas.ts';
 import { prune } from '../features/disk-space/prune.ts';
 import { backUpInSteps } from '../platform/database/backups.ts';
 import type { Store } from '../platform/database/store.ts';
-import { runningDrives } from '../features/tasks/drive/drives.ts';
+import { runningDrives } from '../features/tasks/tasks.ts';
 import { currentBranch } from '../core/files/git.ts';
 import { liveRuns, openRuns, slotUse } from '../features/workflows/workflows.ts';
 import { findMove, forgetFolder, noteFolder, renamedTo, takeAlong } from './moved-folders.ts';

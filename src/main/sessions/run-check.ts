@@ -1,11 +1,18 @@
+import { randomUUID } from 'node:crypto';
+import { dirname } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { explainWithheld, type Check } from '../../shared/checks.ts';
+import { z } from 'zod';
+import { checkSchema, explainWithheld, type Check } from '../../shared/checks.ts';
 import { formatDuration } from '../../shared/format.ts';
 import { hasConsent } from '../core/approvals/consent.ts';
 import type { Settings } from '../platform/config/settings.ts';
 import { approvalStillNeeded } from '../tools/real-shell/host-approval.ts';
 import { checkReadable, withMountedPaths } from '../tools/real-shell/host-program.ts';
 import type { RunInSandbox, SandboxJob, SandboxOutcome } from '../tools/real-shell/sandbox-job.ts';
+import { forgetCache } from '../tools/real-shell/sandbox/cache-upkeep.ts';
+import { withOutputOf } from '../tools/real-shell/session-files.ts';
+import { idRow, jsonColumn } from '../platform/database/columns.ts';
+import type { Result } from '../core/files/fingerprint.ts';
 import { offlineVariables } from '../tools/real-shell/sandbox/tool-settings.ts';
 import { NOT_FOUND_EXIT_CODE, type Approval } from '../tools/shell/program.ts';
 import type { Store } from '../platform/database/store.ts';
@@ -13,7 +20,7 @@ import { withLinesAdded } from '../core/files/lines.ts';
 import { maskerFor } from './masking.ts';
 import type { LiveOutputs } from './streams.ts';
 
-// The one way to run a check, for a workflow's round and for a task.
+// The one way to run a check, for a workflow's round, for a task and for Check again, and the record of what each ran on.
 
 const BASH = ['bash', '-o', 'pipefail', '-c'];
 const PLAIN_WORDS = /^[\w./][\w./-]*(?: +[\w@%+=:,./-]+)*$/;
@@ -27,6 +34,14 @@ export interface CheckRunner {
   settings: Settings;
   /** The session that shows the output while a check runs. */
   watcher?: { outputs: LiveOutputs; sessionId: string };
+}
+
+export interface CheckServices extends Pick<CheckRunner, 'store' | 'sandbox'> {
+  configurationOf: (workspace: string) => { settings: Settings };
+}
+
+export function checkRunnerOf({ store, sandbox, configurationOf }: CheckServices, workspace: string): CheckRunner {
+  return { store, sandbox, workspace, settings: configurationOf(workspace).settings };
 }
 
 /** The files that a check runs on, with their dependencies and build output, and its bounds. */
@@ -95,6 +110,33 @@ export async function runCheck(
   return { check: checkOf(command, outcome, printed, site.timeoutMs), printed };
 }
 
+export type RunCheck = (
+  command: string,
+  bounds: Pick<CheckSite, 'cwd' | 'network' | 'timeoutMs'>,
+) => ReturnType<typeof runCheck>;
+
+/** Lets `work` run checks on these files, with a copy of the layer's dependencies and builds that is then thrown away. */
+export async function withCopyOfOutput<Value>(
+  runner: CheckRunner,
+  { layerId, ...files }: Pick<CheckSite, 'folder' | 'staged'> & { layerId: number | undefined },
+  signal: AbortSignal,
+  work: (run: RunCheck) => Promise<Value>,
+): Promise<Value> {
+  const { store } = runner;
+  const copy = randomUUID();
+  try {
+    return await work((command, bounds) => {
+      const site = { ...files, ...bounds, cacheKey: copy };
+      if (layerId === undefined) return runCheck(runner, command, site, signal);
+      return withOutputOf(store, layerId, ({ cacheKey, inherits = [], joins = [] }) =>
+        runCheck(runner, command, { ...site, inherits: [cacheKey, ...inherits], joins }, signal),
+      );
+    });
+  } finally {
+    await forgetCache(dirname(store.file), files.folder, copy);
+  }
+}
+
 function checkOf(command: string, outcome: SandboxOutcome, printed: string, timeoutMs: number): Check {
   const { exitCode, timedOut, withheld } = outcome;
   const tail = printed.trim().slice(-KEPT_CHARACTERS).toWellFormed();
@@ -126,4 +168,60 @@ function isProgramMissing(command: string, output: string): boolean {
     output.startsWith('bash: ') &&
     output.includes(` ${program}:`)
   );
+}
+
+/** `cwd` is empty for the top of the workspace. */
+export const ranCheckSchema = z.object({ cwd: z.string(), check: checkSchema });
+export type RanCheck = z.infer<typeof ranCheckSchema>;
+
+/** `source` is the id of the leader, the task or the session whose check it is. It is null for a check that only ran again. */
+export function keepResult(
+  store: Store,
+  { rootId, source, fingerprint }: { rootId: string; source: string | null; fingerprint: string | null },
+  { cwd, check }: RanCheck,
+): void {
+  const sql =
+    'INSERT INTO check_results (root_id, source, command, cwd, fingerprint, result) VALUES (?, ?, ?, ?, ?, ?)';
+  store.run(sql, rootId, source, check.command, cwd, fingerprint, JSON.stringify(check));
+}
+
+const resultRow = z.object({ cwd: z.string(), check: jsonColumn(checkSchema), fingerprint: z.string().nullable() });
+const RESULTS = 'SELECT cwd, result AS "check", fingerprint, max(id) FROM check_results WHERE root_id = :rootId';
+
+/** The latest result of each command of a source, in the order in which they ran. */
+export function checksFrom(store: Store, rootId: string, source: string): RanCheck[] {
+  const sql = `${RESULTS} AND source = :source GROUP BY command, cwd ORDER BY max(id)`;
+  return store.all(resultRow, sql, { rootId, source });
+}
+
+export function hasCheckResults(store: Store, workspace: string): boolean {
+  const sql =
+    'SELECT root_id AS id FROM check_results WHERE root_id IN (SELECT id FROM sessions WHERE workspace = ?) LIMIT 1';
+  return store.get(idRow, sql, workspace) !== undefined;
+}
+
+/** The results stay, for any other source with the same command. */
+export function disownChecks(store: Store, rootId: string, source: string): void {
+  store.run('UPDATE check_results SET source = NULL WHERE root_id = ? AND source = ?', rootId, source);
+}
+
+/**
+ * How a source's check stands on the files `now`. Any run of its command on those files counts, from the source's own run
+ * on. Without one, the latest run is given as stale.
+ */
+export function standingOf(
+  store: Store,
+  { rootId, source }: { rootId: string; source: string },
+  { cwd, check }: RanCheck,
+  now: Result,
+): Check & { stale: boolean } {
+  const runs = store.all(
+    resultRow,
+    `${RESULTS} AND command = :command AND cwd = :cwd AND id >= coalesce(
+       (SELECT min(id) FROM check_results WHERE root_id = :rootId AND command = :command AND source = :source), 0)
+     GROUP BY fingerprint ORDER BY max(id) DESC`,
+    { rootId, source, command: check.command, cwd },
+  );
+  const current = runs.find(({ fingerprint }) => fingerprint !== null && fingerprint === now.fingerprint);
+  return { ...((current ?? runs[0])?.check ?? check), stale: !current || now.conflicts.length > 0 };
 }

@@ -208,13 +208,6 @@ export function ancestorsOf(store: Store, { parentId }: Session): Session[] {
   return [parent, ...ancestorsOf(store, parent)];
 }
 
-const taskAgentRow = z.object({ taskId: z.string(), layerId: z.number() });
-
-export function taskAgentsIn(store: Store, rootId: string): z.infer<typeof taskAgentRow>[] {
-  const sql = "SELECT task_id AS taskId, layer_id AS layerId FROM sessions WHERE root_id = ? AND session_kind = 'task'";
-  return store.all(taskAgentRow, sql, rootId);
-}
-
 export function treeHasChildren(store: Store, rootId: string): boolean {
   const sql =
     'SELECT count(*) AS count FROM sessions WHERE root_id = ? AND parent_id IS NOT NULL AND leader_id IS NOT id';

@@ -3,12 +3,12 @@ import type { ChangeSet } from '../../shared/changes.ts';
 import { formatNumber, plural } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { showChanges } from '../navigation/route.ts';
-import { ChecksNotice } from '../runs/run-notice.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
 import { apply, undo } from './change-actions.ts';
+import { ChecksNotice } from './checks-notice.tsx';
 import { setFilter, setRefused, showPath, useReview, type Refused } from './review-state.ts';
 
 const LISTED_CONFLICTS = 50;
@@ -97,7 +97,9 @@ export function ChangeNotices({ set }: { set: ChangeSet }) {
           <ConsentNotice id={id} refused={refused} />
         ))}
       {interruption && <Notice tone="attention">{interruption}</Notice>}
-      {set.kind === 'run' && set.files.length > 0 && <ChecksNotice runId={set.id} />}
+      {(set.files.length > 0 || applied) && (
+        <ChecksNotice id={id} isPart={set.partOf !== null && set.steps.length > 1} />
+      )}
       {buildsOn.map((below) => (
         <Notice key={below.id} tone="quiet" actions={<Button onClick={() => showChanges(below.id)}>Show</Button>}>
           These build on {plural(below.files, 'file')} staged in the {below.kind} “{below.title}”, which you apply

@@ -9,7 +9,8 @@ export type ShownLeader = Omit<LeaderSummary, 'status'> & {
 
 /** A leader that is paused or waits for a person keeps its slot, and must not look at work. Nor may a failed check look done. */
 export function asShown(leader: LeaderSummary, runStatus: RunStatus): ShownLeader {
-  if (leader.checks !== null && leader.checks !== 'passed') return { ...leader, status: 'not_passed' };
+  if (leader.isOutdated || (leader.checks !== null && leader.checks !== 'passed'))
+    return { ...leader, status: 'not_passed' };
   if (leader.status !== 'running') return leader;
   if (runStatus === 'paused') return { ...leader, status: 'paused' };
   return leader.needsYou ? { ...leader, status: 'needs_you' } : leader;
@@ -30,9 +31,13 @@ export function LatestStatus({ leader: { latestStatus } }: { leader: Pick<Leader
 }
 
 /** Its result in a few words, or else its status. Prose has no gist short enough to stand beside a title. */
-export function LeaderOutcome({ leader: { status, gist, type, replaced, checks } }: { leader: ShownLeader }) {
+export function LeaderOutcome({
+  leader: { status, gist, type, replaced, checks, isOutdated },
+}: {
+  leader: ShownLeader;
+}) {
   const outcome = type === 'verdict' ? gist : checks;
-  const tone = outcome ? toneOfOutcome(outcome) : toneOf(status);
+  const tone = outcome && !isOutdated ? toneOfOutcome(outcome) : toneOf(status);
   return (
     <span className={`figure ${tone}`}>
       {(type !== 'free' && gist) || wordFor(status)}

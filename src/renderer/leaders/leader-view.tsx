@@ -99,7 +99,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
                       {isLive ? 'No result yet. Follow it under Transcript.' : 'It gave no result.'}
                     </p>
                   ) : leader.checks ? (
-                    <CheckList checks={checksIn(result)} />
+                    <CheckList checks={checksIn(result).map((check) => ({ ...check, stale: leader.isOutdated }))} />
                   ) : (
                     <ResultView result={result} />
                   )}

@@ -1,7 +1,7 @@
 import { use } from 'react';
 import type { RunView } from '../../shared/runs.ts';
+import { CHECK_TONES, CheckAgain } from '../changes/checks-notice.tsx';
 import { call } from '../engine/bridge.ts';
-import { useQuery } from '../engine/use-query.ts';
 import { focusView } from '../navigation/focus.ts';
 import { openOverlay } from '../navigation/route.ts';
 import { ModelNotice } from '../needs/need-cards.tsx';
@@ -44,41 +44,39 @@ export function RunNotice({ run, onEditLimits }: { run: RunView; onEditLimits: (
       'Raise the limit',
       onEditLimits,
     );
-  const ending = run.reason ?? (run.endedAt !== null && run.checks?.summary);
+  // The reason says how the run ended, and the checks how its files stand today.
+  const { reason, checks, endedAt } = run;
+  const isInReason = checks !== null && reason?.includes(checks.summary);
   return (
-    ending && (
-      <Notice tone={toneOfEnding(run)} actions={recheckButton(run)}>
-        {ending}
-      </Notice>
-    )
+    <>
+      {reason && (
+        <Notice tone={toneOfEnding(run)} actions={isInReason && recheckButton(run)}>
+          {reason}
+        </Notice>
+      )}
+      {checks && !isInReason && endedAt !== null && (
+        <Notice tone={CHECK_TONES[checks.outcome]} actions={recheckButton(run)}>
+          {checks.summary}
+        </Notice>
+      )}
+    </>
   );
 }
 
-function toneOfEnding({ status, reason, checks, rail }: RunView) {
+function toneOfEnding({ status, checks, rail }: RunView) {
   if (status === 'failed') return 'failed';
-  if (checks && (checks.outcome !== 'passed' || !reason)) return CHECK_TONES[checks.outcome];
+  if (checks && checks.outcome !== 'passed') return CHECK_TONES[checks.outcome];
   return rail.some((round) => round.status === 'failed') ? 'attention' : 'quiet';
 }
 
-const CHECK_TONES = { passed: 'done', failed: 'failed', not_run: 'attention', none: 'attention' } as const;
-
+/** A run that failed gets one more round, by which it can still complete. Any other needs only its commands run. */
 function recheckButton(run: RunView) {
-  if (!run.canRecheck || run.checks?.outcome === 'passed') return null;
+  const { id, status, checks, canRecheck } = run;
+  if (!checks || checks.outcome === 'passed' || checks.outcome === 'none') return null;
+  if (!canRecheck || status === 'completed') return <CheckAgain id={id} shown={checks} />;
   return (
     <Button title="Runs the checks on the changes as they are now." onClick={() => recheck(run)}>
       Check again
     </Button>
-  );
-}
-
-/** How a run's checks stand, for whoever is about to apply its changes. */
-export function ChecksNotice({ runId }: { runId: string }) {
-  const { data: run } = useQuery('runs.view', { runId });
-  return (
-    run?.checks && (
-      <Notice tone={CHECK_TONES[run.checks.outcome]} actions={recheckButton(run)}>
-        {run.checks.summary}
-      </Notice>
-    )
   );
 }

@@ -10,7 +10,7 @@ import { Elapsed } from '../ui/time.tsx';
 
 export function RunOutcome({ run }: { run: RunView }) {
   const judged = run.rail.filter(({ judgements }) => judgements.length > 0);
-  const current = run.checks?.results.filter(({ stale }) => !stale) ?? [];
+  const checks = run.checks?.results ?? [];
   // A leader with no changes of its own sees the files just as the run has them. The manager sees none of its changes.
   const reader = run.leaders.findLast(({ unmergedFiles }) => unmergedFiles.length === 0)?.id ?? run.managerId;
   return (
@@ -20,10 +20,10 @@ export function RunOutcome({ run }: { run: RunView }) {
           {plural(run.leaderCount, 'leader')} · <Elapsed startedAt={run.createdAt} endedAt={run.endedAt} /> ·{' '}
           {formatRunSpend(run)}
         </p>
-        {current.length > 0 && (
+        {checks.length > 0 && (
           <section className="stack tight">
             <h2 className="caption">Checks, run in the sandbox</h2>
-            <CheckList checks={current} />
+            <CheckList checks={checks} />
           </section>
         )}
         {judged.map(({ position, id, pass, judgements }) => (

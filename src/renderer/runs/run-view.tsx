@@ -4,6 +4,7 @@ import type { Decision, RunView } from '../../shared/runs.ts';
 import { formatSpend, formatTokens, plural } from '../../shared/format.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { ChangesBar } from '../changes/changes-bar.tsx';
+import { useFolderLooks } from '../changes/checks-notice.tsx';
 import { useQuery } from '../engine/use-query.ts';
 import { LeaderView } from '../leaders/leader-view.tsx';
 import { LimitsDialog } from '../limits/limit-dialogs.tsx';
@@ -27,13 +28,15 @@ import './runs.css';
 /** Until the person picks a tab or a round, it follows the work: the latest round, and then the outcome. */
 export function RunView({ runId }: { runId: string }) {
   const { data: run, error } = useQuery('runs.view', { runId });
+  const hasLooked = useFolderLooks();
   const leaderId = useRoute((place) => place.leaderId);
   const { tab: pickedTab } = usePickedTab();
   const [pickedRound, setPickedRound] = useState<number>();
   const [editsLimits, setEditsLimits] = useState(false);
   const [scroller, setScroller] = useState<HTMLElement | null>(null);
   useEffect(() => () => pickTab(undefined), []);
-  if (!run) return <Failure message={error} />;
+  // An ended run's checks would read wrongly until the folder has been looked at.
+  if (!run || (run.checks && run.endedAt !== null && !hasLooked)) return <Failure message={error} />;
   if (leaderId) return <LeaderView key={leaderId} run={run} leaderId={leaderId} />;
 
   const tab = pickedTab ?? (run.synthesis ? 'Outcome' : 'Parallel work');

@@ -44,6 +44,7 @@ const LOOKS: Record<TaskStage, [Status, string]> = {
   needs_you: ['needs_you', 'needs you'],
   paused: ['paused', 'paused'],
   passed: ['completed', 'passed'],
+  outdated: ['needs_you', 'outdated'],
   applied: ['completed', 'applied'],
   discarded: ['cancelled', 'discarded'],
   failed: ['failed', 'failed'],

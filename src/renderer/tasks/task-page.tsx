@@ -1,7 +1,20 @@
-import { Armchair, ArrowLeft, Ban, Check, Copy, FileDiff, FolderCheck, MessageSquare, Minus, X } from 'lucide-react';
+import {
+  Armchair,
+  ArrowLeft,
+  Ban,
+  Check,
+  Copy,
+  FileDiff,
+  FolderCheck,
+  History,
+  MessageSquare,
+  Minus,
+  X,
+} from 'lucide-react';
 import { useState } from 'react';
 import type { TaskCheck } from '../../shared/task-checks.ts';
 import { isOpenTask, type TaskView } from '../../shared/tasks.ts';
+import { CheckAgain } from '../changes/checks-notice.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -17,25 +30,40 @@ import { Elapsed } from '../ui/time.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { describeTask, StagePill, TaskList } from './task-list.tsx';
 
-const SUMMARY_TONES: Partial<Record<TaskView['stage'], 'done' | 'failed'>> = {
-  passed: 'done',
-  applied: 'done',
-  failed: 'failed',
-};
-
-/** Once the work has passed, what matters is where its changes are. */
-function summaryOf({ stage, summary, changes }: TaskView): string | null {
-  if (stage === 'applied') return 'It passed its checks, and its changes were applied.';
-  if (stage === 'discarded') return 'It passed its checks, and its changes were discarded.';
-  if (stage === 'passed' && changes?.verified)
-    return 'It passed its checks. Its changes are staged until you apply them.';
-  return summary;
+function toneOf({ stage, again, revision }: TaskView) {
+  if (stage === 'failed') return 'failed';
+  if (stage === 'outdated' || (stage === 'applied' && again) || revision) return 'attention';
+  return stage === 'passed' || stage === 'applied' ? 'done' : 'quiet';
 }
 
-function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktree: verified } }: { task: TaskView }) {
+function summaryOf({ stage, summary, changes, revision }: TaskView): string | null {
+  const isStaged = stage === 'passed' && changes?.verified && !revision;
+  return isStaged ? 'It passed its checks. Its changes are staged until you apply them.' : summary;
+}
+
+function CheckTaskAgain({ task: { id: taskId, again } }: { task: TaskView }) {
   const workspace = useWorkspace().path;
   const { run, busy, error } = useAction();
-  const isOutside = stage === 'waiting' || verified !== null;
+  if (!again) return null;
+  if ('changesId' in again) return <CheckAgain id={again.changesId} />;
+  const check = () =>
+    'worktree' in again ? call('tasks.verify', { workspace, taskId, ...again }) : call('sessions.resume', again);
+  return (
+    <>
+      <Button disabled={busy} onClick={() => run(check)}>
+        {busy ? 'Checking…' : 'worktree' in again ? 'Check again' : 'Resume and check again'}
+      </Button>
+      <Failure message={error} />
+    </>
+  );
+}
+
+function TaskActions({ task }: { task: TaskView }) {
+  const { id: taskId, stage, agent, changes, prompt, revision, isDriven } = task;
+  const revisionId = revision?.changesId;
+  const workspace = useWorkspace().path;
+  const { run, busy, error } = useAction();
+  const isOutside = !isDriven && !changes;
   const { data: seatFolder } = useQuery('seats.taskFolder', isOutside ? { workspace, taskId } : null);
   async function verify(known?: string) {
     const worktree = known ?? (await call('desktop.pickFolder', { title: "Choose the outside agent's worktree" }));
@@ -51,6 +79,11 @@ function TaskActions({ task: { id: taskId, stage, agent, changes, prompt, worktr
             onClick={() => showChanges(changes.id, agent?.sessionId)}
           >
             {stage === 'applied' ? 'Show in Changes' : changes.verified ? 'Review changes' : 'Unverified changes'}
+          </Button>
+        )}
+        {revisionId && (
+          <Button icon={FileDiff} onClick={() => showChanges(revisionId, agent?.sessionId)}>
+            Unverified revision
           </Button>
         )}
         {isOutside && stage !== 'passed' && (
@@ -108,7 +141,11 @@ function TaskDetails({ task }: { task: TaskView }) {
           </p>
           {worktree && <p className="mono muted">{worktree}</p>}
         </div>
-        {summary && <Notice tone={SUMMARY_TONES[stage] ?? 'quiet'}>{summary}</Notice>}
+        {summary && (
+          <Notice tone={toneOf(task)} actions={task.again && <CheckTaskAgain task={task} />}>
+            {summary}
+          </Notice>
+        )}
         {stage === 'waiting' && (
           <Notice tone="quiet">
             Open it in a seat, or give the prompt to an agent elsewhere. Then verify the folder that it worked in.
@@ -140,8 +177,13 @@ export function TaskPage({ taskId }: { taskId: string }) {
   );
 }
 
-/** In the order of showing. */
-const LOOKS = { failed: [X, 'failed'], passed: [Check, 'done'], skipped: [Minus, 'quiet'] } as const;
+/** Checks are listed in this order. */
+const LOOKS = {
+  failed: [X, 'failed'],
+  outdated: [History, 'attention'],
+  passed: [Check, 'done'],
+  skipped: [Minus, 'quiet'],
+} as const;
 
 function CheckRow({ check: { capability, status, reason, detail } }: { check: TaskCheck }) {
   const [Icon, tone] = LOOKS[status];
@@ -160,7 +202,7 @@ function CheckRow({ check: { capability, status, reason, detail } }: { check: Ta
   );
 }
 
-function TaskChecks({ task: { stage, checks, refusals, children } }: { task: TaskView }) {
+function TaskChecks({ task: { stage, checks, revision, refusals, children } }: { task: TaskView }) {
   const failuresFirst = Object.keys(LOOKS).flatMap((wanted) => checks.filter(({ status }) => status === wanted));
   return (
     <div className="stack">
@@ -172,6 +214,16 @@ function TaskChecks({ task: { stage, checks, refusals, children } }: { task: Tas
             <CheckRow key={check.capability} check={check} />
           ))}
         </ul>
+      )}
+      {revision && revision.failures.length > 0 && (
+        <section className="stack tight">
+          <h2 className="caption">Its later revision</h2>
+          <ul className="list" aria-label="Its later revision">
+            {revision.failures.map((check) => (
+              <CheckRow key={check.capability} check={check} />
+            ))}
+          </ul>
+        </section>
       )}
       {refusals.length > 0 && (
         <section className="stack tight">
@@ -200,8 +252,8 @@ export function CancelTaskDialog({ taskId }: { taskId: string }) {
   const workspace = useWorkspace().path;
   return (
     <ConfirmCancel kind="task" description={taskId} cancel={() => call('tasks.cancel', { workspace, taskId })}>
-      It cannot be taken up again. Any agent or auditor that Quarterdeck runs for it stops, and what was staged stays
-      unverified.
+      Any agent or auditor that Quarterdeck runs for it stops, and changes that have not passed stay unverified. To take
+      it up again, send its agent a message, or verify an outside agent’s worktree.
     </ConfirmCancel>
   );
 }

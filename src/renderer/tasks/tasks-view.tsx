@@ -1,4 +1,5 @@
 import { ListChecks, Plus } from 'lucide-react';
+import { useFolderLooks } from '../changes/checks-notice.tsx';
 import { usePaged } from '../engine/use-paged.ts';
 import { useRoute } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -37,5 +38,6 @@ function AllTasks() {
 
 export function TasksView() {
   const taskId = useRoute((place) => place.taskId);
+  if (!useFolderLooks()) return null;
   return taskId ? <TaskPage key={taskId} taskId={taskId} /> : <AllTasks />;
 }

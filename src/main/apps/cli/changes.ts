@@ -1,16 +1,10 @@
 import type { Command } from 'commander';
-import {
-  awaitsConsent,
-  describeSet,
-  describeSets,
-  shownPath,
-  type ApplyOutcome,
-  type ChangeSet,
-} from '../../../shared/changes.ts';
+import { awaitsConsent, describeSet, describeSets, shownPath, type ApplyOutcome } from '../../../shared/changes.ts';
 import { describeConflicts } from '../../../shared/conflicts.ts';
 import { plural } from '../../../shared/format.ts';
 import { inert } from '../../../shared/unseen.ts';
 import { printedJson } from '../../tools/shell/program.ts';
+import { addCheckVerb, describeChecks } from './checks.ts';
 import { addSettlingVerbs, chosenHunks, hunkOption, settlingAdvice, type Request, type Verb } from './conflicts.ts';
 import { withEngine, type Door } from './invocation.ts';
 import { confirm, hasTerminal, printAnswer, printOutcome, printProgress } from './terminal.ts';
@@ -51,6 +45,7 @@ export function addChangesCommand(root: Command, folder: () => string): void {
   );
   verb('discard <id> [path...]', 'drop the changes; "restore" brings them back', discard).addOption(hunkOption());
   verb('undo <id>', 'take the last apply back out of your folder, and stage it again', undo);
+  addCheckVerb(changes, folder);
   addSettlingVerbs(verb);
 }
 
@@ -61,29 +56,19 @@ export function printStagedNotice(engine: Door, id: string): void {
   printProgress(`${plural(files, 'file')} staged, not applied. To review: quarterdeck changes diff ${id}`);
 }
 
-function list({ engine, id, paths, json }: Request): number {
+async function list({ engine, workspace, id, paths, json }: Request): Promise<number> {
   const set = engine.read('changes.view', { id, paths });
   const conflicts = engine.read('changes.conflicts', { id, paths });
-  const lines = [describeSet(set), ...(set.files.length > 0 ? checksOf(engine, set) : [])];
+  const checksText = await describeChecks(engine, workspace, id);
+  const lines = [describeSet(set), ...(set.files.length > 0 || set.applied ? checksText : [])];
   if (conflicts.length > 0)
     lines.push(
       `${plural(conflicts.length, 'conflict')} with your folder:`,
       ...describeConflicts(conflicts),
       settlingAdvice(id, conflicts),
     );
-  printAnswer(json, { ...set, conflicts }, lines.join('\n'));
+  printAnswer(json, { ...set, conflicts, checks: engine.read('checks.view', { id }).checks }, lines.join('\n'));
   return 0;
-}
-
-function checksOf(engine: Door, { id, kind }: ChangeSet): string[] {
-  if (kind !== 'run') return [];
-  const { checks, canRecheck } = engine.read('runs.view', { runId: id });
-  if (!checks) return [];
-  return canRecheck && checks.outcome !== 'passed' ? [checks.summary, recheckAdvice(id)] : [checks.summary];
-}
-
-export function recheckAdvice(runId: string): string {
-  return `To run the checks again: quarterdeck workflow recheck ${runId}`;
 }
 
 function diff({ engine, id, paths, json }: Request): number {
@@ -110,7 +95,7 @@ async function apply(request: Request): Promise<number> {
   const lower = set.buildsOn.map((under) => `It builds on changes that are still staged in ${under.id}.`);
   const next =
     exitCode === 0 ? `To take it back: quarterdeck changes undo ${id}` : settlingAdvice(id, outcome.conflicts);
-  printProgress([...lower, ...checksOf(engine, set), next].join('\n'));
+  printProgress([...lower, ...(await describeChecks(engine, request.workspace, id)), next].join('\n'));
   return exitCode;
 }
 

@@ -53,6 +53,7 @@ export async function followTasks(
   stopListening();
   printNews();
 
+  await engine.invoke('checks.look', { workspace: invocation.workspace });
   const ended = outcome();
   if (ended) {
     printOutcome(ended);

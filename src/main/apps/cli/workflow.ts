@@ -20,7 +20,6 @@ import {
 } from '../../../shared/runs.ts';
 import { MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../../shared/spend.ts';
 import { argOption, type Args } from '../../features/workflows/programs/options.ts';
-import { recheckAdvice } from './changes.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
 import { ask, confirm, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
@@ -127,6 +126,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       printResult(`cancelled ${runId}`);
     });
 
+  await engine.invoke('checks.look', { workspace });
   await workflow.parseAsync(argv, { from: 'user' });
   return exitCode;
 }
@@ -153,6 +153,7 @@ export async function followRun(invocation: Invocation, runId: string, attendanc
   } finally {
     progress.close();
   }
+  await engine.invoke('checks.look', { workspace: view().workspace });
   const exitCode = reportRun(invocation, view());
   return signal.aborted ? INTERRUPTED_EXIT_CODE : exitCode;
 }
@@ -181,7 +182,7 @@ function reportRun({ engine }: Invocation, run: RunView): number {
     `${labelOf(run)} ${run.id}: ${run.status} · ${plural(run.leaderCount, 'leader')} · ${formatRunSpend(run)}`,
     describeSharedLimits(run),
     run.reason,
-    run.checks?.outcome === 'passed' && run.checks.summary,
+    run.checks && hasEnded(run.status) && !run.reason?.includes(run.checks.summary) && run.checks.summary,
     run.changedFiles.length > 0 && `Staged, not applied: ${run.changedFiles.join(', ')}`,
     failure !== null && `Admiral could not go on: ${failure}`,
     ...nextSteps(run, failure !== null),
@@ -213,7 +214,9 @@ function nextSteps(
     ...conflicting.map(
       (leader) => `To keep its version of what conflicts: quarterdeck workflow keep ${id} ${leader.id} --overwrite`,
     ),
-    ...(canRecheck && checks?.outcome !== 'passed' ? [recheckAdvice(id)] : []),
+    ...(canRecheck && checks?.outcome !== 'passed'
+      ? [`To run the checks again: quarterdeck ${status === 'completed' ? 'changes check' : 'workflow recheck'} ${id}`]
+      : []),
     ...(checkpoint ? [`To stop: quarterdeck workflow stop ${id} --revision ${revision}`] : []),
     ...(hasEnded(status) && changedFiles.length > 0
       ? [`To read the changes: quarterdeck changes diff ${id}`, `To apply them: quarterdeck changes apply ${id}`]

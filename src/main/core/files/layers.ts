@@ -63,12 +63,6 @@ export function changedFiles(store: Store, layerId: number): string[] {
   return store.all(pathRow, `SELECT folder, name FROM ${CHANGED_FILES}`, layerId).toSorted();
 }
 
-/** The layers in which this one's changes were first made. */
-export function stagedAuthors(store: Store, layerId: number): number[] {
-  const sql = `SELECT DISTINCT value AS id FROM (SELECT authors FROM ${CHANGED_FILES}), json_each(authors)`;
-  return store.all(numericIdRow, sql, layerId);
-}
-
 export function countChangedFiles(store: Store, layerId: number): number {
   return store.one(countRow, `SELECT count(*) AS count FROM ${CHANGED_FILES}`, layerId);
 }

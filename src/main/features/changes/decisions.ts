@@ -2,18 +2,14 @@ import type { ApplyOutcome, Seen } from '../../../shared/changes.ts';
 import type { Hunk } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { listFiles, plural } from '../../../shared/format.ts';
-import { taskAgentsIn } from '../../sessions/session.ts';
 import { inform } from '../../sessions/turns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { followPassedWork } from '../tasks/records.ts';
+import { noteAppliedWork } from '../tasks/passed-work.ts';
 import { applyChanges, discardChanges, undoApply } from '../../core/files/apply/apply.ts';
-import { appliedAuthors } from '../../core/files/apply/history.ts';
-import { stagedAuthors } from '../../core/files/layers.ts';
 import { restoreDiscard, watchDiscard } from '../../core/files/discards.ts';
 import { discardHunks, splitAt, wholeFileOf } from './hunks.ts';
 import { stampOf, type StagedFile } from '../../core/files/staged-files.ts';
-import { layersOfRuns } from '../workflows/runs/run.ts';
-import { authorsIn, findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
+import { findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
 
 // What a person can do with a set of changes. No program may call these.
 
@@ -119,23 +115,12 @@ function onlyAsSeen(store: Store, owner: Owner, seen: Seen, done: string) {
   };
 }
 
-/** Tells each task of a session tree where its agent's edits are. */
-function updateTasks(store: Store, rootId: string): void {
-  const agents = taskAgentsIn(store, rootId);
-  if (agents.length === 0) return;
-  const layers = [...authorsIn(store, rootId).keys(), ...layersOfRuns(store, rootId)];
-  const staged = new Set(layers.flatMap((layerId) => stagedAuthors(store, layerId)));
-  const applied = new Set(layers.flatMap((layerId) => appliedAuthors(store, layerId)));
-  for (const { taskId, layerId } of agents)
-    followPassedWork(store, taskId, { isStaged: staged.has(layerId), isApplied: applied.has(layerId) });
-}
-
 /** The returned function updates the tasks and informs the agent. The agent is not woken, and reads it at its next call. */
-export function notifier(store: Store, { id, kind, sessionId, rootId }: Owner, title: string, deed: string) {
+export function notifier(store: Store, { id, kind, workspace, sessionId, rootId }: Owner, title: string, deed: string) {
   return (files: string[]) => {
     const whose = kind === 'run' ? `The changes of ${id}` : 'Your changes';
     const detail = listFiles(files);
-    updateTasks(store, rootId);
+    noteAppliedWork(store, workspace, rootId);
     inform(store, sessionId, `${whose} to ${detail}: the person ${deed}.`, {
       kind: 'notice',
       title: `${title} ${plural(files.length, 'file')}`,

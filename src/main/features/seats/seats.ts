@@ -6,7 +6,7 @@ import { reportFault } from '../../platform/log/log.ts';
 import { holderOf } from '../../tools/mail/addresses.ts';
 import { mailSetOf } from '../../tools/mail/environment.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { taskIn } from '../tasks/drive/task-context.ts';
+import { taskIn } from '../tasks/records.ts';
 import { verifiable } from '../tasks/outcomes.ts';
 import { checkAddress, suggestAddress } from './addresses.ts';
 import { inheritedVariables, installedPresets, launchOf } from './launch.ts';

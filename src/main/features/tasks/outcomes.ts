@@ -2,8 +2,10 @@ import { Refusal } from '../../../shared/errors.ts';
 import { isClean } from '../../../shared/task-checks.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { printed, printedJson, type Outcome } from '../../tools/shell/program.ts';
+import type { Session } from '../../sessions/session.ts';
+import { keepPassedWork } from './passed-work.ts';
 import { branchOf, spawnOutput } from './bundle.ts';
-import { closeByChecks, getTask, recordAttempt, type TaskRecord } from './records.ts';
+import { closeByChecks, getTask, recordAttempt, setPassed, type TaskRecord } from './records.ts';
 import { Roles } from './roles.ts';
 import type { Spawned } from './spawn.ts';
 import { runChecks, verifyOutput, type Verifier } from './verify.ts';
@@ -35,7 +37,7 @@ export function spawnedOutcome({ record, steps, warnings }: Spawned, earlier: st
   return { ...printedJson(spawnOutput(record, steps)), stderr: linesOf([...earlier, ...warnings]) };
 }
 
-/** The task stays running, for the caller's own agent. */
+/** The task stays running while the caller's own agent does the work. */
 export function manualOutcome(spawned: Spawned, earlier: string[], why: string): Outcome {
   const { stdout, stderr } = spawnedOutcome(spawned, earlier);
   const { next_step, verify_command } = spawnOutput(spawned.record);
@@ -43,7 +45,7 @@ export function manualOutcome(spawned: Spawned, earlier: string[], why: string):
   return { stdout, stderr: `${stderr}${instruction.trim()}\n`, exitCode: NO_DRIVER_EXIT_CODE };
 }
 
-/** In the columns that kei-spawn's users parse. */
+/** The columns are those that kei-spawn's users parse. */
 export function pendingLines(records: TaskRecord[]): string {
   const rows = records.map(({ id, status, startedAt, task, specSha }) => [
     id,
@@ -88,22 +90,27 @@ export async function verifyOutcome(
   const { store } = verifier;
   const record = verifiable(getTask(store, id), options.again);
   const work = await worktreeWork(store, record, worktree, options, signal);
-  return concludeVerification(verifier, record, work, { worktree, again: options.again }, signal);
+  // Checking the same worktree again needs no --report, if the first time named one.
+  const report = work.report ?? (record.worktree === work.folder ? record.report : null);
+  return concludeVerification(verifier, record, { ...work, report }, { worktree, again: options.again }, signal);
 }
 
+/** `author` is the session whose staged work this is. */
 export async function concludeVerification(
   verifier: Verifier,
   record: TaskRecord,
   work: Work,
-  { worktree, again }: { worktree: string; again: boolean | undefined },
+  { worktree, again, author }: { worktree: string; again: boolean | undefined; author?: Session },
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { store } = verifier;
   const { id } = record;
-  const checks = await runChecks(verifier, record, work, signal);
+  const { checks, ran } = await runChecks(verifier, record, work, signal);
   store.transaction(() => {
     verifiable(getTask(store, id), again);
-    recordAttempt(store, id, work, checks);
+    recordAttempt(store, id, work, { checks, ran });
+    setPassed(store, id, null);
+    if (author && isClean(checks)) keepPassedWork(store, id, author);
     closeByChecks(store, id, checks);
   });
   return { ...printedJson(verifyOutput(id, checks, worktree)), exitCode: isClean(checks) ? 0 : CHECK_FAILED_EXIT_CODE };

@@ -10,9 +10,31 @@ import {
 import { quoted } from '../../platform/config/fields.ts';
 import { countRow, jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { ranCheckSchema } from '../../sessions/run-check.ts';
 import { roleSchema } from './role.ts';
 import { taskSchema } from './task.ts';
 import { changedPaths, fingerprintOf, type Work } from './work.ts';
+
+/** The checks hold while the files have one of the `fingerprints`. An outside agent's work may join another `workspace`. */
+const ranSchema = z.object({
+  fingerprints: z.array(z.string()),
+  commands: z.array(ranCheckSchema),
+  workspace: z.string().optional(),
+});
+export type Ran = z.infer<typeof ranSchema>;
+
+/** Staged work that has passed, over all of a task's attempts. */
+const passedSchema = z.object({
+  rootId: z.string().nullable(),
+  /** The layer in which it was written. Entries keep that as their author wherever they go. */
+  authorId: z.number().nullable(),
+  files: z.array(z.string()),
+  /** These are stored because old applies are forgotten, and sessions are deleted. */
+  applied: z.array(z.string()),
+  /** Newest first. */
+  verifications: z.array(z.object({ fingerprints: z.array(z.string()), checks: z.array(taskCheckSchema) })),
+});
+export type Passed = z.infer<typeof passedSchema>;
 
 const recordRow = z.object({
   id: z.string(),
@@ -34,7 +56,9 @@ const recordRow = z.object({
   summary: z.string(),
   attempts: z.number(),
   checks: jsonColumn(z.array(taskCheckSchema)),
-  /** What the work changed. */
+  ran: jsonColumn(ranSchema),
+  passed: jsonColumn(passedSchema).nullable(),
+  /** What the latest attempt changed. */
   files: jsonColumn(z.array(z.string())),
   report: z.string().nullable(),
   workSha: z.string().nullable(),
@@ -61,7 +85,7 @@ type NewTask = Pick<
 const SELECT = `
   SELECT id, workspace, task, role, prompt, dna, spec_sha AS specSha, body_sha AS bodySha, bundle,
          start_commit AS startCommit, creator_id AS creatorId, session_id AS sessionId, worktree, status, summary,
-         attempts, checks, files, report, work_sha AS workSha, started_at AS startedAt, finished_at AS finishedAt
+         attempts, checks, ran, passed, files, report, work_sha AS workSha, started_at AS startedAt, finished_at AS finishedAt
   FROM tasks`;
 
 export function insertTask(store: Store, { task, role, ...columns }: NewTask): TaskRecord {
@@ -83,6 +107,13 @@ export function getTask(store: Store, id: string): TaskRecord {
   const record = findTask(store, id);
   if (!record) throw new Refusal(`There is no task ${quoted(id)}. "list-pending" shows the ones that are running.`);
   return record;
+}
+
+/** Other workspaces are out of reach. */
+export function taskIn(store: Store, workspace: string, id: string): TaskRecord {
+  const record = findTask(store, id);
+  if (record?.workspace === workspace) return record;
+  throw new Refusal(`There is no task ${quoted(id)} in this workspace. "list" shows them.`);
 }
 
 /** Newest first. A null workspace stands for all. */
@@ -110,19 +141,39 @@ export function assignSession(store: Store, id: string, sessionId: string): void
   store.run('UPDATE tasks SET session_id = ? WHERE id = ?', sessionId, id);
 }
 
-/** Counts an attempt and keeps what it found. The status stays, as the agent may get another try. */
-export function recordAttempt(store: Store, id: string, work: Work, checks: TaskCheck[]): void {
+/** Counts an attempt and keeps what it found. The status does not change, since the agent may get another try. */
+export function recordAttempt(
+  store: Store,
+  id: string,
+  work: Work,
+  { checks, ran }: { checks: TaskCheck[]; ran: Ran },
+): void {
   store.run(
-    `UPDATE tasks SET attempts = attempts + 1, checks = :checks, files = :files, report = :report, work_sha = :workSha,
+    `UPDATE tasks SET attempts = attempts + 1, checks = :checks, ran = :ran, files = :files, report = :report, work_sha = :workSha,
        worktree = :worktree WHERE id = :id`,
     {
       id,
       checks: JSON.stringify(checks),
+      ran: JSON.stringify(ran),
       files: JSON.stringify(changedPaths(work)),
       report: work.report,
       workSha: fingerprintOf(work),
       worktree: work.outside ? work.folder : null,
     },
+  );
+}
+
+export function setPassed(store: Store, id: string, passed: Passed | null): void {
+  store.run('UPDATE tasks SET passed = ? WHERE id = ?', passed && JSON.stringify(passed), id);
+}
+
+/** The tasks whose passed work went to a session tree, oldest first. */
+export function tasksPassedTo(store: Store, workspace: string, rootId: string): TaskRecord[] {
+  return store.all(
+    recordRow,
+    `${SELECT} WHERE workspace = ? AND passed ->> 'rootId' = ? ORDER BY rowid`,
+    workspace,
+    rootId,
   );
 }
 
@@ -138,16 +189,4 @@ export function summaryOfChecks(checks: TaskCheck[]): string {
   const withStatus = (wanted: TaskCheck['status']) => checks.filter(({ status }) => status === wanted);
   const failures = withStatus('failed').map(({ capability, reason }) => `${capability}: ${reason}`);
   return isClean(checks) ? `verify passed (${withStatus('passed').length} capabilities)` : failures.join('; ');
-}
-
-/**
- * Call it with each apply, undo and discard. Work that passed is `done` while any of it is staged. Then it is `merged` if any
- * was applied, and otherwise `rejected`.
- */
-export function followPassedWork(store: Store, taskId: string, work: { isStaged: boolean; isApplied: boolean }): void {
-  const task = findTask(store, taskId);
-  if (!task || task.status === 'running' || task.status === 'failed' || task.files.length === 0) return;
-  // Old applies are forgotten, so what has been merged stays so until it is staged again.
-  const unstaged = work.isApplied || task.status === 'merged' ? 'merged' : 'rejected';
-  store.run('UPDATE tasks SET status = ? WHERE id = ?', work.isStaged ? 'done' : unstaged, taskId);
 }

@@ -1,20 +1,18 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { plural } from '../../../shared/format.ts';
 import { isClean, type TaskCheck } from '../../../shared/task-checks.ts';
-import { forgetCache } from '../../tools/real-shell/sandbox/cache-upkeep.ts';
-import { withOutputOf } from '../../tools/real-shell/session-files.ts';
-import { runCheck, type CheckRunner, type CheckSite } from '../../sessions/run-check.ts';
+import { withCopyOfOutput, type CheckRunner, type RanCheck, type RunCheck } from '../../sessions/run-check.ts';
+import type { Store } from '../../platform/database/store.ts';
+import { filesFingerprint, withFingerprint } from '../../core/files/fingerprint.ts';
 import { scopeJudge, type WriteScope } from '../../core/files/scope.ts';
 import { failed, judged, passed, skipped, type Finding } from './checks/check.ts';
-import { checkBuild, checkTests, runsTests, type Site } from './checks/commands.ts';
+import { checkBuild, checkTests, filesIn, runsTests, siteOf, type Site } from './checks/commands.ts';
 import { checkDependencies } from './checks/dependencies.ts';
-import { checkMerge, mergeWithWorkspace } from './checks/merged.ts';
+import { checkMerge, mergeWithWorkspace, type MergedWork } from './checks/merged.ts';
 import { checkAudit, checkFields, checkSeverity, checkVerdict } from './checks/report-checks.ts';
 import { checkSizes } from './checks/sizes.ts';
 import { denylistRule, whitelistRule } from './gates.ts';
-import { findTask, type TaskRecord } from './records.ts';
+import { findTask, type Ran, type TaskRecord } from './records.ts';
 import { hasCapability, isKnownCapability, mayWrite, type CapabilityName } from './role.ts';
 import type { Task } from './task.ts';
 import { changedPaths, type Work } from './work.ts';
@@ -24,45 +22,68 @@ export interface Verifier extends CheckRunner {
   admit?(command: string): void;
 }
 
+/** Names a worktree together with the workspace that it is to join. */
+export function pairFingerprint(store: Store, workspace: string, worktree: string): string | null {
+  const pair = [filesFingerprint(store, workspace), filesFingerprint(store, worktree)];
+  return pair.includes(null) ? null : pair.join('+');
+}
+
 /** Runs every check, however many fail. It stores nothing. */
 export async function runChecks(
   verifier: Verifier,
   record: TaskRecord,
   work: Work,
   signal: AbortSignal,
-): Promise<TaskCheck[]> {
-  // Each state works on its own copy of the agent's dependencies and builds, so that a check leaves nothing for the next attempt.
-  const caches = { alone: randomUUID(), joined: randomUUID() };
-  try {
-    return await checkAll(verifier, record, work, caches, signal);
-  } finally {
-    await forgetCache(dirname(verifier.store.file), work.folder, caches.alone);
-    await forgetCache(dirname(verifier.store.file), work.workspace, caches.joined);
-  }
+): Promise<{ checks: TaskCheck[]; ran: Ran }> {
+  const { store } = verifier;
+  const { folder, workspace, layerId, outside } = work;
+  const merged = mergeWithWorkspace(work, dirname(store.file));
+  const left = new Map([...work.beneath, ...[...work.changes].map(([path, { version }]) => [path, version] as const)]);
+  const [ranAlone, ranJoined]: [RanCheck[], RanCheck[]] = [[], []];
+  const admitting =
+    (run: RunCheck): RunCheck =>
+    (command, bounds) => {
+      verifier.admit?.(command);
+      return run(command, bounds);
+    };
+  // Each version of the files has its own copy of the agent's builds, so that a check leaves nothing for the next attempt.
+  const check = () =>
+    withCopyOfOutput(verifier, { folder, staged: left, layerId }, signal, (runAlone) =>
+      withCopyOfOutput(verifier, { folder: workspace, staged: merged.staged, layerId }, signal, (runJoined) =>
+        checkAll(store, record, work, merged, {
+          alone: siteOf(record.task, filesIn(folder, left), admitting(runAlone), ranAlone),
+          joined: siteOf(record.task, filesIn(workspace, merged.staged), admitting(runJoined), ranJoined),
+        }),
+      ),
+    );
+  const onceJoined = () => filesFingerprint(store, workspace, merged.staged, layerId);
+  const name = outside ? () => pairFingerprint(store, workspace, folder) : onceJoined;
+  const { value: checks, fingerprint } = await withFingerprint(store, [workspace, folder], name, check);
+
+  // An outside agent's checks also hold once the person has merged exactly this work.
+  const isMergeable = outside && fingerprint && work.changes.size > 0 && merged.conflicts.length === 0;
+  const fingerprints = [fingerprint, isMergeable ? onceJoined() : null].filter((one) => one !== null);
+  return {
+    checks,
+    ran: { fingerprints, commands: ranJoined.length > 0 ? ranJoined : ranAlone, ...(outside && { workspace }) },
+  };
 }
 
 async function checkAll(
-  verifier: Verifier,
+  store: Store,
   record: TaskRecord,
   work: Work,
-  caches: Record<'alone' | 'joined', string>,
-  signal: AbortSignal,
+  merged: MergedWork,
+  sites: Record<'alone' | 'joined', Site>,
 ): Promise<TaskCheck[]> {
-  const { store } = verifier;
   const { task } = record;
   const { report, outside } = work;
   const paths = [...changedPaths(work), ...(outside?.strays ?? [])];
-  const merged = mergeWithWorkspace(work, dirname(store.file));
-  const left = new Map([...work.beneath, ...[...work.changes].map(([path, { version }]) => [path, version] as const)]);
 
   async function onBothStates(check: (task: Task, site: Site) => Promise<Finding>): Promise<Finding> {
-    const alone = await check(
-      task,
-      siteOf(verifier, record, work, { folder: work.folder, staged: left, cacheKey: caches.alone }, signal),
-    );
+    const alone = await check(task, sites.alone);
     if (alone.status !== 'passed' || !merged.differs || merged.conflicts.length > 0) return alone;
-    const state = { folder: work.workspace, staged: merged.staged, cacheKey: caches.joined };
-    const joined = await check(task, siteOf(verifier, record, work, state, signal));
+    const joined = await check(task, sites.joined);
     return joined.status === 'failed' ? failed(`merged with the workspace, ${joined.reason}`, joined.detail) : alone;
   }
   function onReport(check: (text: string) => Finding): Finding {
@@ -107,11 +128,11 @@ async function checkAll(
       : skipped('it is only text in the prompt');
     outcomes.push({ capability, ...finding });
   }
-  if (mayWrite(record.role)) outcomes.push(checkMerge(work, merged));
+  if (mayWrite(record.role)) outcomes.push(checkMerge(work, merged.conflicts));
   return outcomes;
 }
 
-/** The role's own, and those that its tools or the task imply. */
+/** Returns the role's own capabilities, and those that its tools or the task imply. */
 function capabilitiesToCheck(record: TaskRecord): Set<string> {
   const { role } = record;
   const names = new Set(role.capabilities.map(({ name }) => name));
@@ -125,28 +146,6 @@ function checkScope(scope: WriteScope, paths: string[], complaint: string): Find
   const ruleBrokenBy = scopeJudge(scope);
   const faults = paths.filter((path) => ruleBrokenBy(path));
   return judged(faults, complaint, `${plural(paths.length, 'file')} changed, none ${complaint}`);
-}
-
-function siteOf(
-  verifier: Verifier,
-  { task }: TaskRecord,
-  { layerId }: Work,
-  state: Pick<CheckSite, 'folder' | 'staged' | 'cacheKey'>,
-  signal: AbortSignal,
-): Site {
-  const { folder, staged } = state;
-  const has = (path: string) => (staged.has(path) ? staged.get(path) !== null : existsSync(join(folder, path)));
-  return {
-    has,
-    run(command, cwd) {
-      verifier.admit?.(command);
-      const site = { ...state, cwd, network: false, timeoutMs: task.timeoutSeconds * 1000 };
-      if (layerId === undefined) return runCheck(verifier, command, site, signal);
-      return withOutputOf(verifier.store, layerId, ({ cacheKey, inherits = [], joins = [] }) =>
-        runCheck(verifier, command, { ...site, inherits: [cacheKey, ...inherits], joins }, signal),
-      );
-    },
-  };
 }
 
 /** What `verify` prints. */

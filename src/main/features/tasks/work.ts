@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Store } from '../../platform/database/store.ts';
-import { entryPaths, getEntry, stackOf, type Entry } from '../../core/files/layers.ts';
-import { isSameVersion, type Version } from '../../core/files/version.ts';
+import { mergedWithFolder } from '../../core/files/fingerprint.ts';
+import { changedEntry, entryPaths, getLayer, type Entry } from '../../core/files/layers.ts';
+import type { Version } from '../../core/files/version.ts';
 
 /** What an agent did, in staged layers or in a worktree. Its files are `folder`, overlaid with `beneath` and then with `changes`. */
 export interface Work {
@@ -9,14 +10,16 @@ export interface Work {
   folder: string;
   /** The folder that the work is to join. */
   workspace: string;
-  /** What others had staged under the agent's own layer. Null deletes. */
+  /** What is staged under the agent's own layer, merged with the folder. Null deletes. */
   beneath: ReadonlyMap<string, Version | null>;
+  /** The files in which that conflicts with the folder. Only the person can settle them. */
+  conflictsBeneath?: string[];
   /** The agent's own, by path in the folder. A rename is a deletion and a new file. */
   changes: ReadonlyMap<string, Entry>;
   /** The agent's layer, whose dependencies and build output the checks get. An outside agent's are in its worktree. */
   layerId?: number;
   report: string | null;
-  /** Only for an outside agent, which no gate held back. */
+  /** Only an outside agent has this, since no gate held it back. */
   outside?: {
     /** Its commits and changes of branch, in words. */
     gitActivity: string[];
@@ -48,15 +51,13 @@ export function fingerprintOf(work: Pick<Work, 'changes'>): string {
 
 /** A layer's own changes, over those of the layers under it. */
 export function stagedWork(store: Store, workspace: string, layerId: number, report: string | null): Work {
-  const beneath = new Map<string, Version | null>();
+  const { parentId } = getLayer(store, layerId);
+  const under = parentId === null ? undefined : mergedWithFolder(store, workspace, parentId);
   const changes = new Map<string, Entry>();
-  for (const id of stackOf(store, layerId).toReversed()) {
-    for (const path of entryPaths(store, id)) {
-      const entry = getEntry(store, id, path);
-      if (!entry || isSameVersion(entry.version, entry.base)) continue;
-      if (id === layerId) changes.set(path, entry);
-      else beneath.set(path, entry.version);
-    }
+  for (const path of entryPaths(store, layerId)) {
+    const entry = changedEntry(store, layerId, path);
+    if (entry) changes.set(path, entry);
   }
-  return { folder: workspace, workspace, beneath, changes, layerId, report };
+  const [beneath, conflictsBeneath] = [under?.staged ?? new Map(), under?.conflicts ?? []];
+  return { folder: workspace, workspace, beneath, conflictsBeneath, changes, layerId, report };
 }

@@ -67,13 +67,6 @@ export function getApply(store: Store, id: number): z.infer<typeof applyRow> {
   return store.one(applyRow, 'SELECT id, files, at FROM applies WHERE id = ?', id);
 }
 
-/** The layers in which the changes that were applied from this one were first made. */
-export function appliedAuthors(store: Store, layerId: number): number[] {
-  const sql = `SELECT DISTINCT value AS id FROM applies JOIN applied_entries ON apply_id = applies.id, json_each(authors)
-    WHERE applies.layer_id = ?`;
-  return store.all(numericIdRow, sql, layerId);
-}
-
 /** The paths that an apply wrote to the folder. */
 export function writtenPaths(store: Store, applyId: number): string[] {
   const sql = 'SELECT path FROM applied_entries WHERE apply_id = ? AND layer_id IS NULL ORDER BY path';

@@ -4,20 +4,41 @@ import { stripVTControlCharacters } from 'node:util';
 import { describeOutcome, explainWithheld, isIncomplete, withheldFrom, type Check } from '../../../../shared/checks.ts';
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
+import type { RanCheck, RunCheck } from '../../../sessions/run-check.ts';
+import type { Versions } from '../../../tools/real-shell/sandbox-job.ts';
 import { hasCapability, type Role } from '../role.ts';
 import type { Task } from '../task.ts';
 import { CARGO_CHECK_REASONS, cargoChecks, cargoTests, type Command, type HasFile } from './cargo.ts';
 import { failed, passed, skipped, type Finding } from './check.ts';
 
-/** One state of the project, in which commands can run. */
+/** Commands run on one version of the project's files. */
 export interface Site {
   has: HasFile;
   run(command: string, cwd: string): Promise<{ check: Check; printed: string }>;
 }
 
-export function filesOnDisk(folder: string): HasFile {
-  return (path) => existsSync(join(folder, path));
+export function filesIn(folder: string, staged: Versions = new Map()): HasFile {
+  return (path) => (staged.has(path) ? staged.get(path) !== null : existsSync(join(folder, path)));
 }
+
+/** A task's commands never have the network. Each result is added to `ran`. */
+export function siteOf({ timeoutSeconds }: Task, has: HasFile, run: RunCheck, ran: RanCheck[]): Site {
+  return {
+    has,
+    async run(command, folder) {
+      const cwd = folder === '.' ? '' : folder;
+      const result = await run(command, { cwd, network: false, timeoutMs: timeoutSeconds * 1000 });
+      ran.push({ cwd, check: result.check });
+      return result;
+    },
+  };
+}
+
+/** The capabilities that run commands. */
+export const COMMAND_CHECKS = new Map([
+  ['quality::cargo-check-green', checkBuild],
+  ['quality::tests-green', checkTests],
+]);
 
 function testCommands(task: Task, has: HasFile): Command[] {
   return [...cargoTests(task, has), ...task.commands.map((line) => ({ line, cwd: '.' }))];

@@ -1,10 +1,11 @@
 import type { TaskCheck } from '../../../../shared/task-checks.ts';
+import { listFiles } from '../../../../shared/format.ts';
 import { foldersAbove } from '../../../core/files/paths.ts';
 import { RealFolder } from '../../../core/files/real-folder.ts';
 import { CONFLICT, mergeVersions } from '../../../core/files/three-way.ts';
 import { FILE_MODE, isSameVersion, type Version } from '../../../core/files/version.ts';
 import { changedPaths, type Work } from '../work.ts';
-import { judged } from './check.ts';
+import { judged, skipped } from './check.ts';
 
 export interface MergedWork {
   /** What lies over the workspace once the work has joined it. */
@@ -14,11 +15,24 @@ export interface MergedWork {
   differs: boolean;
 }
 
-export function checkMerge({ outside }: Work, { conflicts }: MergedWork): TaskCheck {
-  const finding = outside?.strays.length
-    ? judged(outside.strays, 'changed beyond the workspace', '')
-    : judged(conflicts, 'conflicts with the workspace as it is now', 'it merges with the workspace as it is now');
-  return { capability: 'merge::workspace', ...finding };
+export const MERGE_CHECK = 'merge::workspace';
+
+export function checkMerge(
+  { outside, conflictsBeneath = [] }: Pick<Work, 'outside' | 'conflictsBeneath'>,
+  conflicts: string[],
+): TaskCheck {
+  const capability = MERGE_CHECK;
+  if (outside?.strays.length) return { capability, ...judged(outside.strays, 'changed beyond the workspace', '') };
+  // The agent cannot repair what lies under its own layer, so that neither passes nor costs it an attempt.
+  if (conflicts.length === 0 && conflictsBeneath.length > 0)
+    return {
+      capability,
+      ...skipped(`what is staged under it conflicts with the workspace in ${listFiles(conflictsBeneath)}`),
+    };
+  return {
+    capability,
+    ...judged(conflicts, 'conflicts with the workspace as it is now', 'it merges with the workspace as it is now'),
+  };
 }
 
 /** Git keeps only whether a file can be run, so two checkouts may differ in the rest of its mode. */

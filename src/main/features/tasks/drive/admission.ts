@@ -2,18 +2,26 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../../../shared/errors.ts';
 import { approvalOfCheck, scriptIn, wordsOfCheck } from '../../../sessions/run-check.ts';
 import { getSession } from '../../../sessions/session.ts';
-import type { Approval } from '../../../tools/shell/program.ts';
+import type { Approval, Caller, ProgramCall } from '../../../tools/shell/program.ts';
+import type { Settings } from '../../../platform/config/settings.ts';
+import type { Store } from '../../../platform/database/store.ts';
 import { LayerTree } from '../../../core/files/layer-tree.ts';
-import { commandsOf, filesOnDisk } from '../checks/commands.ts';
+import { commandsOf, filesIn } from '../checks/commands.ts';
 import type { TaskRecord } from '../records.ts';
-import { verifierOf, type Requester } from './task-context.ts';
+
+/** Who asks for something to be done with a task. */
+export type Asker = Pick<ProgramCall, 'caller' | 'isAllowed'>;
 
 type Terms = Pick<TaskRecord, 'task' | 'role'>;
 
 /** The real programs that a task's checks run, on the files as the caller sees them. */
-export function plannedCommands({ store, caller: { workspace, sessionId } }: Requester, terms: Terms): string[] {
+export function plannedCommands(
+  store: Store,
+  { workspace, sessionId }: Pick<Caller, 'workspace' | 'sessionId'>,
+  terms: Terms,
+): string[] {
   const seen = sessionId === null ? undefined : new LayerTree(store, getSession(store, sessionId).layerId, workspace);
-  return commandsOf(terms, (path) => filesOnDisk(workspace)(path) || seen?.kindOf(path) === 'file');
+  return commandsOf(terms, (path) => filesIn(workspace)(path) || seen?.kindOf(path) === 'file');
 }
 
 /** Whether two commands are the same check, with or without a shell around either: `npm test` and `sh -c 'npm test'`. */
@@ -26,14 +34,20 @@ export function isSameCheck(one: string[], other: string[]): boolean {
 }
 
 /** A check is a real command, so one that an agent wrote needs all that `host` would. */
-export function approvalOfChecks(requester: Requester, commands: string[]): Approval | undefined {
-  const { origin, grants, workspace } = requester.caller;
+export function approvalOfChecks(
+  store: Store,
+  settings: Settings,
+  asker: Asker,
+  commands: string[],
+): Approval | undefined {
+  const { origin, grants, workspace } = asker.caller;
   if (origin === 'person') return undefined;
-  const verifier = verifierOf(requester, workspace);
   for (const command of commands) {
     if (!grants.includes('run_commands'))
       throw new Refusal(`The task's checks run ${command}, and this session lacks the run_commands grant.`);
-    const approval = approvalOfCheck(verifier, { command, network: false }, (subject) => requester.isAllowed(subject));
+    const approval = approvalOfCheck({ store, workspace, settings }, { command, network: false }, (subject) =>
+      asker.isAllowed(subject),
+    );
     if (!approval) continue;
     const detail = `${approval.detail}\nIt is a task's check, so it runs for each attempt, and the task's agent may run it too.`;
     return { ...approval, title: "Run a task's check in the sandbox", detail };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { TaskCheck } from '../../../../shared/task-checks.ts';
+import { taskStatusSchema, type TaskCheck } from '../../../../shared/task-checks.ts';
 import { SESSIONS, WORKING_SESSIONS } from '../../../sessions/published.ts';
 import { idRow, jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -61,22 +61,23 @@ export function reopenTask(store: Store, taskId: string): void {
   );
 }
 
-/** Closed tasks whose agent has been given more to do. */
-export function wokenTasks(store: Store): string[] {
+const agentRow = z.object({ id: z.string(), sessionId: z.string().nullable() });
+const workingRow = agentRow.extend({ status: taskStatusSchema, parentId: z.string().nullable() });
+
+export function tasksOfWorkingAgents(store: Store): z.infer<typeof workingRow>[] {
   return store.all(
-    idRow,
-    `SELECT tasks.id FROM ${WORKING_SESSIONS} AS agent JOIN tasks ON session_id = agent.id WHERE status != 'running'`,
+    workingRow,
+    `SELECT tasks.id, status, session_id AS sessionId, agent.parent_id AS parentId
+     FROM ${WORKING_SESSIONS} AS working CROSS JOIN tasks ON session_id = working.id JOIN ${SESSIONS} AS agent ON agent.id = working.id`,
   );
 }
 
-/** Running tasks whose agent has stopped, with no reviewer at work. Newest first, so a reviewer comes before its writer. */
-export function stalledTasks(store: Store): string[] {
+/** The driven tasks that are running, newest first. */
+export function runningAgents(store: Store): z.infer<typeof agentRow>[] {
   return store.all(
-    idRow,
-    `SELECT tasks.id FROM tasks INDEXED BY tasks_running JOIN task_drives ON task_drives.task_id = tasks.id
-     WHERE status = 'running'
-       AND NOT EXISTS (SELECT 1 FROM ${SESSIONS} AS sessions WHERE state = 'working' AND session_id IN (sessions.id, sessions.parent_id))
-     ORDER BY tasks.rowid DESC`,
+    agentRow,
+    `SELECT tasks.id, session_id AS sessionId FROM tasks INDEXED BY tasks_running JOIN task_drives ON task_id = tasks.id
+     WHERE status = 'running' ORDER BY tasks.rowid DESC`,
   );
 }
 
@@ -84,7 +85,7 @@ export function childTaskIds(store: Store, { id, workspace }: { id: string; work
   return store.all(idRow, 'SELECT id FROM tasks WHERE parent_id = ? AND workspace = ? ORDER BY rowid', id, workspace);
 }
 
-/** The person's own, without their reviewers. */
+/** The running tasks that the person started, without their reviewers. */
 export function runningDrives(store: Store, workspace: string): string[] {
   return store.all(
     idRow,

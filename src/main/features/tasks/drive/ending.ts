@@ -15,6 +15,7 @@ import { FILE_MODE } from '../../../core/files/version.ts';
 import { mergeWithWorkspace } from '../checks/merged.ts';
 import { verdictOf } from '../checks/report-checks.ts';
 import { closeByChecks, closeTask, getTask, summaryOfChecks, type TaskRecord } from '../records.ts';
+import { keepPassedWork } from '../passed-work.ts';
 import { stagedWork } from '../work.ts';
 import { findDrive, getDrive, setEnding, type Ending } from './drives.ts';
 
@@ -24,7 +25,7 @@ export function agentOf(store: Store, { sessionId }: TaskRecord): Session | unde
   return sessionId === null ? undefined : findSession(store, sessionId);
 }
 
-/** It goes by the checks of the latest attempt. Its verdict is the only way by which a task's changes leave its agent's layer. */
+/** Judges by the checks of the latest attempt. A task's changes leave its agent's layer in no other way. */
 export const TASK_JUDGE: Judge = {
   verdictOn(store, agent) {
     const { id, checks, attempts, report } = taskOf(store, agent);
@@ -48,6 +49,7 @@ export const TASK_JUDGE: Judge = {
     if (outcome.status !== 'merged')
       return fail(store, id, outcome.status === 'rejected' ? 'checks' : 'error', outcome.error);
     closeByChecks(store, id, checks);
+    keepPassedWork(store, id, agent);
     appendNote(store, agent.id, { kind: 'notice', title: 'Its work passed the checks' });
     if (outcome.files.length === 0) return announce(store, id);
     announce(store, id, describeMerge(store, agent, outcome.files));
@@ -64,24 +66,30 @@ function describeFailure({ capability, reason, detail }: TaskCheck): string {
   return `${capability}: ${reason}${detail ? `\n${detail.replaceAll(/^/gm, '> ')}` : ''}`;
 }
 
-/** Its changes stay in its agent's layer, where they can be read and never applied. */
+/** The changes that have not passed stay in the agent's layer, where they can be read but not applied. */
 export function fail(store: Store, id: string, ending: Ending, summary: string): void {
   closeTask(store, id, 'failed', summary);
   setEnding(store, id, ending);
-  const agent = agentOf(store, getTask(store, id));
+  const record = getTask(store, id);
+  const agent = agentOf(store, record);
   if (agent && agent.state !== 'failed' && agent.state !== 'cancelled') {
-    const message = `The task failed, so its changes do not count. ${summary}`;
+    const message = `The ${isRevised(record) ? 'revision' : 'task'} failed, so its changes do not count. ${summary}`;
     appendEvent(store, agent.id, { kind: 'error', message });
     closeTurn(store, agent.id, 'failed', { cause: 'error', message });
   }
   if (ending !== 'cancelled') announce(store, id);
 }
 
+/** Whether a task's latest attempt came after work of its own that had passed, and did not pass itself. */
+export function isRevised({ status, passed }: TaskRecord): boolean {
+  return status === 'failed' && passed !== null && passed.files.length > 0;
+}
+
 /** Cancelling a reviewer cancels the task that waits for it. */
 export function cancelTask(store: Store, id: string): void {
   store.transaction(() => {
     const { status, sessionId } = getTask(store, id);
-    if (status !== 'running') throw new Refusal(`${id} has ended already: it is ${status}.`);
+    if (status !== 'running') throw new Refusal(`${id} has ended already. "show ${id}" tells how.`);
     if (sessionId !== null) cancelSession(store, sessionId);
     fail(store, id, 'cancelled', CANCELLED);
   });
@@ -92,7 +100,7 @@ function announce(store: Store, id: string, more = ''): void {
   const { workspace, status, summary, creatorId, role } = record;
   const parentId = agentOf(store, record)?.parentId;
   if (!parentId || findDrive(store, id)?.reviews) return;
-  const title = `The task ${id} ${status === 'done' ? 'passed' : 'failed'}`;
+  const title = `${isRevised(record) ? 'A revision of the' : 'The'} task ${id} ${status === 'done' ? 'passed' : 'failed'}`;
   inform(store, parentId, `${title}: ${summary}\n${more}`.trimEnd(), { kind: 'notice', title });
   if (creatorId === null || role.escalation === 'orchestrator-notify')
     raiseAlert(store, { workspace, sessionId: parentId, runId: null, needId: null, title, detail: summary });

@@ -4,7 +4,7 @@ import { isClean, type TaskCheck } from '../../../../shared/task-checks.ts';
 import { hasConsent } from '../../../core/approvals/consent.ts';
 import { lastReplyText } from '../../../sessions/events.ts';
 import { endTurn, finish } from '../../../sessions/finish.ts';
-import { wordsOfCheck } from '../../../sessions/run-check.ts';
+import { checkRunnerOf, wordsOfCheck, type CheckServices } from '../../../sessions/run-check.ts';
 import { viewOf, type Session } from '../../../sessions/session.ts';
 import type { LiveOutputs } from '../../../sessions/streams.ts';
 import { cancelSession, sendPrompt } from '../../../sessions/turns.ts';
@@ -22,14 +22,21 @@ import { spawnableRole, spawnTask } from '../spawn.ts';
 import { runChecks, type Verifier } from '../verify.ts';
 import { fingerprintOf, stagedWork } from '../work.ts';
 import { isSameCheck } from './admission.ts';
-import { findDrive, getDrive, reopenTask, setChecks, stalledTasks, wokenTasks, type Drive } from './drives.ts';
+import {
+  findDrive,
+  getDrive,
+  reopenTask,
+  runningAgents,
+  setChecks,
+  tasksOfWorkingAgents,
+  type Drive,
+} from './drives.ts';
 import { agentOf, CANCELLED, fail, TASK_JUDGE, taskOf } from './ending.ts';
-import { agentFor, startAgent } from './start.ts';
-import { verifierOf, type TaskServices } from './task-context.ts';
+import { agentFor, startAgent, type AgentServices } from './start.ts';
 
 /** Checks what a task's agent has handed in. Nothing is stored until the result is called, so a crash only repeats the checks. */
 export async function examine(
-  services: TaskServices,
+  services: AgentServices & Pick<CheckServices, 'sandbox'>,
   outputs: LiveOutputs,
   agent: Session,
   signal: AbortSignal,
@@ -39,13 +46,13 @@ export async function examine(
   const drive = getDrive(store, record.id);
   const report = lastReplyText(store, agent.id);
   const work = stagedWork(store, agent.workspace, agent.layerId, report);
-  const verifier = { ...verifierOf(services, agent.workspace), watcher: { outputs, sessionId: agent.id } };
+  const verifier = { ...checkRunnerOf(services, agent.workspace), watcher: { outputs, sessionId: agent.id } };
   const admit = (command: string) => checkApproved(verifier, drive, command);
-  const checks = await runChecks({ ...verifier, admit }, record, work, signal);
+  const { checks, ran } = await runChecks({ ...verifier, admit }, record, work, signal);
 
   return () => {
     reopenTask(store, record.id);
-    recordAttempt(store, record.id, work, checks);
+    recordAttempt(store, record.id, work, { checks, ran });
     if (isClean(checks)) endTurn(store, agent.id);
     if (isClean(checks) && drive.steps.length > 0) handToReviewers(services, agent, record.id);
     else finish(store, agent, TASK_JUDGE);
@@ -63,7 +70,7 @@ const DIFF_FILE = '/tmp/work.diff';
 const WHERE = `/workspace shows the files with that work in them, and ${DIFF_FILE} is its whole diff.`;
 
 /** Each reviewer is a child of the writer, so it sees the writer's files. The writer's task runs on until all have ended. */
-function handToReviewers(services: TaskServices, writer: Session, id: string): void {
+function handToReviewers(services: AgentServices, writer: Session, id: string): void {
   const { store } = services;
   const drive = getDrive(store, id);
   const version = { kind: 'file', mode: FILE_MODE, content: patchOf(store, writer.layerId) } as const;
@@ -73,7 +80,7 @@ function handToReviewers(services: TaskServices, writer: Session, id: string): v
   }
 }
 
-function startReviewer(services: TaskServices, writer: Session, drive: Drive, step: PipelineStep): Session {
+function startReviewer(services: AgentServices, writer: Session, drive: Drive, step: PipelineStep): Session {
   const { store } = services;
   const configuration = services.configurationOf(writer.workspace);
   const kitRoot = drive.kitRoot ?? undefined;
@@ -92,7 +99,7 @@ function startReviewer(services: TaskServices, writer: Session, drive: Drive, st
   return startAgent(store, writer, blueprint, record, own);
 }
 
-/** The one that saw an earlier attempt. Whatever it was still doing was about that attempt. */
+/** Sends the new work to the reviewer of an earlier attempt, and stops whatever it was still doing about that one. */
 function recallReviewer(store: Store, id: string, { agent_id: stepId }: PipelineStep): Session | undefined {
   const earlier = findTask(store, stepId);
   if (!earlier || findDrive(store, stepId)?.reviews !== id) return undefined;
@@ -106,7 +113,7 @@ function recallReviewer(store: Store, id: string, { agent_id: stepId }: Pipeline
   return reviewer;
 }
 
-/** For a writer whose reviewers have all ended. Only PASS lets its work count, and only the very work that was reviewed. */
+/** Judges a writer whose reviewers have all ended. Its work counts only with a PASS on exactly these files. */
 function concludeAudit(store: Store, record: TaskRecord, writer: Session): void {
   const { id, workspace, workSha } = record;
   const reviews = getDrive(store, id).steps.map((step) => getTask(store, step.agent_id));
@@ -125,7 +132,7 @@ function concludeAudit(store: Store, record: TaskRecord, writer: Session): void 
     );
 
   // The workspace may have changed during the review.
-  const merge = checkMerge(work, mergeWithWorkspace(work, dirname(store.file)));
+  const merge = checkMerge(work, mergeWithWorkspace(work, dirname(store.file)).conflicts);
   const own = record.checks.map((check) => (check.capability === merge.capability ? merge : check));
   setChecks(store, id, [...own, ...reviews.map(outcomeOf)]);
   finish(store, writer, TASK_JUDGE);
@@ -141,13 +148,26 @@ function outcomeOf({ id, role, status, summary, report }: TaskRecord): TaskCheck
   return { capability, status: 'failed', reason, detail: report };
 }
 
-/** Makes the tasks' records agree with what has become of their agents, whichever process or person brought that about. */
+/** Reopens each task whose agent has been given more to do, and closes each whose agent and reviewers have stopped. */
 export function advanceTasks(store: Store): void {
   if (wokenTasks(store).length + stalledTasks(store).length === 0) return;
   store.transaction(() => {
     for (const id of wokenTasks(store)) reopenTask(store, id);
     for (const id of stalledTasks(store)) settle(store, id);
   });
+}
+
+function wokenTasks(store: Store): string[] {
+  return tasksOfWorkingAgents(store).flatMap(({ id, status }) => (status === 'running' ? [] : id));
+}
+
+/** A reviewer comes before its writer, whose verdict depends on it. */
+function stalledTasks(store: Store): string[] {
+  const running = runningAgents(store);
+  if (running.length === 0) return [];
+  // A writer rests while its reviewers, who are its children, work.
+  const busy = new Set(tasksOfWorkingAgents(store).flatMap(({ sessionId, parentId }) => [sessionId, parentId]));
+  return running.flatMap(({ id, sessionId }) => (sessionId !== null && busy.has(sessionId) ? [] : id));
 }
 
 function settle(store: Store, id: string): void {

@@ -5,7 +5,7 @@ import { findSession } from '../../../sessions/session.ts';
 import { failed, type Caller, type Program } from '../../../tools/shell/program.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { isCargoInItsFolder } from '../checks/cargo.ts';
-import { commandsOf, filesOnDisk } from '../checks/commands.ts';
+import { commandsOf, filesIn } from '../checks/commands.ts';
 import { gatesOf } from '../gates.ts';
 import { getTask, type TaskRecord } from '../records.ts';
 import { hasCapability } from '../role.ts';
@@ -45,8 +45,7 @@ export function commandRule(store: Store, caller: Caller, command: HostCommand):
   const record = taskOf(store, caller);
   if (!record) return undefined;
   const { argv, cwd, stdin, variables, network } = command;
-  const checks =
-    getDrive(store, record.id).approved ?? commandsOf(record, filesOnDisk(record.workspace)).map(wordsOfCheck);
+  const checks = getDrive(store, record.id).approved ?? commandsOf(record, filesIn(record.workspace)).map(wordsOfCheck);
   const isCheck = checks.some((check) => isSameCheck(check, argv));
   if (!isCheck && !gatesOf(record).allowsCommand(argv)) throw new Refusal(`${commandLine(argv)} ${OUTSIDE_ROLE}`);
   const isInPlace = cwd === '' || isCargoInItsFolder(argv, cwd);

@@ -10,10 +10,10 @@ import { wordsOfCheck } from '../../../sessions/run-check.ts';
 import { getSession, limitedTo, titleOf, type Session } from '../../../sessions/session.ts';
 import { callerOf } from '../../../sessions/shells.ts';
 import { sendPrompt } from '../../../sessions/turns.ts';
-import type { Approval } from '../../../tools/shell/program.ts';
+import type { Approval, Caller } from '../../../tools/shell/program.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { checkRoomForChild, childId, inheritance } from '../../chat/offspring.ts';
-import { isWorking } from '../../chat/chat.ts';
+import { isWorking, type PeerServices } from '../../chat/chat.ts';
 import { gatesOf } from '../gates.ts';
 import { vetFoundKit } from '../kit.ts';
 import { assignSession, type TaskRecord } from '../records.ts';
@@ -21,11 +21,13 @@ import { mayWrite, type Role } from '../role.ts';
 import { Roles } from '../roles.ts';
 import { spawnableRole, spawnTask, type Spawned } from '../spawn.ts';
 import type { Task } from '../task.ts';
-import { approvalOfChecks, plannedCommands } from './admission.ts';
+import { approvalOfChecks, plannedCommands, type Asker } from './admission.ts';
 import { insertDrive, type NewDrive } from './drives.ts';
-import type { Requester, TaskServices } from './task-context.ts';
 
-interface Order {
+export type StartServices = Omit<PeerServices, 'sentPromptOf'>;
+export type AgentServices = Pick<PeerServices, 'store' | 'configurationOf' | 'workflowLedgerOf'>;
+
+export interface Order {
   task: Task;
   driver: TaskDriver;
   pipeline: boolean;
@@ -33,34 +35,35 @@ interface Order {
   kitRoot?: string | undefined;
   /** The person did not name the kit: it came with the workspace. */
   isKitFound?: boolean;
-  /** Only for an outside agent's bundle. */
+  /** An outside agent's bundle is written here. */
   bundleRoot?: string | undefined;
 }
 
 /** `isDriven` is false when an outside agent is to do the work, as was asked or for want of a model. */
 export type Started = Spawned & { isDriven: boolean };
 
-/** Enters a task in the records, and sets its agent going. All that can refuse it comes before the bundle is written. */
-export function startTask(requester: Requester, order: Order): Started | { approval: Approval } {
-  const { store, caller } = requester;
+/** Records a task and starts its agent. Every refusal comes before the bundle is written. */
+export function startTask(services: StartServices, asker: Asker, order: Order): Started | { approval: Approval } {
+  const { store } = services;
+  const { caller } = asker;
   const { task, pipeline, model, kitRoot, bundleRoot } = order;
-  const configuration = requester.configurationOf(caller.workspace);
+  const configuration = services.configurationOf(caller.workspace);
   const roles = new Roles(configuration, kitRoot);
   const terms = { task, role: spawnableRole(roles, task.role) };
   const used = [task.role, ...(pipeline ? terms.role.handoff : [])];
   const notes = kitRoot !== undefined && order.isKitFound ? vetFoundKit(roles, new Roles(configuration), used) : [];
   const isDriven = order.driver === 'session' && listCatalog(configuration).models.length > 0;
-  if (isDriven) checkDrivable(requester, roles, terms.role, order);
-  const commands = plannedCommands(requester, terms);
-  const approval = approvalOfChecks(requester, commands);
+  if (isDriven) checkDrivable(caller, roles, terms.role, order);
+  const commands = plannedCommands(store, caller, terms);
+  const approval = approvalOfChecks(store, configuration.settings, asker, commands);
   if (approval) return { approval };
 
   const options = { kitRoot, pipeline, creatorId: caller.sessionId };
   const started = (spawned: Spawned) => ({ ...spawned, warnings: [...notes, ...spawned.warnings], isDriven });
   if (!isDriven) return started(spawnTask(store, configuration, task, { ...options, bundleRoot }));
   return store.transaction(() => {
-    const parent = parentFor(requester, configuration, order);
-    const blueprint = agentFor(requester, parent, terms, model);
+    const parent = parentFor(services, caller, configuration, order);
+    const blueprint = agentFor(services, parent, terms, model);
     providerModel(configuration, blueprint.persona.model);
     const spawned = spawnTask(store, configuration, task, options);
     const agent = startAgent(store, parent, blueprint, spawned.record, {
@@ -71,12 +74,12 @@ export function startTask(requester: Requester, order: Order): Started | { appro
       approved: caller.origin === 'person' ? null : commands.map(wordsOfCheck),
     });
     appendNote(store, parent.id, { kind: 'notice', title: `Started the task ${spawned.record.id}` });
-    requester.engage(agent);
+    services.engage(agent);
     return started(spawned);
   });
 }
 
-function checkDrivable({ caller }: Requester, roles: Roles, role: Role, { task, pipeline }: Order): void {
+function checkDrivable(caller: Caller, roles: Roles, role: Role, { task, pipeline }: Order): void {
   if (!task.body.trim()) throw new Refusal('The task gives its agent nothing to do. Write it as text under [body].');
   if (caller.sessionId !== null && mayWrite(role) && !caller.grants.includes('edit_workspace'))
     throw new Refusal(`The role ${role.name} edits files, and this session may not. Choose one that only reads.`);
@@ -89,15 +92,20 @@ function checkDrivable({ caller }: Requester, roles: Roles, role: Role, { task, 
 }
 
 /** A person's task gets a session of its own to hand its work to. That one has the budget, and the changes to apply. */
-function parentFor(requester: Requester, configuration: Configuration, { task, model }: Order): Session {
-  const { store, caller } = requester;
+function parentFor(
+  services: Pick<PeerServices, 'store' | 'stateOf'>,
+  caller: Caller,
+  configuration: Configuration,
+  { task, model }: Order,
+): Session {
+  const { store } = services;
   if (caller.sessionId === null) {
     const title = titleOf(`Task: ${task.agentId ?? task.body}`);
     return createTopLevelSession(store, configuration, { profile: 'coder', model }, { title });
   }
   const session = limitedTo(getSession(store, caller.sessionId), caller.grants);
   // Another process may have cancelled it, and its script has not heard of that yet.
-  if (!isWorking(requester, session)) throw new Refusal('This session has been stopped.');
+  if (!isWorking(services, session)) throw new Refusal('This session has been stopped.');
   checkRoomForChild(store, session);
   return session;
 }
@@ -114,9 +122,9 @@ checked. If a check fails you may be told why: repair the cause, and give the wh
 
 type Blueprint = Omit<NewSession, 'title'>;
 
-/** Never `chat`, `task` or a program outside the sandbox: each could do for the agent what its gates forbid. */
+/** The agent never gets `chat`, `task` or a program outside the sandbox, since each could do what its gates forbid. */
 export function agentFor(
-  services: TaskServices,
+  services: AgentServices,
   parent: Session,
   terms: Pick<TaskRecord, 'task' | 'role'>,
   model?: string,
@@ -143,7 +151,7 @@ export function agentFor(
   return { ...session, persona: { ...persona, profile }, scope };
 }
 
-/** A child of `parent`, with its files staged over the parent's. */
+/** The agent is a child of `parent`, and its files are staged over the parent's. */
 export function startAgent(
   store: Store,
   parent: Session,

@@ -1,33 +1,35 @@
+import { existsSync } from 'node:fs';
+import { isClean, type TaskCheck } from '../../../../shared/task-checks.ts';
 import { isRequest } from '../../../../shared/needs.ts';
 import type { TaskStage, TaskSummary, TaskView } from '../../../../shared/tasks.ts';
 import { openNeeds } from '../../../core/approvals/needs.ts';
 import { sessionSpend } from '../../../core/budget/spend.ts';
 import { eventsBefore } from '../../../sessions/events.ts';
 import { EVENTS } from '../../../sessions/published.ts';
-import { getSession, titleOf, type Session } from '../../../sessions/session.ts';
+import { ancestorsOf, getSession, titleOf, type Session } from '../../../sessions/session.ts';
 import { textRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { changedFiles } from '../../../core/files/layers.ts';
 import { verdictOf } from '../checks/report-checks.ts';
+import { standingOfTask, type Standing } from '../passed-work.ts';
 import { getTask, type TaskRecord } from '../records.ts';
 import { hasCapability } from '../role.ts';
 import { childTaskIds, findDrive } from './drives.ts';
-import { agentOf, CANCELLED } from './ending.ts';
+import { agentOf, CANCELLED, isRevised } from './ending.ts';
 import { OUTSIDE_ROLE } from './program-gates.ts';
 
 const MAX_REFUSALS = 50;
 const UNWRITABLE = ' cannot be changed: ';
 
-export function taskSummary(store: Store, record: TaskRecord): TaskSummary {
-  const { id, task, role, summary, sessionId, attempts, startedAt, finishedAt } = record;
+export function taskSummary(store: Store, record: TaskRecord, standing = standingOfTask(store, record)): TaskSummary {
+  const { id, task, role, sessionId, attempts, startedAt, finishedAt } = record;
   const maxAttempts = findDrive(store, id)?.maxAttempts ?? 0;
   return {
     id,
     role: role.name,
     title: titleOf(task.body.trim().split('\n', 1).join()),
-    stage: stageOf(store, record),
+    ...outcomeOf(store, record, standing),
     parent: task.parentAgent,
-    summary: summary || null,
     verdict: (hasCapability(role, 'output::verdict') && verdictOf(record.report ?? '')) || null,
     agent: sessionId === null ? null : { sessionId, attempts, maxAttempts, spend: sessionSpend(store, sessionId) },
     startedAt,
@@ -36,27 +38,60 @@ export function taskSummary(store: Store, record: TaskRecord): TaskSummary {
 }
 
 export function taskView(store: Store, record: TaskRecord): TaskView {
-  const { prompt, checks, report, worktree } = record;
+  const { id, prompt, report, worktree, passed, status } = record;
   const agent = agentOf(store, record);
+  const standing = standingOfTask(store, record);
+  const { layerId } = standing;
+  const unverified = agent && changedFiles(store, agent.layerId).length > 0 ? agent.id : null;
+  const holder = agent && ancestorsOf(store, agent).find((above) => above.layerId === layerId);
+  const verified = layerId === undefined ? null : (holder?.id ?? passed?.rootId ?? null);
+  const isUnderWay = status === 'running';
+  const showsVerified = verified !== null && passed?.files.length && !(isUnderWay && unverified);
   return {
-    ...taskSummary(store, record),
+    ...taskSummary(store, record, standing),
     prompt,
-    checks,
+    isDriven: findDrive(store, id) !== undefined,
+    checks: isUnderWay && !isClean(record.checks) ? record.checks : standing.checks,
+    revision: isRevised(record) ? { failures: failuresOfRevision(store, record), changesId: unverified } : null,
+    again: isUnderWay ? null : wayToCheckAgain(record, standing, verified),
     report,
     worktree,
     refusals: agent ? refusalsOf(store, agent) : [],
-    children: childTaskIds(store, record).map((id) => taskSummary(store, getTask(store, id))),
-    changes: agent ? changesOf(store, record, agent) : null,
+    children: childTaskIds(store, record).map((child) => taskSummary(store, getTask(store, child))),
+    changes: showsVerified ? { id: verified, verified: true } : unverified ? { id: unverified, verified: false } : null,
   };
 }
 
-function stageOf(store: Store, record: TaskRecord): TaskStage {
+/** Work that has passed keeps its stage, whatever becomes of a later revision. */
+function outcomeOf(store: Store, record: TaskRecord, { verdict }: Standing): Pick<TaskSummary, 'stage' | 'summary'> {
   const { id, status, summary } = record;
-  if (status === 'done') return 'passed';
-  if (status === 'merged') return 'applied';
-  if (status === 'rejected') return 'discarded';
-  if (status === 'failed')
-    return summary === CANCELLED || findDrive(store, id)?.ending === 'cancelled' ? 'cancelled' : 'failed';
+  if (status === 'running') return { stage: stageWhileRunning(store, record), summary: null };
+  const isCancelled = summary === CANCELLED || findDrive(store, id)?.ending === 'cancelled';
+  if (!verdict) return { stage: isCancelled ? 'cancelled' : 'failed', summary };
+  if (!isRevised(record)) return verdict;
+  const later = isCancelled
+    ? 'A later revision was cancelled.'
+    : `A later revision failed, and does not count: ${summary}`;
+  return { ...verdict, summary: `${verdict.summary.replace(/\.?$/, '.')} ${later}` };
+}
+
+function failuresOfRevision(store: Store, { id, checks }: TaskRecord): TaskCheck[] {
+  return findDrive(store, id)?.ending === 'checks' ? checks.filter(({ status }) => status === 'failed') : [];
+}
+
+function wayToCheckAgain(
+  { worktree, sessionId }: TaskRecord,
+  { checks, verdict }: Standing,
+  changesId: string | null,
+): TaskView['again'] {
+  const isOutdated = checks.some(({ status }) => status === 'outdated');
+  if (changesId !== null) return isOutdated || !isClean(checks) ? { changesId } : null;
+  if (!isOutdated) return null;
+  if (worktree !== null) return existsSync(worktree) ? { worktree } : null;
+  return sessionId !== null && !verdict ? { sessionId } : null;
+}
+
+function stageWhileRunning(store: Store, record: TaskRecord): TaskStage {
   const agent = agentOf(store, record);
   if (!agent) return 'waiting';
   const asks = (sessionId: string) => sessionId === agent.id || getSession(store, sessionId).parentId === agent.id;
@@ -65,12 +100,6 @@ function stageOf(store: Store, record: TaskRecord): TaskStage {
   if (agent.state !== 'working') return 'auditing';
   const [last] = eventsBefore(store, agent.id, Number.MAX_SAFE_INTEGER, 1);
   return last?.kind === 'reply' && last.reply.toolCalls.length === 0 ? 'checking' : 'working';
-}
-
-function changesOf(store: Store, record: TaskRecord, { id, layerId, parentId }: Session): TaskView['changes'] {
-  if (changedFiles(store, layerId).length > 0) return { id, verified: false };
-  const isMerged = ['done', 'merged'].includes(record.status) && parentId !== null && record.files.length > 0;
-  return isMerged ? { id: parentId, verified: true } : null;
 }
 
 /** The shell adds the reason for a refused write to a script's errors, even where the script hid them. */

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { formatSpend } from '../../../../shared/format.ts';
 import type { TaskSummary, TaskView } from '../../../../shared/tasks.ts';
+import type { TaskCheck } from '../../../../shared/task-checks.ts';
+import { commandLine } from '../../../tools/real-shell/host-approval.ts';
 import type { Outcome, Step } from '../../../tools/shell/program.ts';
 import { jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -28,15 +30,16 @@ export function readWait(token: string): TaskWait {
 export function endOfWait(store: Store, { ids, start }: TaskWait): Outcome | undefined {
   const records = ids.map((id) => getTask(store, id));
   if (records.some(({ status }) => status === 'running')) return undefined;
-  const text = records.map((record) => `${taskText(taskView(store, record))}\n`).join('');
-  const exitCode = Math.max(...records.map((record) => exitCodeOf(store, record)));
+  const ended = records.map((record) => ({ record, view: taskView(store, record) }));
+  const text = ended.map(({ view }) => `${taskText(view)}\n`).join('');
+  const exitCode = Math.max(...ended.map(({ record, view }) => exitCodeOf(store, record, view)));
   return start
     ? { stdout: start.stdout, stderr: start.stderr + text, exitCode }
     : { stdout: text, stderr: '', exitCode };
 }
 
-function exitCodeOf(store: Store, { id, status }: TaskRecord): number {
-  if (status !== 'failed') return 0;
+function exitCodeOf(store: Store, { id, status }: TaskRecord, { stage }: TaskView): number {
+  if (status !== 'failed') return stage === 'failed' ? CHECK_FAILED_EXIT_CODE : 0;
   return findDrive(store, id)?.ending === 'checks' ? CHECK_FAILED_EXIT_CODE : 1;
 }
 
@@ -46,22 +49,32 @@ export function taskLine({ id, stage, role, title }: TaskSummary): string {
   return [id, stage, role, title].join('\t');
 }
 
+function checkLine({ capability, status, reason, detail }: TaskCheck): string {
+  return `  ${status.padEnd(7)} ${capability}: ${reason}${detail ? `\n${indented(detail)}` : ''}`;
+}
+
+function commandToCheckAgain(id: string, again: NonNullable<TaskView['again']>): string {
+  if ('changesId' in again) return `changes check ${again.changesId}`;
+  return 'worktree' in again
+    ? commandLine(['task', 'verify', id, again.worktree, '--again'])
+    : `chat resume ${again.sessionId}`;
+}
+
 export function taskText(task: TaskView): string {
-  const { id, stage, summary, agent, checks, refusals, children, report } = task;
+  const { id, stage, summary, agent, checks, revision, again, refusals, children, report } = task;
   return [
     `${id} ${stage}${summary ? `: ${summary}` : ''}`,
     agent &&
       `  ${agent.attempts} of ${agent.maxAttempts} attempts · ${formatSpend(agent.spend)} · session ${agent.sessionId}`,
-    ...checks.map(
-      ({ capability, status, reason, detail }) =>
-        `  ${status.padEnd(7)} ${capability}: ${reason}${detail ? `\n${indented(detail)}` : ''}`,
-    ),
+    ...checks.map(checkLine),
+    ...(revision?.failures.length ? ['  Its later revision:', ...revision.failures.map(checkLine)] : []),
     ...refusals.map((refusal) => `  refused ${refusal}`),
     ...children.map(
       (child) =>
         `  handed to ${child.id}, ${child.verdict ?? child.stage}${child.agent ? ` · ${formatSpend(child.agent.spend)}` : ''}`,
     ),
     report && `  Its report:\n${indented(report)}`,
+    again && `  To check again, at a terminal: quarterdeck ${commandToCheckAgain(id, again)}`,
   ]
     .filter(Boolean)
     .join('\n');

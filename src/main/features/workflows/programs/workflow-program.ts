@@ -6,6 +6,7 @@ import { describePreview, describeResult, describeRun, describeRuns } from '../.
 import { table } from '../../../../shared/table.ts';
 import { failed, printed, printedJson, type Caller, type Program, type Step } from '../../../tools/shell/program.ts';
 import { runWithArguments, wholeNumber } from '../../../tools/shell/program-arguments.ts';
+import { lookAt } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import {
   decide,
@@ -181,6 +182,13 @@ const RUNS_A_PAGE = 50;
 
 function addHistoryVerbs(workflow: Command, context: VerbContext): void {
   const { store, caller, finish } = context;
+  // Checks are judged by the last look at the folder. The command line has just looked.
+  const afterLook = (step: () => Step) =>
+    finish(
+      caller.sessionId === null
+        ? step()
+        : { outside: () => lookAt(store, caller.workspace).then(step), repeatable: true },
+    );
 
   workflow
     .command('runs')
@@ -191,10 +199,12 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
     .action(({ limit, offset, json }: { limit: number; offset: number; json?: boolean }) => {
       const found = listRuns(store, caller.workspace, limit + 1, offset);
       const runs = found.slice(0, limit);
-      const output = json
-        ? printedJson(runs.map(({ id }) => runRecord(store, id)))
-        : printed(describeRuns(runs) || (found.length + offset > 0 ? 'No runs in that range.' : 'No runs yet.'));
-      finish({ ...output, stderr: found.length > limit ? `Older runs: --offset ${offset + limit}\n` : '' });
+      const stderr = found.length > limit ? `Older runs: --offset ${offset + limit}\n` : '';
+      if (json) return afterLook(() => ({ ...printedJson(runs.map(({ id }) => runRecord(store, id))), stderr }));
+      finish({
+        ...printed(describeRuns(runs) || (found.length + offset > 0 ? 'No runs in that range.' : 'No runs yet.')),
+        stderr,
+      });
     });
 
   workflow
@@ -210,12 +220,12 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
         const leader = leaderIn(store, options.leader, runId);
         return finish(options.json ? printedJson(leader) : printed(describeResult(leader)));
       }
-      if (options.json) return finish(printedJson(runRecord(store, runId)));
-      finish(
-        printed(
+      afterLook(() => {
+        if (options.json) return printedJson(runRecord(store, runId));
+        return printed(
           options.markdown ? markdownReport(runRecord(store, runId)).trimEnd() : describeRun(runView(store, runId)),
-        ),
-      );
+        );
+      });
     });
 }
 

@@ -1,27 +1,20 @@
-import {
-  checksIn,
-  describeCheck,
-  explainWithheld,
-  withheldFrom,
-  worstOf,
-  type Check,
-  type RunChecks,
-} from '../../../../shared/checks.ts';
+import { checksIn, isOutdated, summarize, UNTESTED, type Check, type RunChecks } from '../../../../shared/checks.ts';
 import { Refusal } from '../../../../shared/errors.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { spellOutLines } from '../../../../shared/unseen.ts';
 import { closeNeed, closeSessionNeeds, openNeed, openNeeds } from '../../../core/approvals/needs.ts';
 import { answerTo, isAlwaysAllowed } from '../../../core/approvals/requests.ts';
-import { versionsOver, withOutputOf } from '../../../tools/real-shell/session-files.ts';
+import { withOutputOf } from '../../../tools/real-shell/session-files.ts';
 import { appendEvent, appendNote } from '../../../sessions/events.ts';
 import { endTurn } from '../../../sessions/finish.ts';
 import { storedHistory } from '../../../sessions/history.ts';
-import { approvalOfCheck, runCheck, type CheckRunner } from '../../../sessions/run-check.ts';
-import { viewOf, type Session } from '../../../sessions/session.ts';
+import { approvalOfCheck, keepResult, runCheck, standingOf, type CheckRunner } from '../../../sessions/run-check.ts';
+import { getSession, viewOf, type Session } from '../../../sessions/session.ts';
 import { abandonCalls, countStep, pendingInputs, takePrompts } from '../../../sessions/turns.ts';
 import type { Approval } from '../../../tools/shell/program.ts';
 import { numericIdRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { filesFingerprint, mergedWithFolder, resultOfLayer, withFingerprint } from '../../../core/files/fingerprint.ts';
 import { getLayer, holdView } from '../../../core/files/layers.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
 import { gistOfChecks } from '../planning/results.ts';
@@ -45,7 +38,10 @@ export function fellAtChecks(store: Store, session: Session): boolean {
   return checksIn(resultOf(store, getLeader(store, session.id))).some(({ outcome }) => outcome !== 'passed');
 }
 
-/** Null for a workflow that has no checks round, and while a run has neither checked nor changed anything. */
+/**
+ * The run's own verdict, by which it ends: only its own later changes outdate a check here. Null for a workflow that has no
+ * checks round, and while a run has neither checked nor changed anything.
+ */
 export function checksOfRun(store: Store, run: Run, workflow: Workflow): RunChecks | null {
   if (run.rehearsal || !workflow.rounds.some(({ type }) => type === 'checks')) return null;
   const { revision } = getLayer(store, run.layerId);
@@ -61,19 +57,29 @@ export function checksOfRun(store: Store, run: Run, workflow: Workflow): RunChec
   }
 
   const results = [...latest.values()];
-  if (results.length === 0) {
-    return revision === 0 ? null : { outcome: 'none', summary: 'No check was run: the changes are untested.', results };
-  }
-  const outcome = worstOf(results.map((check) => (check.stale ? 'not_run' : check.outcome)));
-  const heading = {
-    passed: 'The checks passed',
-    failed: 'The checks failed',
-    not_run: 'The work is not fully checked',
-  };
-  const details = results.map((check) => `"${check.command}" ${describeCheck(check)}`);
-  const withheld = withheldFrom(results);
-  const advice = withheld.length > 0 ? ` ${explainWithheld(withheld)}` : '';
-  return { outcome, summary: `${heading[outcome]}: ${details.join('; ')}.${advice}`, results };
+  if (results.length > 0) return summarize(results);
+  return revision === 0 ? null : { ...UNTESTED, results };
+}
+
+/** How a run's checks stand on its files as they would be applied now. */
+export function checksNow(store: Store, run: Run, workflow: Workflow): RunChecks | null {
+  const own = checksOfRun(store, run, workflow);
+  if (!own?.results.length) return own;
+  const { rootId } = getSession(store, run.managerId);
+  const now = resultOfLayer(store, run.workspace, run.layerId);
+  const results = own.results.map(({ leaderId, before, ...check }) => ({
+    ...standingOf(store, { rootId, source: leaderId }, { cwd: '', check }, now),
+    leaderId,
+    before,
+  }));
+  return summarize(results, now.conflicts);
+}
+
+/** The leaders of these checks whose own outcomes no longer hold. Earlier rounds are history, and are left as they were. */
+export function outdatedLeaders(store: Store, checks: RunChecks | null): Set<string> {
+  const holds = ({ leaderId, command, outcome }: RunChecks['results'][number]) =>
+    checksSoFar(store, leaderId).some((own) => own.command === command && own.outcome === outcome);
+  return new Set(checks?.results.flatMap((check) => (isOutdated(check) || !holds(check) ? check.leaderId : [])));
 }
 
 interface Order {
@@ -105,17 +111,23 @@ export async function nextCheckStep(runner: CheckRunner, session: Session, signa
     };
   }
 
-  const record = (check: Check) => () => {
-    keep(store, id, [...done, check]);
-    show(store, id, check);
-    countStep(store, id);
-  };
+  const record =
+    ({ value: check, fingerprint }: { value: Check; fingerprint: string | null }) =>
+    () => {
+      keepResult(store, { rootId: session.rootId, source: id, fingerprint }, { cwd: '', check });
+      keep(store, id, [...done, check]);
+      show(store, id, check);
+      countStep(store, id);
+    };
   try {
     const order = { command, network: settings.commands.allowsNetwork };
     return (await seekApproval(runner, session, order, signal)) ?? record(await run(runner, session, order, signal));
   } catch (error) {
     if (!(error instanceof Refusal) || signal.aborted) throw error;
-    return record({ command, outcome: 'not_run', exit_code: null, output: error.message });
+    return record({
+      value: { command, outcome: 'not_run', exit_code: null, output: error.message },
+      fingerprint: null,
+    });
   }
 }
 
@@ -163,19 +175,14 @@ function requestFor(store: Store, sessionId: string, { subject, detail }: Approv
   );
 }
 
-async function run(
-  runner: CheckRunner,
-  { workspace, layerId }: Session,
-  { command, network }: Order,
-  signal: AbortSignal,
-): Promise<Check> {
+function run(runner: CheckRunner, { workspace, layerId }: Session, { command, network }: Order, signal: AbortSignal) {
   const { store, settings } = runner;
   const timeoutMs = settings.commands.timeoutSeconds * 1000;
-  const site = { folder: workspace, staged: versionsOver(store, layerId), cwd: '', network, timeoutMs };
-  const { check } = await withOutputOf(store, layerId, (keys) =>
-    runCheck(runner, command, { ...site, ...keys }, signal),
-  );
-  return check;
+  const { staged } = mergedWithFolder(store, workspace, layerId);
+  const site = { folder: workspace, staged, cwd: '', network, timeoutMs };
+  const check = async () =>
+    (await withOutputOf(store, layerId, (keys) => runCheck(runner, command, { ...site, ...keys }, signal))).check;
+  return withFingerprint(store, [workspace], () => filesFingerprint(store, workspace, staged, layerId), check);
 }
 
 function keep(store: Store, leaderId: string, results: Check[]): void {

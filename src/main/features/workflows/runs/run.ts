@@ -11,7 +11,7 @@ import { appendNote } from '../../../sessions/events.ts';
 import type { Persona } from '../../../sessions/new-session.ts';
 import { SESSIONS } from '../../../sessions/published.ts';
 import { inform } from '../../../sessions/turns.ts';
-import { flagColumn, idRow, jsonColumn, numericIdRow } from '../../../platform/database/columns.ts';
+import { flagColumn, idRow, jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { workflowSchema } from '../format/workflow.ts';
 
@@ -93,6 +93,11 @@ export function runsIn(store: Store, workspace: string, limit: number, offset: n
   );
 }
 
+/** Newest first. */
+export function runsManagedBy(store: Store, managerId: string): Run[] {
+  return store.all(runRow, `${SELECT} WHERE manager_id = ? ORDER BY rowid DESC`, managerId);
+}
+
 export function latestRunOf(store: Store, managerId: string): Run | undefined {
   return store.get(
     runRow,
@@ -105,10 +110,6 @@ export function lastStartedRunId(store: Store, managerId: string): string | unde
   const sql =
     'SELECT id FROM runs WHERE manager_id = ? AND id IN (SELECT run_id FROM rounds) ORDER BY rowid DESC LIMIT 1';
   return store.get(idRow, sql, managerId);
-}
-
-export function layersOfRuns(store: Store, managerId: string): number[] {
-  return store.all(numericIdRow, 'SELECT layer_id AS id FROM runs WHERE manager_id = ?', managerId);
 }
 
 /** Runs that have not ended, or still wait for their synthesis. */

@@ -1,4 +1,4 @@
-import { worstOf } from '../../../../shared/checks.ts';
+import { worstOf, type RunChecks } from '../../../../shared/checks.ts';
 import { plural } from '../../../../shared/format.ts';
 import {
   isUnfinished,
@@ -21,7 +21,7 @@ import { filesStagedBy } from '../../../core/files/steps.ts';
 import { roundOf } from '../format/workflow.ts';
 import { allowanceOf } from './allowance.ts';
 import { checkpointOf, retryObstacle } from './checkpoints.ts';
-import { checksOfLeader, checksOfRun } from './checks.ts';
+import { checksNow, checksOfLeader, outdatedLeaders } from './checks.ts';
 import { recheckObstacle } from './controls.ts';
 import { snapshotOutline } from './crew.ts';
 import { synthesisIsUnpaid } from './ending.ts';
@@ -64,12 +64,11 @@ export function runView(store: Store, runId: string): RunView {
 
 function readRunView(store: Store, runId: string): RunView {
   const context = contextOf(store, runId);
-  const { run, snapshot } = context;
+  const { run, snapshot, checks } = context;
   const spends = runSpendBySession(store, runId);
   const leaders = leadersOf(store, runId).map((leader) =>
     leaderSummary(store, context, leader, spends.get(leader.id) ?? NO_SPEND),
   );
-  const checks = checksOfRun(store, run, snapshot.workflow);
   return {
     ...runSummary(store, run),
     hold: run.hold,
@@ -122,12 +121,18 @@ interface Context {
   current: Leader[];
   /** The sessions that wait for a person. */
   waiting: Set<string>;
+  checks: RunChecks | null;
+  outdated: Set<string>;
 }
 
 function contextOf(store: Store, runId: string): Context {
+  const [run, snapshot] = [getRun(store, runId), snapshotOf(store, runId)];
+  const checks = checksNow(store, run, snapshot.workflow);
   return {
-    run: getRun(store, runId),
-    snapshot: snapshotOf(store, runId),
+    run,
+    snapshot,
+    checks,
+    outdated: outdatedLeaders(store, checks),
     current: currentLeaders(store, runId),
     waiting: new Set(openNeeds(store).map(({ sessionId }) => sessionId)),
   };
@@ -135,7 +140,7 @@ function contextOf(store: Store, runId: string): Context {
 
 function leaderSummary(
   store: Store,
-  { run, snapshot, current, waiting }: Context,
+  { run, snapshot, current, waiting, outdated }: Context,
   leader: Leader,
   usage: Spend,
 ): LeaderSummary {
@@ -153,7 +158,8 @@ function leaderSummary(
     title,
     status,
     error,
-    gist: completed ? gist : null,
+    gist: completed ? gist && `${gist}${outdated.has(id) ? ', outdated' : ''}` : null,
+    isOutdated: outdated.has(id),
     type: roundOf(snapshot.workflow, roundId).type,
     position,
     profile,
@@ -216,7 +222,9 @@ function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
   const short = leaders.filter(fellShort).length;
   if (count('completed') === leaders.length) {
     const gist = leaders.length === 1 && leaders[0]?.type !== 'free' && leaders[0]?.gist;
-    const hasPassed = leaders.every(({ checks }) => checks === null || checks === 'passed');
+    const hasPassed = leaders.every(
+      ({ checks, isOutdated }) => checks === null || (checks === 'passed' && !isOutdated),
+    );
     return { status: hasPassed ? 'completed' : 'not_passed', note: gist || plural(leaders.length, 'leader') };
   }
   const note = [

@@ -23,4 +23,5 @@ export const checkResults = `
     'applied', json(iif(status = 'merged', files, '[]')),
     'verifications', json_array(json_object('fingerprints', json_array(), 'checks', json(checks))))
   WHERE status NOT IN ('running', 'failed') AND worktree IS NULL;
+  UPDATE tasks SET status = 'done' WHERE status IN ('merged', 'rejected');
 `;

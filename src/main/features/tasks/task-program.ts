@@ -1,34 +1,52 @@
 import { posix, resolve } from 'node:path';
 import { Option, type Command } from 'commander';
-import { Refusal } from '../../../../shared/errors.ts';
-import { taskDriverSchema, type TaskDriver } from '../../../../shared/tasks.ts';
-import { decodeText } from '../../../platform/config/text-file.ts';
-import { breakDeadlock } from '../../chat/mail/mail-wait.ts';
-import { getSession } from '../../../sessions/session.ts';
-import { runWithArguments } from '../../../tools/shell/program-arguments.ts';
-import { printed, printedJson, type Program, type ProgramCall, type Step } from '../../../tools/shell/program.ts';
-import { WORKSPACE_MOUNT } from '../../../core/files/view.ts';
-import { spawnOutput } from '../bundle.ts';
-import { parseTask } from '../format/task-file.ts';
-import { getTask, listTasks, type TaskRecord } from '../records.ts';
+import { Refusal } from '../../../shared/errors.ts';
+import { taskDriverSchema, type TaskDriver } from '../../../shared/tasks.ts';
+import { decodeText } from '../../platform/config/text-file.ts';
+import { breakDeadlock } from '../chat/mail/mail-wait.ts';
+import { runWithArguments } from '../../tools/shell/program-arguments.ts';
+import { printed, printedJson, type Program, type ProgramCall, type Step } from '../../tools/shell/program.ts';
+import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import {
-  concludeVerification,
+  agentsOf,
+  cancelOwnTask,
+  endOfWait,
+  lookAtTasks,
   manualOutcome,
-  pendingLines,
+  parseTask,
+  pendingTasks,
+  readWait,
   rolesOutcome,
   spawnedOutcome,
+  spawnOutput,
+  startTask,
+  taskLine,
+  tasksIn,
+  tasksToWaitFor,
+  taskText,
   unreadVariables,
-  verifiable,
-  verifyOutcome,
-} from '../outcomes.ts';
-import { stagedWork } from '../work.ts';
-import { approvalOfChecks, plannedCommands } from './admission.ts';
-import { findDrive } from './drives.ts';
-import { agentOf, cancelTask } from './ending.ts';
-import { startTask, type Started } from './start.ts';
-import { ownTask, taskIn, verifierOf, type Requester, type TaskContext, type TaskServices } from './task-context.ts';
-import { taskSummary, taskView } from './views.ts';
-import { endOfWait, readWait, taskLine, taskText, waitStep } from './wait.ts';
+  verifyStaged,
+  verifyWorktree,
+  viewTask,
+  waitStep,
+  type Asker,
+  type Started,
+  type TaskServices,
+  type VerifyOptions,
+} from './tasks.ts';
+
+/** One call of a verb, with what differs between the shell and the command line. */
+export interface TaskContext extends Asker {
+  services: TaskServices;
+  /** `-` is the standard input. */
+  readText(path: string): Promise<string>;
+  /** Resolves a path on this machine. Only a person may name one. */
+  realPath(path: string): string;
+  /** The command line sets these: the kit to use unless one is named, and where an outside agent's bundle goes. */
+  kitRoot?: string | undefined;
+  bundleRoot?: string;
+  finish(step: Step): void;
+}
 
 const SUMMARY =
   'Delegates work that must be verified. task drive FILE (or - for stdin) runs an agent of a role on a task.toml, on your ' +
@@ -66,17 +84,17 @@ export function taskPrograms(services: TaskServices): Program[] {
     name,
     summary,
     isUnlisted: name !== 'task',
-    // It starts agents, as chat does, and they read the workspace.
     readsInput: (argv) => argv.includes('-'),
+    // It starts agents, as chat does, and they read the workspace.
     isGrantedTo: ({ grants }) => grants.includes('chat') && grants.includes('read_workspace'),
     begin: (call) =>
       runWithArguments(name, call.argv, (program, finish) =>
-        addTaskVerbs(program, { ...services, ...call, ...filesOf(call), finish }),
+        addTaskVerbs(program, { ...call, ...filesOf(call), services, finish }),
       ),
     finishWait(token, caller) {
       const { store } = services;
       const wait = readWait(token);
-      for (const agent of wait.ids.flatMap((id) => agentOf(store, getTask(store, id)) ?? [])) services.engage(agent);
+      for (const { agent } of agentsOf(store, wait.ids)) services.engage(agent);
       return endOfWait(store, wait) ?? breakDeadlock(store, name, caller, wait.ids);
     },
   }));
@@ -139,10 +157,18 @@ async function start(context: TaskContext, path: string, options: Options, answe
   const kitRoot = kitRootOf(context, options);
   const bundleRoot = context.bundleRoot && (kitRoot ?? context.bundleRoot);
   const isKitFound = options.kitRoot === undefined;
-  const started = startTask(context, { task, driver, pipeline, model, kitRoot, isKitFound, bundleRoot });
+  const started = startTask(context.services, context, {
+    task,
+    driver,
+    pipeline,
+    model,
+    kitRoot,
+    isKitFound,
+    bundleRoot,
+  });
   if ('approval' in started) return started;
   const { sessionId, workspace } = context.caller;
-  const unread = sessionId === null ? unreadVariables(context.configurationOf(workspace).environment) : [];
+  const unread = sessionId === null ? unreadVariables(context.services.configurationOf(workspace).environment) : [];
   return answer(started, [...warnings, ...unread], options);
 }
 
@@ -161,59 +187,59 @@ function answerDrive(started: Started, warnings: string[], { driver, detach }: O
 const MAX_LISTED = 200;
 
 function addRecordVerbs(program: Command, context: TaskContext): void {
-  const { store, caller } = context;
+  const { caller, services } = context;
+  const { store } = services;
   const print = (value: unknown, text: string, { json }: { json?: boolean }) =>
-    context.finish(json ? printedJson(value) : printed(text));
+    json ? printedJson(value) : printed(text);
+  const afterLook = (step: () => Step) =>
+    context.finish({ outside: () => lookAtTasks(store, caller.workspace).then(step), repeatable: true });
 
   program
     .command('list-pending')
     .description('the tasks that are running, newest first')
     .option('--json', 'print JSON')
     .action((options: { json?: boolean }) => {
-      const records = listTasks(store, caller.workspace, { status: 'running' });
-      const tasks = records.map((record) => taskSummary(store, record));
-      print(tasks, pendingLines(records), options);
+      const { tasks, text } = pendingTasks(store, caller.workspace);
+      context.finish(print(tasks, text, options));
     });
 
   program
     .command('list')
     .description(`the latest ${MAX_LISTED} tasks: id, stage, role and body`)
     .option('--json', 'print JSON')
-    .action((options: { json?: boolean }) => {
-      const tasks = listTasks(store, caller.workspace, { limit: MAX_LISTED }).map((task) => taskSummary(store, task));
-      print(tasks, tasks.map(taskLine).join('\n') || '(no tasks)', options);
-    });
+    .action((options: { json?: boolean }) =>
+      afterLook(() => {
+        const tasks = tasksIn(store, caller.workspace, { limit: MAX_LISTED });
+        return print(tasks, tasks.map(taskLine).join('\n') || '(no tasks)', options);
+      }),
+    );
 
   program
     .command('show')
     .description("a task's stage, cost, checks and report")
     .argument('<id>')
     .option('--json', 'print JSON')
-    .action((id: string, options: { json?: boolean }) => {
-      const task = taskView(store, taskIn(store, caller.workspace, id));
-      print(task, taskText(task), options);
-    });
+    .action((id: string, options: { json?: boolean }) =>
+      afterLook(() => {
+        const task = viewTask(store, caller.workspace, id);
+        return print(task, taskText(task), options);
+      }),
+    );
 
   program
     .command('wait')
     .description('wait until driven tasks have ended, and show them; exits as drive does')
     .argument('<id...>')
     .action((given: string[]) => {
-      const ids = given.map((id) => ownTask(context, id).id);
-      const outside = ids.find((id) => !findDrive(store, id));
-      if (outside) throw new Refusal(`${outside} is left to an outside agent. Use "verify" when that has finished.`);
-      context.finish(waitStep({ ids }));
+      const ids = tasksToWaitFor(store, caller, given);
+      afterLook(() => waitStep({ ids }));
     });
 
   program
     .command('cancel')
-    .description('stop a task; its changes never count')
+    .description('stop a task; changes that have not passed do not count')
     .argument('<id>')
-    .action((given: string) => {
-      const { id } = ownTask(context, given);
-      cancelTask(store, id);
-      context.finish(printed(`cancelled ${id}`));
-    });
+    .action((id: string) => context.finish(printed(`cancelled ${cancelOwnTask(store, caller, id)}`)));
 
   program
     .command('roles')
@@ -221,14 +247,8 @@ function addRecordVerbs(program: Command, context: TaskContext): void {
     .option(...KIT_OPTION)
     .option('--json', 'print JSON')
     .action(({ json = false, ...options }: { kitRoot?: string; json?: boolean }) =>
-      context.finish(rolesOutcome(context.configurationOf(caller.workspace), kitRootOf(context, options), json)),
+      context.finish(rolesOutcome(services.configurationOf(caller.workspace), kitRootOf(context, options), json)),
     );
-}
-
-interface VerifyOptions {
-  report?: string;
-  base?: string;
-  again?: boolean;
 }
 
 function addVerifyVerb(program: Command, context: TaskContext): void {
@@ -246,44 +266,18 @@ function addVerifyVerb(program: Command, context: TaskContext): void {
     .option('--again', 'verify a task that has ended')
     .option(KIT_OPTION[0], "ignored: the task's record holds the role")
     .action((id: string, worktree: string, options: VerifyOptions) => {
+      const { report, again } = options;
+      const readReport = async () => (report === undefined ? null : context.readText(report));
       const outside = (signal: AbortSignal) =>
         sessionId !== null && ['.', WORKSPACE_MOUNT].includes(worktree.replace(/\/$/, ''))
-          ? verifyStaged(context, sessionId, ownTask(context, id), options, signal)
-          : verifyWorktree(context, id, context.realPath(worktree), realOptions(context, options), signal);
+          ? verifyStaged(context.services, context, { id, again, readReport }, signal)
+          : verifyWorktree(context.services, id, context.realPath(worktree), realOptions(context, options), signal);
       context.finish({ outside: async (signal) => outside(signal) });
     });
 }
 
 function realOptions(context: TaskContext, options: VerifyOptions): VerifyOptions {
-  const { AGENT_REPORT_PATH } = context.configurationOf(context.caller.workspace).environment;
+  const { AGENT_REPORT_PATH } = context.services.configurationOf(context.caller.workspace).environment;
   const report = options.report ?? AGENT_REPORT_PATH;
   return { ...options, report: report ? context.realPath(report) : undefined };
-}
-
-export function verifyWorktree(
-  requester: Requester,
-  id: string,
-  worktree: string,
-  options: VerifyOptions,
-  signal: AbortSignal,
-) {
-  return verifyOutcome(verifierOf(requester, getTask(requester.store, id).workspace), id, worktree, options, signal);
-}
-
-async function verifyStaged(
-  context: TaskContext,
-  sessionId: string,
-  record: TaskRecord,
-  { report, again }: VerifyOptions,
-  signal: AbortSignal,
-): Promise<Step> {
-  const { store } = context;
-  verifiable(record, again);
-  const approval = approvalOfChecks(context, plannedCommands(context, record));
-  if (approval) return { approval };
-
-  const text = report === undefined ? null : await context.readText(report);
-  const work = stagedWork(store, record.workspace, getSession(store, sessionId).layerId, text);
-  const verifier = verifierOf(context, record.workspace);
-  return concludeVerification(verifier, record, work, { worktree: WORKSPACE_MOUNT, again }, signal);
 }

@@ -1,0 +1,172 @@
+import { summarize, type Check, type Checks, type StandingCheck } from '../../../shared/checks.ts';
+import { Refusal } from '../../../shared/errors.ts';
+import { listFiles } from '../../../shared/format.ts';
+import { isAlwaysAllowed } from '../../core/approvals/requests.ts';
+import {
+  filesFingerprint,
+  lookAt,
+  mergedWithFolder,
+  resultOfLayer,
+  withFingerprint,
+} from '../../core/files/fingerprint.ts';
+import type { Store } from '../../platform/database/store.ts';
+import {
+  approvalOfCheck,
+  checksFrom,
+  disownChecks,
+  keepResult,
+  standingOf,
+  withCopyOfOutput,
+  type CheckRunner,
+  type RanCheck,
+  type RunCheck,
+} from '../../sessions/run-check.ts';
+import { findSession } from '../../sessions/session.ts';
+import { inform } from '../../sessions/turns.ts';
+import { commandLine } from '../../tools/real-shell/host-approval.ts';
+import { filesIn } from '../tasks/checks/commands.ts';
+import { recheckTask, tasksThatCount } from '../tasks/passed-work.ts';
+import { checksOfRun } from '../workflows/runs/checks.ts';
+import { runsManagedBy, snapshotOf } from '../workflows/runs/run.ts';
+import type { Owner } from './sets.ts';
+
+// The checks of a set of changes: those of its conversation's latest run, of its tasks, and those that the person named.
+
+type Wanted = RanCheck & { source: string } & Pick<StandingCheck, 'before'>;
+
+function sourcesOf(store: Store, { id, workspace, sessionId, rootId }: Owner) {
+  const runs = runsManagedBy(store, sessionId).toSorted(
+    (one, other) => Number(other.id === id) - Number(one.id === id),
+  );
+  const verdicts = runs.flatMap((run) => checksOfRun(store, run, snapshotOf(store, run.id).workflow) ?? []);
+  const ofRun = verdicts.find(({ results }) => results.length > 0) ?? verdicts[0];
+  const tasks = tasksThatCount(store, workspace, rootId).filter(
+    ({ creatorId }) => sessionId === rootId || creatorId === sessionId,
+  );
+  const from = (source: string): Wanted[] =>
+    checksFrom(store, rootId, source).map(({ cwd, check }) => ({ cwd, check, source, before: null }));
+  return {
+    ofRun,
+    tasks,
+    fromRun: (ofRun?.results ?? []).map(({ leaderId, before, ...check }): Wanted => ({
+      cwd: '',
+      check,
+      source: leaderId,
+      before,
+    })),
+    fromTasks: tasks.flatMap((task) => from(task.id)),
+    named: from(sessionId),
+  };
+}
+
+const keyOf = (command: string, cwd: string) => `${cwd}\0${command}`;
+
+/** How they stand on the set's files as they would be applied now, by the last look at the folder. Null if there are none. */
+export function checksOfSet(store: Store, owner: Owner): Checks | null {
+  const { ofRun, fromRun, fromTasks, named } = sourcesOf(store, owner);
+  const wanted = Map.groupBy([...fromRun, ...fromTasks, ...named], ({ check, cwd }) => keyOf(check.command, cwd));
+  if (wanted.size === 0) return ofRun ?? null;
+  const now = resultOfLayer(store, owner.workspace, owner.layerId);
+  const results = [...wanted.values()]
+    .flatMap((same) => same.slice(0, 1))
+    .map(({ source, before, ...ran }) => ({
+      ...standingOf(store, { rootId: owner.rootId, source }, ran, now),
+      before,
+    }));
+  return summarize(results, now.conflicts);
+}
+
+/** As `checksOfSet`, after a new look at the folder. */
+export async function currentChecksOf(store: Store, owner: Owner): Promise<Checks | null> {
+  await lookAt(store, owner.workspace);
+  return store.snapshot(() => checksOfSet(store, owner));
+}
+
+interface Request {
+  /** These replace the commands that the person named before. */
+  commands?: string[] | undefined;
+  /** The person has read these commands, and lets them run although they were never approved. */
+  allowed?: string[] | undefined;
+}
+
+/** Runs a set's checks on its files as they would be applied now. It calls no model, and stores nothing until all have ended. */
+export async function checkAgain(
+  runner: CheckRunner,
+  owner: Owner,
+  { commands, allowed = [] }: Request,
+  signal: AbortSignal,
+): Promise<void> {
+  const { store, settings } = runner;
+  const { id, workspace, layerId, sessionId, rootId } = owner;
+  const { fromRun, tasks, named } = sourcesOf(store, owner);
+  const own = commands ?? named.map(({ check }) => check.command);
+  const lines = [...new Set([...fromRun.map(({ check }) => check.command), ...own])];
+  if (lines.length + tasks.length === 0)
+    throw new Refusal(`${id} has no checks yet. To name one: quarterdeck changes check ${id} 'npm test'`);
+
+  const network = settings.commands.allowsNetwork;
+  for (const { command, exit_code } of fromRun.map(({ check }) => check)) {
+    if (exit_code !== null || [...own, ...allowed].includes(command)) continue;
+    if (approvalOfCheck(runner, { command, network }, (subject) => isAlwaysAllowed(store, sessionId, subject)))
+      throw new Refusal(
+        `A check was never allowed to run. To allow it, name it: quarterdeck ${commandLine(['changes', 'check', id, command])}`,
+      );
+  }
+  const { staged, conflicts } = mergedWithFolder(store, workspace, layerId);
+  if (conflicts[0] !== undefined) {
+    const settle = commandLine(['changes', 'resolve', id, conflicts[0]]);
+    throw new Refusal(
+      `Nothing was checked: the work conflicts with your folder in ${listFiles(conflicts)}. Settle that first, in Changes or with: quarterdeck ${settle}`,
+    );
+  }
+
+  const results: Check[] = [];
+  const checkAll = async (runOnce: RunCheck) => {
+    // A run and a task often name the same command.
+    const done = new Map<string, Awaited<ReturnType<RunCheck>>>();
+    const run: RunCheck = async (command, bounds) => {
+      const key = keyOf(command, bounds.cwd);
+      const result = done.get(key) ?? (await runOnce(command, bounds));
+      done.set(key, result);
+      return result;
+    };
+    const bounds = { cwd: '', network, timeoutMs: settings.commands.timeoutSeconds * 1000 };
+    for (const command of lines) results.push((await run(command, bounds)).check);
+    const keepers = [];
+    for (const task of tasks) keepers.push(await recheckTask(store, task, filesIn(workspace, staged), run));
+    return keepers;
+  };
+  const { value: keepers, fingerprint } = await withFingerprint(
+    store,
+    [workspace],
+    () => filesFingerprint(store, workspace, staged, layerId),
+    () => withCopyOfOutput(runner, { folder: workspace, staged, layerId }, signal, checkAll),
+  );
+
+  store.transaction(() => {
+    if (!findSession(store, sessionId)) throw new Refusal(`${id} was deleted while its checks ran.`);
+    if (commands) disownChecks(store, rootId, sessionId);
+    for (const check of results)
+      keepResult(
+        store,
+        { rootId, source: own.includes(check.command) ? sessionId : null, fingerprint },
+        { cwd: '', check },
+      );
+    for (const keep of keepers) keep(rootId, fingerprint);
+    tellAgent(store, owner);
+  });
+}
+
+/** The agent is not woken. It reads this at its next call, so that "fix the failing test" needs no more words. */
+function tellAgent(store: Store, owner: Owner): void {
+  const checks = checksOfSet(store, owner);
+  if (!checks) return;
+  const outputs = checks.results
+    .filter(({ outcome }) => outcome === 'failed')
+    .map(({ command, output }) => `$ ${command}\n${output}`.replaceAll(/^/gm, '> '));
+  const text = [
+    `The person ran the checks on the staged files, merged with their own. ${checks.summary}`,
+    ...outputs,
+  ].join('\n\n');
+  inform(store, owner.sessionId, text, { kind: 'notice', title: 'Checked again', detail: checks.summary });
+}

@@ -1,0 +1,91 @@
+import { useEffect, useState } from 'react';
+import type { Checks } from '../../shared/checks.ts';
+import { call } from '../engine/bridge.ts';
+import { useQuery } from '../engine/use-query.ts';
+import { CheckList } from '../results/check-list.tsx';
+import { Button } from '../ui/button.tsx';
+import { Notice } from '../ui/notice.tsx';
+import { attempt } from '../ui/toasts.tsx';
+import { useWorkspace } from '../workspaces/workspace-context.ts';
+
+/** Looks rest for this many times as long as the last one took, and at least `MIN_REST_MS`. */
+const REST_RATIO = 20;
+const MIN_REST_MS = 2000;
+
+export const CHECK_TONES = {
+  passed: 'done',
+  failed: 'failed',
+  not_run: 'attention',
+  outdated: 'attention',
+  none: 'attention',
+} as const;
+
+/**
+ * A view that shows checks has the engine look at the folder: when it opens, when the person comes back to the window, and
+ * now and then while it is visible. Returns false until the first look has ended.
+ */
+export function useFolderLooks(): boolean {
+  const workspace = useWorkspace().path;
+  const [lookedAt, setLookedAt] = useState<string>();
+  useEffect(() => {
+    const watching = new AbortController();
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    async function look() {
+      const began = performance.now();
+      // An engine that is restarting cannot answer, and the next look finds it again.
+      await call('checks.look', { workspace }).catch(() => {});
+      if (watching.signal.aborted) return;
+      setLookedAt(workspace);
+      clearTimeout(timer);
+      timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, (performance.now() - began) * REST_RATIO));
+    }
+    const lookIfVisible = () => void (document.hidden || look());
+    window.addEventListener('focus', lookIfVisible, watching);
+    document.addEventListener('visibilitychange', lookIfVisible, watching);
+    void look();
+    return () => {
+      watching.abort();
+      clearTimeout(timer);
+    };
+  }, [workspace]);
+  return lookedAt === workspace;
+}
+
+/** Runs the checks of a set of changes. `shown` are on the screen beside it, so pressing it allows them. */
+export function CheckAgain({ id, shown }: { id: string; shown?: Checks }) {
+  const { data } = useQuery('checks.view', { id });
+  const allowed = shown?.results.map(({ command }) => command);
+  return data?.isChecking ? (
+    <Button onClick={() => attempt(call('checks.stop', { id }))}>Stop checking</Button>
+  ) : (
+    <Button
+      title="Runs the checks on the files as they would be applied now."
+      onClick={() => attempt(call('checks.run', { id, allowed }))}
+    >
+      Check again
+    </Button>
+  );
+}
+
+/** How a set's checks stand, for whoever is about to apply it. `isPart` is for one step of several. */
+export function ChecksNotice({ id, isPart }: { id: string; isPart: boolean }) {
+  const hasLooked = useFolderLooks();
+  const { data } = useQuery('checks.view', hasLooked ? { id } : null);
+  if (!data?.checks) return null;
+  const { checks, isChecking } = data;
+  const { outcome, summary, results } = checks;
+  const unmet = results.filter((check) => !check.stale && check.outcome !== 'passed');
+  const canRun = outcome !== 'passed' && outcome !== 'none';
+  return (
+    <div role="status">
+      <Notice
+        tone={isChecking ? 'quiet' : CHECK_TONES[outcome]}
+        actions={canRun && <CheckAgain id={id} shown={checks} />}
+      >
+        {isChecking ? 'The checks are running in the sandbox…' : summary}
+        {isPart && <span className="muted"> They are about the whole result, not this step alone.</span>}
+        {!isChecking && unmet.length > 0 && <CheckList checks={unmet} open={false} />}
+      </Notice>
+    </div>
+  );
+}
