@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
@@ -48,6 +48,7 @@ describe('a conflict', () => {
     expect(await conflicts()).toEqual(listed);
     await resolve({ take });
     expect(await apply()).toBe(numbered({ ...CLEAN, ...lines }));
+    await expect(restore()).rejects.toThrow('nothing to restore');
   });
 
   test('is settled hunk by hunk, while the file moves under it', async () => {
@@ -134,6 +135,13 @@ describe('a conflict', () => {
     expect(snapshot(workspace)).toEqual({ ...mine, extra: '644 x\n', ...(take === 'theirs' && theirs) });
   });
 
+  test('with a file too large to read is listed beside the others', async () => {
+    const { run, workspace, conflicts } = await conflicted({ files: { log: 'x' } });
+    await run('echo agent > log');
+    truncateSync(join(workspace, 'log'), 65 * 1024 * 1024);
+    expect(await conflicts()).toEqual([expect.stringContaining('line 3'), expect.stringContaining('larger than')]);
+  });
+
   test('with a folder in the way can only be dropped', async () => {
     const { run, workspace, view, resolve, conflicts } = await openSet();
     await run('echo agent > b');
@@ -161,6 +169,42 @@ describe('a conflict', () => {
     expect(await conflicts()).toEqual(['a.txt: You changed line 6 too.']);
     await ask();
     expect(await apply()).toBe(numbered({ ...CLEAN, 2: 'agent', 3: 'both', 6: 'both' }));
+  });
+});
+
+describe('a settled file with several steps', () => {
+  async function twoSteps(options) {
+    const set = await openSet(options);
+    for (const script of ["sed -i '1s/.*/first/' a.txt", "sed -i '5s/.*/second/' a.txt"]) await set.run(script);
+    set.save({ 5: 'mine' });
+    const [first, second] = (await set.invoke('changes.view', { id: set.id })).steps;
+    const applyStep = async ({ id }) => {
+      expect((await set.invoke('changes.apply', { id })).conflicts).toEqual([]);
+      return readFileSync(join(set.workspace, 'a.txt'), 'utf8');
+    };
+    return { ...set, first, second, applyStep };
+  }
+
+  test("keeps the person's line when an earlier step is applied alone", async () => {
+    const { resolve, first, second, applyStep } = await twoSteps();
+    await resolve({ take: 'theirs' });
+    expect(await applyStep(first)).toBe(numbered({ 1: 'first', 5: 'mine' }));
+    expect(await applyStep(second)).toBe(numbered({ 1: 'first', 5: 'second' }));
+  });
+
+  test("keeps the person's line when the step that conflicted is discarded", async () => {
+    const { resolve, second, invoke, apply } = await twoSteps();
+    await resolve({ take: 'theirs' });
+    await invoke('changes.discard', { id: second.id });
+    expect(await apply()).toBe(numbered({ 1: 'first', 5: 'mine' }));
+  });
+
+  test("has the agent's answer in the step that conflicted", async () => {
+    const replies = [{ scripts: ["sed -i '5s/.*/both/' a.txt"] }, 'Done.'];
+    const { invoke, settled, id, second, applyStep } = await twoSteps({ respond: () => replies.shift() });
+    await invoke('changes.askAgent', { id: second.id, path: 'a.txt' });
+    await settled(id);
+    expect(await applyStep(second)).toBe(numbered({ 1: 'first', 5: 'both' }));
   });
 });
 

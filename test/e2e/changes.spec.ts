@@ -78,8 +78,8 @@ test('a person reviews staged changes, comments, meets a conflict, applies, undo
   });
 
   await test.step('a conflict says where, and changes nothing', async () => {
-    writeFiles(workspace, { 'notes.txt': 'ship on Sunday\n' });
     await button(page, 'Split diff').click();
+    writeFiles(workspace, { 'notes.txt': 'ship on Sunday\n' });
     await button(page, 'Apply all').click();
     await expect(page.getByRole('alert').filter({ hasText: 'conflict' })).toContainText(
       /1 conflict, so nothing was changed\.\s*notes\.txt.*line 1/,

@@ -1,4 +1,5 @@
-import { awaitsConsent, type ApplyOutcome, type ChangeSetSummary } from '../../shared/changes.ts';
+import { awaitsConsent, type ApplyOutcome, type ChangedFile, type ChangeSetSummary } from '../../shared/changes.ts';
+import type { Hunk } from '../../shared/conflicts.ts';
 import { plural } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
@@ -8,6 +9,7 @@ import type { Action } from '../palette/actions.ts';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { commentLabel, startComment } from './comments.tsx';
+import { useSettlingActions } from './conflict.tsx';
 import {
   FILTER_ID,
   focusOn,
@@ -52,6 +54,19 @@ export function apply(id: string, paths?: string[]): void {
   changeFolder(id, 'apply', (accepted) => call('changes.apply', { id, paths, seen, accepted }));
 }
 
+function hunkChoice(id: string, { path, stamp }: ChangedFile, hunk: Hunk) {
+  return { id, paths: [path], hunks: [hunk], seen: [[path, stamp] as [string, string]] };
+}
+
+export function applyHunk(id: string, file: ChangedFile, hunk: Hunk): void {
+  changeFolder(id, 'apply', (accepted) => call('changes.apply', { ...hunkChoice(id, file, hunk), accepted }));
+}
+
+/** It does not ask first, since Restore is one press away. */
+export function discardHunk(id: string, file: ChangedFile, hunk: Hunk): void {
+  attempt(call('changes.discard', hunkChoice(id, file, hunk)));
+}
+
 export function undo(id: string): void {
   changeFolder(id, 'undo', (accepted) => call('changes.undo', { id, accepted }));
 }
@@ -67,12 +82,18 @@ export function useChangeSets() {
 }
 
 export function describeSet({ kind, files, applied }: ChangeSetSummary): string {
-  return `${kind} · ${files === 0 && applied ? 'applied' : plural(files, 'file')}`;
+  return `${kind} · ${files > 0 ? plural(files, 'file') : applied ? 'applied' : 'discarded'}`;
 }
 
 function fileActions(id: string, path: string): Action[] {
-  const line = useReview.getState().cursorLine;
+  const { cursorLine: line, cursorHunk: at } = useReview.getState();
   return [
+    ...(at
+      ? [
+          { label: 'Apply this hunk', onSelect: () => applyHunk(id, at.file, at.hunk) },
+          { label: 'Discard this hunk', onSelect: () => discardHunk(id, at.file, at.hunk) },
+        ]
+      : []),
     ...(line ? [{ label: `${commentLabel(line)}…`, onSelect: () => startComment({ id, path }, line) }] : []),
     { label: 'Apply this file', detail: spellOut(path), onSelect: () => apply(id, [path]) },
     { label: 'Discard this file…', detail: spellOut(path), onSelect: () => askToDiscard(id, path) },
@@ -88,6 +109,7 @@ export function useChangeActions(): Action[] {
   const shownId = useRoute((place) => (place.view === 'changes' ? place.changesOf : null));
   const path = useReview(({ shownPath }) => shownPath[shownId ?? '']);
   const { data: shown } = useQuery('changes.view', shownId ? { id: shownId } : null);
+  const settling = useSettlingActions(shown, path);
   const others = sets
     .filter(({ id }) => id !== shownId)
     .map((set) => ({
@@ -103,6 +125,7 @@ export function useChangeActions(): Action[] {
   ];
   const otherSteps = steps.length > 1 ? steps.filter((step) => step.id !== id) : [];
   return [
+    ...settling,
     ...(files.length > 0 ? [...(path ? fileActions(id, path) : []), ...wholeSet] : []),
     ...(applied ? [{ label: 'Undo the last apply', onSelect: () => undo(id) }] : []),
     ...otherSteps.map((step) => ({

@@ -14,7 +14,7 @@ import { setFilter, setRefused, showPath, useReview, type Refused } from './revi
 const LISTED_CONFLICTS = 50;
 
 const REMEDIES = {
-  apply: 'Take your own edit back, or discard the staged one.',
+  apply: 'Open a file to settle its conflict.',
   undo: 'Take back what you edited since, then undo again.',
 };
 

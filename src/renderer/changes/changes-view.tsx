@@ -10,6 +10,7 @@ import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { apply, askToDiscard, describeSet, useChangeSets } from './change-actions.ts';
 import { ChangeNotices } from './change-notices.tsx';
+import { SettlingNotices } from './conflict.tsx';
 import { Review } from './review.tsx';
 import { noteListed } from './review-state.ts';
 import './changes.css';
@@ -83,6 +84,7 @@ export function ChangesView() {
       </header>
       <Failure message={listError ?? error} />
       {set && <ChangeNotices set={set} />}
+      {set && <SettlingNotices set={set} />}
       {hasFiles && <Review key={set.id} set={set} />}
       {isEmpty && <NothingStaged set={set} next={waiting.find((other) => other.id !== id)} />}
     </div>

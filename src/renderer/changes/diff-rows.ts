@@ -1,4 +1,5 @@
 import type { DiffSide } from '../../shared/changes.ts';
+import type { Hunk } from '../../shared/conflicts.ts';
 import type { Line, Pair } from './compare-lines.ts';
 
 const CONTEXT_LINES = 3;
@@ -47,6 +48,19 @@ export function diffRows(pairs: Pair[], layout: Layout, isUnfolded: (line: numbe
     if (run.kind === 'changed') return rowsOfChange(run.pairs, layout);
     return run.kind === 'shown' ? run.pairs.map(rowOf) : foldOf(run.pairs);
   });
+}
+
+/** For each changed pair, the run of changes that it is in. */
+export function hunksByPair(pairs: Pair[]): Map<Pair, Hunk> {
+  const hunks = new Map<Pair, Hunk>();
+  let [before, after] = [0, 0];
+  let hunk: Hunk | undefined;
+  for (const pair of pairs) {
+    hunk = pair.isChanged ? (hunk ?? { beforeStart: before, beforeEnd: 0, afterStart: after, afterEnd: 0 }) : undefined;
+    [before, after] = [pair.before?.number ?? before, pair.after?.number ?? after];
+    if (hunk) hunks.set(pair, Object.assign(hunk, { beforeEnd: before, afterEnd: after }));
+  }
+  return hunks;
 }
 
 /** The lines that opening a fold shows: some at each of its ends. */

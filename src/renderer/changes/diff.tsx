@@ -3,12 +3,16 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState, type CSSProperti
 import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
 import type { DiffSide, FileDiff } from '../../shared/changes.ts';
 import type { ReviewComment } from '../../shared/comments.ts';
+import type { Hunk } from '../../shared/conflicts.ts';
 import { plural } from '../../shared/format.ts';
+import { Button } from '../ui/button.tsx';
+import { deliberate } from '../ui/deliberate.ts';
 import { indexAfterKey } from '../ui/keys.ts';
+import { applyHunk, discardHunk } from './change-actions.ts';
 import { Code } from './code.tsx';
 import { CommentCard, CommentForm, commentLabel, isSameLine, startComment, useComments } from './comments.tsx';
 import { compareLines, type Line, type Pair } from './compare-lines.ts';
-import { diffRows, lineAt, linesToUnfold, nextChange, type DiffRow } from './diff-rows.ts';
+import { diffRows, hunksByPair, lineAt, linesToUnfold, nextChange, type DiffRow } from './diff-rows.ts';
 import type { Colours } from './highlight-worker.ts';
 import { CURSOR_ID, DIFF_ID, focusOn, hasFocus, PANE_ID, useReview } from './review-state.ts';
 import { useColours } from './use-colours.ts';
@@ -16,7 +20,9 @@ import './diff.css';
 
 const SIDES: DiffSide[] = ['before', 'after'];
 
-export function Diff({ id, file: { path, status, kind, before, after } }: { id: string; file: FileDiff }) {
+/** `isWhole` is false for one step's diff, whose lines are not those that are staged. */
+export function Diff({ id, file, isWhole }: { id: string; file: FileDiff; isWhole: boolean }) {
+  const { path, status, kind, before, after } = file;
   // A new or a deleted file has nothing to put on one side.
   const layout = useReview((review) => (status === 'modified' ? review.layout : 'unified'));
   const showsWholeFile = useReview((review) => review.showsWholeFile);
@@ -27,6 +33,12 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
     () => diffRows(pairs, layout, (line) => showsWholeFile || unfolded.has(line) || commented.has(line)),
     [pairs, layout, showsWholeFile, unfolded, commented],
   );
+  const hunks = useMemo(() => {
+    const all = hunksByPair(isWhole && status === 'modified' && kind === 'text' ? pairs : []);
+    // A single hunk is the file, which has buttons of its own.
+    return new Set(all.values()).size > 1 ? all : undefined;
+  }, [pairs, isWhole, status, kind]);
+  const hunkAt = (row: DiffRow | undefined) => (row?.kind === 'lines' ? hunks?.get(row.pair) : undefined);
   const colours = { before: useColours(path, before), after: useColours(path, after) };
   const [cursorKey, setCursorKey] = useState<string>();
   const [cursorSide, setCursorSide] = useState<DiffSide>('after');
@@ -40,6 +52,11 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
     useReview.setState({ cursorLine });
     return () => useReview.setState({ cursorLine: null });
   }, [cursorLine]);
+  const cursorHunk = hunkAt(rows[cursor]);
+  useEffect(() => {
+    useReview.setState({ cursorHunk: cursorHunk && { file, hunk: cursorHunk } });
+    return () => useReview.setState({ cursorHunk: undefined });
+  }, [file, cursorHunk]);
   // The pane holds the keyboard between one file's diff and the next.
   useLayoutEffect(() => {
     if (hasFocus(PANE_ID)) focusOn(DIFF_ID);
@@ -70,6 +87,8 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
       setCursorKey(rows[index]?.key);
       list.current?.scrollIntoView({ index, align: jumps ? 'center' : undefined });
     } else if (key === 'Enter' || key === 'c') activate(row, cursorLine?.side ?? cursorSide);
+    else if ((key === 'A' || key === 'D') && event.shiftKey && cursorHunk && !event.repeat)
+      (key === 'A' ? applyHunk : discardHunk)(id, file, cursorHunk);
     else if (key === 'ArrowLeft' || key === 'ArrowRight') setCursorSide(key === 'ArrowLeft' ? 'before' : 'after');
     else return;
     event.preventDefault();
@@ -112,6 +131,21 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
     );
   }
 
+  function hunkButtons(hunk: Hunk | undefined) {
+    return (
+      hunk && (
+        <div className="row diff-hunk" role="gridcell">
+          <Button tabIndex={-1} title="Shift+D" {...deliberate(() => discardHunk(id, file, hunk))}>
+            Discard hunk
+          </Button>
+          <Button tabIndex={-1} title="Shift+A" {...deliberate(() => applyHunk(id, file, hunk))}>
+            Apply hunk
+          </Button>
+        </div>
+      )
+    );
+  }
+
   if (rows.length === 0) return null;
   return (
     <>
@@ -129,6 +163,7 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
           itemContent={(index, row) => (
             <div className="diff-row" role="row" aria-rowindex={index + 1}>
               {cellsOf(row, index === cursor)}
+              {hunkButtons(hunkAt(row))}
             </div>
           )}
           onKeyDown={onKeyDown}
@@ -138,7 +173,9 @@ export function Diff({ id, file: { path, status, kind, before, after } }: { id: 
         <CommentForm file={{ id, path }} draft={draft} />
       ) : (
         <p className="clip muted diff-hint">
-          Click a line’s number, or press C, to comment. N and P go to a change, [ and ] to a file.
+          {hunks
+            ? 'C comments on a line. N and P go to a hunk, Shift+A applies it and Shift+D discards it.'
+            : 'Click a line’s number, or press C, to comment. N and P go to a change, [ and ] to a file.'}
         </p>
       )}
     </>

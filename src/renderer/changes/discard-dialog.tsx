@@ -19,13 +19,12 @@ export function DiscardDialog({ id, path }: { id: string; path?: string }) {
   return (
     <Dialog
       title={path ? `Discard the change to ${spellOut(path)}?` : 'Discard all of these changes?'}
-      description="This cannot be undone."
+      description="You can restore it afterwards, from this page."
       onClose={closeOverlay}
     >
       <DialogForm action="Discard" dismissal="Keep" look="danger" onSubmit={discard} onClose={closeOverlay}>
         <p>
-          What was staged{!path && ` in ${plural(seen.length, 'file')}`} is thrown away. Your own files stay as they
-          are.
+          What was staged{!path && ` in ${plural(seen.length, 'file')}`} is set aside. Your own files stay as they are.
         </p>
       </DialogForm>
     </Dialog>

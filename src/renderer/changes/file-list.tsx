@@ -62,7 +62,7 @@ interface Props {
 
 export function FileList({ id, files, index, namesAuthors }: Props) {
   const list = useRef<VirtuosoHandle>(null);
-  const conflicts = useReview(({ refused }) => refused[id]?.conflicts);
+  const conflicts = useReview((review) => review.conflicts[id]);
   useEffect(() => list.current?.scrollIntoView({ index }), [index]);
   useEffect(() => {
     if (hasFocus(VIEW_ID) || document.activeElement === document.body) focusOn(FILES_ID);

@@ -1,5 +1,6 @@
 import { create } from 'zustand';
 import type { ChangedFile, Conflict, Seen } from '../../shared/changes.ts';
+import type { Hunk } from '../../shared/conflicts.ts';
 import type { Line } from './compare-lines.ts';
 import type { Layout } from './diff-rows.ts';
 
@@ -18,10 +19,12 @@ interface ReviewState {
   layout: Layout;
   showsWholeFile: boolean;
   cursorLine: Line | null;
+  cursorHunk?: { file: ChangedFile; hunk: Hunk };
   /** These go by the id of the change set. */
   filter: Record<string, string | undefined>;
   shownPath: Record<string, string | undefined>;
   refused: Record<string, Refused | undefined>;
+  conflicts: Record<string, Conflict[] | undefined>;
 }
 
 export const useReview = create<ReviewState>(() => ({
@@ -31,6 +34,7 @@ export const useReview = create<ReviewState>(() => ({
   filter: {},
   shownPath: {},
   refused: {},
+  conflicts: {},
 }));
 
 export function toggleLayout(): void {
@@ -53,6 +57,15 @@ export function setFilter(id: string, text: string): void {
 
 export function setRefused(id: string, refusal: Refused | undefined): void {
   useReview.setState(({ refused }) => ({ refused: { ...refused, [id]: refusal } }));
+}
+
+/** A refused apply stops being shown once one of its conflicts has been settled. */
+export function setConflicts(id: string, now: Conflict[]): void {
+  const { conflicts, refused } = useReview.getState();
+  const paths = new Set(now.map(({ path }) => path));
+  if (refused[id]?.action === 'apply' && refused[id].conflicts.some(({ path }) => !paths.has(path)))
+    setRefused(id, undefined);
+  useReview.setState({ conflicts: { ...conflicts, [id]: now } });
 }
 
 interface Shown {

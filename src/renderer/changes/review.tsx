@@ -11,6 +11,7 @@ import { hasCommandKey } from '../ui/shortcut.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { apply, askToDiscard } from './change-actions.ts';
 import { CommentsBar } from './comments.tsx';
+import { ConflictPane, useConflict } from './conflict.tsx';
 import { Diff } from './diff.tsx';
 import { FileList, LineCounts } from './file-list.tsx';
 import { fileNotes, powerOf } from './file-notes.ts';
@@ -49,7 +50,7 @@ export function Review({ set }: { set: ChangeSet }) {
   useEffect(() => showPath(id, file?.path), [id, file?.path, chosenPath]);
 
   function onKeyDown(event: KeyboardEvent) {
-    if (!file || event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement) return;
+    if (!file || (event.target instanceof Element && event.target.closest('input, textarea, .merge-editor'))) return;
     const neighbour = { ']': files[index + 1], '[': files[index - 1] }[event.key];
     if (neighbour) showPath(id, neighbour.path);
     else if (event.key === 'Delete') askToDiscard(id, file.path);
@@ -97,7 +98,7 @@ export function Review({ set }: { set: ChangeSet }) {
           {file && <FileList id={id} files={files} index={index} namesAuthors={namesAuthors} />}
         </div>
         {file ? (
-          <FilePane id={id} file={file} />
+          <FilePane id={id} file={file} isWhole={set.partOf === null} />
         ) : (
           <p className="empty muted">No path, status or author matches the filter.</p>
         )}
@@ -106,7 +107,10 @@ export function Review({ set }: { set: ChangeSet }) {
   );
 }
 
-function FilePane({ id, file: { path, status } }: { id: string; file: ChangedFile }) {
+function FilePane({ id, file: { path, status }, isWhole }: { id: string; file: ChangedFile; isWhole: boolean }) {
+  const conflict = useConflict(id, path);
+  const [diffedPath, setDiffedPath] = useState<string>();
+  const isSettling = conflict && diffedPath !== path;
   const { data: file, error } = useQuery('changes.file', { id, path });
   const isSplit = useReview(({ layout }) => layout === 'split');
   const showsWholeFile = useReview((review) => review.showsWholeFile);
@@ -120,17 +124,37 @@ function FilePane({ id, file: { path, status } }: { id: string; file: ChangedFil
           <bdi>{spellOut(path)}</bdi>
         </h2>
         <span className="grow">{status !== 'modified' && <span className="pill">{status}</span>}</span>
-        <IconButton icon={UnfoldVertical} label="Whole file" aria-pressed={showsWholeFile} onClick={toggleWholeFile} />
-        <IconButton icon={Columns2} label="Split diff" aria-pressed={isSplit} onClick={toggleLayout} />
+        {conflict && (
+          <Button look="ghost" onClick={() => setDiffedPath(isSettling ? path : undefined)}>
+            {isSettling ? 'Show the diff' : 'Show the conflict'}
+          </Button>
+        )}
+        {!isSettling && (
+          <>
+            <IconButton
+              icon={UnfoldVertical}
+              label="Whole file"
+              aria-pressed={showsWholeFile}
+              onClick={toggleWholeFile}
+            />
+            <IconButton icon={Columns2} label="Split diff" aria-pressed={isSplit} onClick={toggleLayout} />
+          </>
+        )}
         <Button look="ghost" onClick={() => askToDiscard(id, path)}>
           Discard file
         </Button>
-        <Button {...deliberate(() => apply(id, [path]))}>Apply file</Button>
+        <Button disabled={conflict !== null} {...deliberate(() => apply(id, [path]))}>
+          Apply file
+        </Button>
       </div>
       <Failure message={error} />
       {power && <Notice tone="attention">{power}</Notice>}
-      {notes.length > 0 && <Notice tone="quiet">{notes.join(' ')}</Notice>}
-      {file && <Diff key={path} id={id} file={file} />}
+      {notes.length > 0 && !isSettling && <Notice tone="quiet">{notes.join(' ')}</Notice>}
+      {isSettling ? (
+        <ConflictPane key={path} id={id} conflict={conflict} />
+      ) : (
+        file && <Diff key={path} id={id} file={file} isWhole={isWhole} />
+      )}
     </section>
   );
 }

@@ -20,6 +20,10 @@ const WATCHERS = {
       diskReaders.delete(refresh);
     };
   },
+  both(refresh: () => void, follower: Follower): () => void {
+    const stops = [WATCHERS.store(refresh, follower), WATCHERS.disk(refresh)];
+    return () => stops.forEach((stop) => stop());
+  },
   nothing: () => () => {},
 };
 

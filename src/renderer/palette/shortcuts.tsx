@@ -50,6 +50,8 @@ const IN_VIEWS: Record<string, Row[]> = {
     ['Filter', '/'],
     ['Apply the file', withCommandKey('Enter')],
     ['Discard the file', 'Delete'],
+    ['Apply the hunk', 'Shift+A'],
+    ['Discard the hunk', 'Shift+D'],
   ],
   Inbox: [
     ['Next or previous thread', 'J, K'],

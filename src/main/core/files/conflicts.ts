@@ -2,6 +2,7 @@ import type { Conflict } from '../../../shared/changes.ts';
 import { textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { planWrite } from './apply/plan.ts';
+import { FileRefusal } from './file-error.ts';
 import { realFolderOf } from './layer-tree.ts';
 import { changedEntry, changedFiles, versionRow, type Entry, type StagedLayer } from './layers.ts';
 import { splitLines } from './lines.ts';
@@ -18,7 +19,14 @@ export function conflictsOf(
   staged = changedFiles(store, layerId).map((path) => stagedFile(store, layerId, path)),
 ): Conflict[] {
   const files = new Map(staged.map((file) => [file.path, file]));
-  return planWrite(realFolderOf(store, workspace), { files, mayRemove: () => true, folders: new Map() }).conflicts;
+  try {
+    return planWrite(realFolderOf(store, workspace), { files, mayRemove: () => true, folders: new Map() }).conflicts;
+  } catch (error) {
+    if (!(error instanceof FileRefusal)) throw error;
+    // A file that cannot be read must not hide the others.
+    if (staged.length > 1) return staged.flatMap((file) => conflictsOf({ store, workspace, layerId }, [file]));
+    return staged.map(({ path }) => ({ path, reason: error.message }));
+  }
 }
 
 /** Undefined where the conflict is about the file as a whole. Two new files are merged as if from an empty one. */

@@ -14,7 +14,11 @@ import { CONFLICT, mergeVersions } from './three-way.ts';
 const MAX_RESTORABLE_DISCARDS = 50;
 
 const COLUMNS = 'changed, kind, mode, content, base_kind, base_mode, base_content, authors, branch';
-const IS_FILE = "NOT is_left AND (kind != 'directory' OR base_kind != 'directory')";
+/** Of an entry joined to its discard. A conflict whose result has been applied cannot be reopened. */
+const IS_RESTORABLE = `NOT is_left AND (kind != 'directory' OR base_kind != 'directory') AND NOT (is_settling AND EXISTS (
+  SELECT 1 FROM applies JOIN applied_entries AS applied ON apply_id = applies.id
+  WHERE applies.layer_id = discards.layer_id AND applies.at > discards.at AND applied.path = discarded_entries.path))`;
+const RESTORABLE = `discards JOIN discarded_entries ON discard_id = discards.id WHERE layer_id = :layerId AND ${IS_RESTORABLE}`;
 
 const discardRow = z.object({ files: z.number(), isSettling: flagColumn, at: z.number() });
 const fileRow = z.object({ id: z.number(), isSettling: flagColumn, path: z.string() });
@@ -44,17 +48,14 @@ export function watchDiscard({ store, layerId }: StagedLayer, files: string[], i
 function forgetSpent(store: Store, layerId: number): void {
   store.run(
     `DELETE FROM discards WHERE layer_id = :layerId AND id NOT IN (
-       SELECT id FROM discards WHERE layer_id = :layerId
-         AND EXISTS (SELECT 1 FROM discarded_entries WHERE discard_id = id AND ${IS_FILE})
-       ORDER BY id DESC LIMIT ${MAX_RESTORABLE_DISCARDS})`,
+       SELECT DISTINCT id FROM ${RESTORABLE} ORDER BY id DESC LIMIT ${MAX_RESTORABLE_DISCARDS})`,
     { layerId },
   );
 }
 
 export function lastDiscard(store: Store, layerId: number): Discard | null {
-  const sql = `SELECT (SELECT count(*) FROM discarded_entries WHERE discard_id = id AND ${IS_FILE}) AS files,
-    is_settling AS isSettling, at FROM discards WHERE layer_id = ? ORDER BY id DESC LIMIT 1`;
-  return store.get(discardRow, sql, layerId) ?? null;
+  const sql = `SELECT count(*) AS files, is_settling AS isSettling, at FROM ${RESTORABLE} GROUP BY id ORDER BY id DESC LIMIT 1`;
+  return store.get(discardRow, sql, { layerId }) ?? null;
 }
 
 /** Unlike `restage`, it keeps what the session knew of the files, so that a rewrite from memory cannot undo this. */
@@ -77,11 +78,10 @@ export function restoreDiscard(
   overwrite: boolean,
 ): { files: string[]; collisions: string[] } {
   const { store, layerId } = layer;
-  const sql = `SELECT id, is_settling AS isSettling, path FROM discards JOIN discarded_entries ON discard_id = id
-    WHERE layer_id = ? AND ${IS_FILE} ORDER BY id DESC, path`;
+  const sql = `SELECT id, is_settling AS isSettling, path FROM ${RESTORABLE} ORDER BY id DESC, path`;
   const wanted = new Set(paths ?? ['']);
   const found = store
-    .all(fileRow, sql, layerId)
+    .all(fileRow, sql, { layerId })
     .filter(({ path }) => [path, ...foldersAbove(path), ''].some((name) => wanted.has(name)));
   const id = found[0]?.id;
   if (id === undefined)

@@ -26,6 +26,8 @@ import {
   withClashesSettled,
 } from '../../core/files/conflicts.ts';
 import { replaceEntries, watchDiscard } from '../../core/files/discards.ts';
+import { statsOf } from '../../core/files/folder-history.ts';
+import { foldersOf } from '../../core/files/restage.ts';
 import { diskStamp } from '../../core/files/follow.ts';
 import { realFolderOf } from '../../core/files/layer-tree.ts';
 import { changedFiles, getLayer, putEntry, stackOf, type Entry } from '../../core/files/layers.ts';
@@ -58,14 +60,16 @@ export function conflictLister(store: Store): (owner: Owner, paths?: string[]) =
   let last: { key: string; conflicts: Conflict[] } | undefined;
   return (owner, paths) => {
     if (obstacleOf(store, owner)) return [];
-    const stamps = changedFiles(store, owner.layerId).map((path) => diskStamp(owner.workspace, path));
+    const staged = changedFiles(store, owner.layerId);
+    const stamps = staged.map((path) => diskStamp(owner.workspace, path));
+    const folders = foldersOf(staged).map((path) => statsOf(owner.workspace, path)?.isDirectory());
     const writes = stackOf(store, owner.layerId).map((id) => getLayer(store, id).writes);
-    const key = JSON.stringify([owner.layerId, writes, stamps]);
+    const key = JSON.stringify([owner.layerId, writes, stamps, folders]);
     if (last?.key !== key || stamps.includes(undefined)) last = { key, conflicts: conflictsOf({ store, ...owner }) };
     if (last.conflicts.length === 0) return [];
     // A step is applied together with those that it builds on.
     const steps = owner.step === null ? undefined : stepsThrough(stagedSteps({ store, ...owner }), owner.step);
-    const files = steps ? steps.flatMap((step) => step.files) : changedFiles(store, owner.layerId);
+    const files = steps ? steps.flatMap((step) => step.files) : staged;
     const chosen = new Set(selectAmong(files, paths));
     return last.conflicts.filter(({ path }) => chosen.has(path));
   };
