@@ -1,10 +1,13 @@
 // What other features may join their own tables to. Each is a subquery, so it cannot be written to, and SQLite plans it as
 // it would the table. This file imports nothing, so a feature of any layer may use it.
 
-/** Where each session belongs and how it stands. `tree_paused` and `archived` are set on the top-level session. */
+/**
+ * Where each session belongs and how it stands. `tree_paused` and `archived` are set on the top-level session. `cut_at` is
+ * set on the copy that a rewind keeps, until it leaves the archive. What it has from before that time, its original has too.
+ */
 export const SESSIONS = `(
   SELECT id, workspace, root_id, parent_id, leader_id, run_id, task_id, layer_id, tmp_layer_id, ledger_id, name, title,
-    rehearsal, state, tree_paused, archived, turn, context_tokens, created_at, ended_at
+    rehearsal, state, tree_paused, archived, turn, context_tokens, created_at, ended_at, iif(archived, cut_at, NULL) AS cut_at
   FROM sessions)`;
 
 /** Those with an open turn, found without reading the others. */

@@ -68,7 +68,7 @@ const OWNERS = `(
   SELECT id, 'session' AS kind, coalesce(nullif(title, ''), id) AS title, id AS sessionId, root_id AS rootId, workspace,
     layer_id AS layerId, NULL AS step, created_at, state = 'working' OR ${worksOver('sessions.layer_id')} OR EXISTS (
       SELECT 1 FROM runs WHERE manager_id = sessions.id AND status != 'awaiting_review' AND (${RUN_IS_LIVE})) AS isLive,
-    parent_id IS NULL OR (leader_id IS NULL AND task_id IS NULL AND state != 'working') AS isListed
+    iif(parent_id IS NULL, cut_at IS NULL, leader_id IS NULL AND task_id IS NULL AND state != 'working') AS isListed
   FROM ${SESSIONS} AS sessions
   UNION ALL
   SELECT runs.id, 'run', workflow || coalesce(' · ' || (SELECT substr(group_concat(value, ' · '), 1, 100) FROM json_each(args)), ''),
