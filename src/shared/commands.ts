@@ -217,6 +217,8 @@ export const engineCommands = {
   'sessions.create': action(inWorkspace.extend(sessionChoices)).gives<{ sessionId: string }>(),
   /** The id of the session that a person means by an id or a name. */
   'sessions.find': query(inWorkspace.extend({ reference: z.string() })).gives<string>(),
+  /** The conversation to continue, and the person's latest messages, newest first. */
+  'sessions.recent': query(inWorkspace).gives<{ latest: string | null; messages: string[] }>(),
   /** Cheaper than the view, as it reads no settings. */
   'sessions.status': query(session).gives<SessionStatus>(),
   'sessions.view': query(session).gives<SessionView>(),

@@ -57,3 +57,8 @@ export function listFiles(files: string[]): string {
   const more = files.length - MAX_NAMED_FILES;
   return files.slice(0, MAX_NAMED_FILES).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
+
+/** As one word of a command that a person will paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

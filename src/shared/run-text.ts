@@ -1,4 +1,4 @@
-import { formatNumber, formatTokens, formatUsd, plural } from './format.ts';
+import { formatNumber, formatTokens, formatUsd, plural, shellWord } from './format.ts';
 import {
   describePrices,
   formatRunSpend,
@@ -89,6 +89,11 @@ export function describeResult({ result, status, error }: LeaderView): string {
 /** How headings and notifications name it. */
 export function labelOf({ workflow, rehearsal }: Pick<RunSummary, 'workflow' | 'rehearsal'>): string {
   return rehearsal ? `${workflow} (rehearsal)` : workflow;
+}
+
+export function workflowLine(verb: string, name: string, args: Record<string, string>): string {
+  const options = Object.entries(args).flatMap(([key, value]) => ['--arg', `${key}=${value}`]);
+  return ['quarterdeck', 'workflow', verb, name, ...options].map(shellWord).join(' ');
 }
 
 export function roundLabel({ roundId, pass }: { roundId: string; pass: number }): string {

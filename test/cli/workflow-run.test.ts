@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { atTerminal, listedRuns, quarterdeck } from '../support/command-line.ts';
 import { attach, gate, makeWorld } from '../support/deck.ts';
 import { makeRepository } from '../support/folders.ts';
-import { handIn, isAdmiral, items, leaderRequests, team } from '../support/team.ts';
+import { handIn, isAdmiral, items, team } from '../support/team.ts';
 import { fanOut, workflowFiles } from '../support/workflow-files.ts';
 
 const fanWorld = (rounds, settings) =>
@@ -69,17 +69,6 @@ test('without a terminal, a run is refused', async () => {
     stderr: expect.stringContaining('no terminal'),
   });
   expect(await listedRuns(world)).toEqual([]);
-});
-
-test('print mode can explain a workflow, and cannot start a leader', async () => {
-  const manager = ({ last }) =>
-    last.role === 'user' ? { scripts: ['workflow explain fan; workflow run fan'] } : last.text;
-  const world = await fanWorld({ manager });
-  const { code, stdout } = await quarterdeck(world, '-p', 'Run fan.', '--agent', 'admiral');
-  expect(stdout).toMatch(/Round 2: work[^]*Nothing was started/);
-  expect(code).toBe(0);
-  expect(await listedRuns(world)).toEqual([]);
-  expect(leaderRequests(world.server)).toEqual([]);
 });
 
 test('with --hold the person decides each checkpoint, and no stops the run', async () => {

@@ -8,6 +8,7 @@ import { lastReplyText, latestEventId, retriesAfter } from '../sessions/events.t
 import { finishIfSettled } from '../sessions/finish.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { configureSession, createTopLevelSession } from '../sessions/new-session.ts';
+import { recentTalk } from '../sessions/recent.ts';
 import { setArchived } from '../sessions/removal.ts';
 import {
   acceptsInput,
@@ -55,6 +56,7 @@ export function sessionHandlers(
     'sessions.transcript': (input) => transcriptPage(store, services.drafts, input),
     'sessions.find': ({ workspace, reference }) =>
       sessionFor({ store, caller: personCaller(workspace, 'chat') }, reference).id,
+    'sessions.recent': ({ workspace }) => recentTalk(store, workspace),
     'sessions.answers': ({ sessionIds }) => answersOf(services.peers, sessionIds, 'person') ?? null,
 
     'sessions.status'({ sessionId }) {

@@ -4,7 +4,6 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option, type ParseOptionsResult } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
-import { effortSchema, type Effort } from '../../../shared/models.ts';
 import { MAX_SLUG_CHARACTERS } from '../../../shared/sessions.ts';
 import { packageRoot } from '../../platform/config/package-root.ts';
 import { closest } from '../../platform/config/suggest.ts';
@@ -12,12 +11,13 @@ import { VERSION } from '../../platform/config/version.ts';
 import { workspacePath } from '../../engine/workspaces.ts';
 import { addTextCommand, wholeNumber } from '../../tools/shell/program-arguments.ts';
 import { addChangesCommand } from './changes.ts';
-import { chatCommand } from './chat.ts';
+import { addSessionOptions, chatCommand, type SessionOptions } from './chat.ts';
+import { addCommentVerbs } from './comments.ts';
 import { withEngine } from './invocation.ts';
 import { mailCommand } from './mail.ts';
 import { addCacheCommand, addStorageCommand, checkSandbox, doctorCommand, setupCommand } from './maintenance.ts';
 import { allowedCommand, answerNeed, listNeeds } from './needs.ts';
-import { printCommand } from './print.ts';
+import { FROM_INPUT, printCommand } from './print.ts';
 import { addSearchCommand, addSpendCommand } from './reports.ts';
 import { resumeCommand } from './resume.ts';
 import { shellCommand } from './shell.ts';
@@ -25,16 +25,14 @@ import { taskCommand } from './task.ts';
 import { workflowCommand } from './workflow.ts';
 import { addMovedCommand, trustCommand } from './workspace.ts';
 
-interface RootOptions {
+interface RootOptions extends SessionOptions {
   C: string;
   print?: string;
-  agent?: string;
-  model?: string;
-  effort?: Effort;
+  session?: string;
 }
 
 export function commandLine(): Command {
-  const root = new Command('quarterdeck')
+  const root = new Root('quarterdeck')
     .description('A control room for teams of coding agents. With no command, it opens the window.')
     .version(VERSION)
     .exitOverride()
@@ -42,38 +40,39 @@ export function commandLine(): Command {
     .option('-C <dir>', 'the workspace', '.')
     .option(
       '-p, --print <prompt>',
-      'run one headless turn and print the reply; it can never start a workflow',
+      'run one turn and print the reply; piped input is added to the prompt, or is it',
       notBlank,
     )
-    .option('--agent <profile>', 'the profile for -p')
-    .option('--model <id>', 'the model for -p')
-    .addOption(new Option('--effort <level>', 'the reasoning effort for -p').choices(effortSchema.options));
+    .addOption(new Option('--session <id>', 'for -p: go on with the session of this id or name').conflicts('continue'));
+  addSessionOptions(root, 'for -p: ');
   const folder = () => root.opts<RootOptions>().C;
 
   root.hook('preAction', (_, command) => {
-    const { print, agent, model, effort } = root.opts<RootOptions>();
+    const { print, agent, model, effort, session, continue: continues } = root.opts<RootOptions>();
     if (print === undefined && (agent ?? model ?? effort))
-      root.error('error: --agent, --model and --effort go with -p');
+      root.error('error: --agent, --model and --effort go with -p, or after "chat"');
+    if (print === undefined && (session ?? continues))
+      root.error(`error: that goes with -p. For a conversation: quarterdeck chat ${session ?? '--continue'}`);
     if (print !== undefined && command !== root) root.error(`error: -p does not go with ${command.name()}`);
   });
 
-  root.action((dir: string | undefined, { print, agent, model, effort }: RootOptions) => {
+  root.action((dir: string | undefined, { print, agent, model, effort, ...which }: RootOptions) => {
     const workspace = resolve(folder(), dir ?? '.');
     if (dir !== undefined && !existsSync(workspace))
       root.error(`error: '${dir}' is neither a command nor a folder. ${adviceOn(root, dir)}`);
     if (root.args.length > 1) root.error(`error: too many arguments: ${root.args.join(' ')}. See --help.`);
     if (print === undefined) return openWindow(workspacePath(workspace));
-    return withEngine(workspace, 'refuse', (invocation) =>
-      printCommand(invocation, print, { profile: agent, model, effort }),
+    return withEngine(workspace, 'queue', (invocation) =>
+      printCommand(invocation, print, which, { profile: agent, model, effort }),
     );
   });
 
   const addProgram = (name: string, description: string, mode: typeof chatCommand) =>
     addRelay(root, name)
       .description(description)
-      .action((argv: string[]) => withEngine(folder(), 'queue', (invocation) => mode(invocation, argv)));
+      .action((argv: string[]) => withEngine(folder(), 'queue', (invocation) => mode(invocation, argv, commandLine)));
   addProgram('workflow', 'list, check, explain, rehearse, run and steer workflows', workflowCommand);
-  addProgram('chat', 'list, read, start, message and manage sessions', chatCommand);
+  addProgram('chat', 'talk to an agent here; its verbs list, read, message and manage sessions', chatCommand);
   addProgram('task', 'spawn, drive, verify and list tasks; kei-spawn is the same', taskCommand);
   const mail = addRelay(root, 'mail')
     .description('send, list, show and ack mail; fleet-mail is the same')
@@ -89,6 +88,8 @@ export function commandLine(): Command {
     );
 
   addChangesCommand(root, folder);
+  for (const changes of root.commands.filter((command) => command.name() === 'changes'))
+    addCommentVerbs(changes, folder);
 
   root
     .command('resume')
@@ -180,6 +181,25 @@ function sessionName(text: string): string {
 function notBlank(text: string): string {
   if (!text.trim()) throw new InvalidArgumentError('It must not be blank.');
   return text;
+}
+
+/** Lets options stand between `-p` and its prompt, as in `-p --continue PROMPT`, and lets piped input take the prompt's place. */
+class Root extends Command {
+  override parseOptions(argv: string[]): ParseOptionsResult {
+    let printAt: number | undefined;
+    let at = 0;
+    for (let word; (word = argv[at]) !== undefined;) {
+      const flag = word.replace(/=.*/s, '');
+      const option = this.options.find(({ short, long }) => flag === short || flag === long);
+      if (!option) break;
+      const takesNext = option.required && flag === word;
+      if (takesNext && option.short === '-p') printAt = at++;
+      else at += takesNext ? 2 : 1;
+    }
+    if (printAt === undefined || at > argv.length) return super.parseOptions(argv);
+    const prompt = ['-p', argv[at] ?? FROM_INPUT];
+    return super.parseOptions([...argv.slice(0, at).toSpliced(printAt, 1), ...prompt, ...argv.slice(at + 1)]);
+  }
 }
 
 /** Leaves its words as they were typed, `--` included, for a program that reads them itself. Only `-C DIR` is taken out. */

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { codeOf } from '../../../shared/errors.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import type { SessionEvent } from '../../../shared/sessions.ts';
@@ -8,7 +9,6 @@ import { workspacePath } from '../../engine/workspaces.ts';
 import { printProgress } from './terminal.ts';
 
 export const INTERRUPTED_EXIT_CODE = 130;
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** The engine as a person reaches it. */
 export type Door = Omit<Engine, 'services'>;
@@ -18,6 +18,24 @@ export interface Invocation {
   workspace: string;
   /** Aborts on Ctrl-C, or when the terminal closes. */
   signal: AbortSignal;
+  /** The session whose replies are printed as they come, so that nothing else need print them. */
+  shownId?: string;
+  /** Under a slash command: the conversation goes on in this session, with this text at its prompt. */
+  handOver?: (sessionId: string, draft?: string) => void;
+}
+
+const enclosing = new AsyncLocalStorage<Invocation>();
+
+/** Each `withEngine` inside `work` uses this invocation, and leaves the engine open. */
+export function within<Result>(invocation: Invocation, work: () => Result): Result {
+  return enclosing.run(invocation, work);
+}
+
+let onInterrupt: (() => void) | undefined;
+
+/** From here on Ctrl-C calls `listener`, and does not end the command. */
+export function takeInterrupts(listener: () => void): void {
+  onInterrupt = listener;
 }
 
 /** Runs one command on an engine that drives only what the command adopts, and sets the exit code that it returns. */
@@ -27,10 +45,13 @@ export async function withEngine(
   command: (invocation: Invocation) => Promise<number>,
   { offersMove = true } = {},
 ): Promise<void> {
+  const outer = enclosing.getStore();
+  if (outer) return command(outer).then(() => undefined);
   const workspace = workspacePath(folder);
   const engine = openEngine({ environment: process.env, drives: 'adopted', reviews });
   const interruption = new AbortController();
-  for (const name of STOP_SIGNALS) process.on(name, () => interruption.abort());
+  process.on('SIGINT', () => (onInterrupt ? onInterrupt() : interruption.abort()));
+  for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
   try {
     const move = await engine.invoke('workspaces.findMove', { workspace });
     if (move && offersMove) {

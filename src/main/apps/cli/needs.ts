@@ -14,7 +14,8 @@ import { ask, hasTerminal, isInSeat, isYes, printAnswer, printProgress, whyNoTer
 export async function listNeeds({ engine, workspace }: Invocation, json: boolean): Promise<number> {
   const needs = (await engine.invoke('needs.list', {})).filter((need) => need.workspace === workspace);
   const lines = needs.map(
-    ({ id, kind, title, detail }) => `${id}  ${kind}  ${title}\n${detail.replaceAll(/^/gm, '    ')}`,
+    (need) =>
+      `${need.id}  ${need.kind}  ${need.title}\n${`${need.detail}\n${howToAnswer(need)}`.replaceAll(/^/gm, '    ')}`,
   );
   printAnswer(json, needs, lines.join('\n') || 'Nothing needs you.');
   return 0;
@@ -40,8 +41,9 @@ export async function allowedCommand(
 
 /** Only a question. An approval, like a review, takes the window or a terminal's prompt. */
 export async function answerNeed({ engine }: Invocation, needId: number, text: string): Promise<number> {
+  const need = engine.read('needs.list', {}).find(({ id }) => id === needId);
   await engine.invoke('needs.answer', { needId, text });
-  printProgress('Answered. If nothing is driving that session, "quarterdeck resume" does.');
+  printProgress(`Answered. If nothing is driving that session: quarterdeck chat resume ${need?.rootId}`);
   return 0;
 }
 
@@ -91,12 +93,27 @@ async function present(invocation: Invocation, need: Need): Promise<void> {
   if (!isOpen()) return;
   printProgress(`${need.title}\n${need.detail.replaceAll(/^/gm, '  ')}`);
   if (hasTerminal()) await askRequest(invocation, need, isOpen);
-  if (isOpen()) printProgress(howToAnswer(need));
+  if (isOpen()) printProgress(`This ${need.kind} waits in Needs you. ${howToAnswer(need)}`);
 }
 
-function howToAnswer({ id, kind }: Need): string {
-  const command = kind === 'question' ? `"quarterdeck answer ${id} TEXT"` : '"quarterdeck resume" at a terminal';
-  return `This ${kind} waits in Needs you. Answer it in the window, or with ${command}.`;
+export function howToAnswer({ id, kind, rootId, runId }: Need): string {
+  const resumeRun = `at a terminal: quarterdeck workflow resume ${runId}`;
+  const resumeSession = `quarterdeck chat resume ${rootId}`;
+  return {
+    question: `To answer it: quarterdeck answer ${id} TEXT`,
+    approval: `To decide it, at a terminal: ${resumeSession}`,
+    session_budget: `To raise the budget, at a terminal: ${resumeSession}`,
+    model: `To go on: ${resumeSession}\nTo go on with another model: quarterdeck resume --switch-to MODEL`,
+    review: `To review it, ${resumeRun}`,
+    checkpoint: `To decide it, ${resumeRun}`,
+    run_budget: `To raise the limits, ${resumeRun}`,
+  }[kind];
+}
+
+/** For a tree that is paused, or needs the person. */
+export function howToGoOn(engine: Door, rootId: string): string {
+  const needs = engine.read('needs.list', {}).filter((need) => need.rootId === rootId);
+  return [...new Set(needs.map(howToAnswer))].join('\n') || `To go on: quarterdeck chat resume ${rootId}`;
 }
 
 async function askRequest(invocation: Invocation, need: Need, isOpen: () => boolean): Promise<void> {
@@ -152,7 +169,7 @@ function printRetries(engine: Door, rootId: string): () => void {
 /** Says why, if the tree has paused on its model. */
 export function printModelPause(engine: Door, rootId: string): void {
   const need = engine.read('needs.list', {}).find((open) => open.kind === 'model' && open.rootId === rootId);
-  if (need) printProgress(`Paused. ${need.detail}\nTo go on: quarterdeck resume [--switch-to MODEL]`);
+  if (need) printProgress(`Paused. ${need.detail}\n${howToAnswer(need)}`);
 }
 
 const HOW_TO_ALLOW = '"quarterdeck allowed --real-shell" allows it.';
@@ -188,7 +205,9 @@ async function askForConsent({ engine, workspace, signal }: Invocation): Promise
   if (consent.shell.kind === 'real') return true;
   if (!canConsent(consent)) throw new Refusal(`Nothing was allowed. ${describeShell(consent.shell)}`);
   if (isInSeat())
-    throw new Refusal(`Nothing was allowed: ${whyNoTerminal()}. Do it in the window or at your own terminal.`);
+    throw new Refusal(
+      `Nothing was allowed: ${whyNoTerminal()}. Do it in the window, or at your own terminal: quarterdeck allowed --real-shell`,
+    );
   await printTerms(engine, workspace);
   // In a script, the command is itself the person's word. No agent's shell or sandbox can reach it.
   const allow = !hasTerminal() || (await askYesOrNo(signal)) === true;

@@ -1,7 +1,7 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { isRequest } from '../../../shared/needs.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
-import { untilSettled } from './needs.ts';
+import { howToAnswer, untilSettled } from './needs.ts';
 import { followTasks } from './task.ts';
 import { printProgress, printResult } from './terminal.ts';
 import { followRun } from './workflow.ts';
@@ -26,7 +26,9 @@ export async function resumeCommand(invocation: Invocation, switchTo?: string): 
 
   const needs = (await engine.invoke('needs.list', {})).filter((need) => need.workspace === workspace);
   for (const need of needs) {
-    printProgress(`Needs you: ${need.title}${need.runId ? ` (${need.runId})` : ''}. ${need.detail}`);
+    printProgress(
+      `Needs you: ${need.title}${need.runId ? ` (${need.runId})` : ''}. ${need.detail}\n${howToAnswer(need)}`,
+    );
   }
   // Never a task's own 2, which here would read as wrong usage.
   return needs.some(isRequest) || exitCodes.some((code) => code !== 0) ? 1 : 0;
@@ -35,7 +37,8 @@ export async function resumeCommand(invocation: Invocation, switchTo?: string): 
 async function switchModels({ engine, workspace }: Invocation, model: string): Promise<void> {
   const needs = await engine.invoke('needs.list', {});
   const waiting = needs.filter((need) => need.kind === 'model' && need.workspace === workspace);
-  if (waiting.length === 0) throw new Refusal('Nothing here has paused on its model. Resume without --switch-to.');
+  if (waiting.length === 0)
+    throw new Refusal('Nothing here has paused on its model. To go on as it is: quarterdeck resume');
   for (const { id: needId, rootId } of waiting) {
     engine.driver.adopt(rootId);
     await engine.invoke('needs.switchModel', { needId, model });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { fstatSync } from 'node:fs';
+import { fstatSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { createInterface, type Interface } from 'node:readline';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
@@ -15,8 +15,25 @@ import { MAX_FILE_BYTES } from '../../core/files/limits.ts';
 /** Long enough for the terminal to hand over what it holds. */
 const HANDOVER_MS = 15;
 
+/** What keeps the bottom of the terminal while a conversation is open. Output goes above it, and questions through it. */
+export interface Screen {
+  print(write: () => void): void;
+  ask(question: string, signal: AbortSignal): Promise<string | undefined>;
+}
+
+let screen: Screen | undefined;
+
+export function useScreen(used: Screen | undefined): void {
+  screen = used;
+}
+
+function write(stream: NodeJS.WriteStream, text: string): void {
+  if (screen) screen.print(() => stream.write(text));
+  else stream.write(text);
+}
+
 export function printResult(text: string): void {
-  process.stdout.write(`${inert(text)}\n`);
+  write(process.stdout, `${inert(text)}\n`);
 }
 
 /** The value with `--json`, and otherwise the text. */
@@ -24,14 +41,14 @@ export function printAnswer(json: boolean | undefined, value: unknown, text: str
   printResult(json ? JSON.stringify(value, null, 2) : text);
 }
 
-export function printProgress(text: string): void {
-  process.stderr.write(`${inert(text)}\n`);
+export function printProgress(text: string, style = (plain: string) => plain): void {
+  write(process.stderr, `${style(inert(text))}\n`);
 }
 
 /** Gives its exit code. */
 export function printOutcome({ stdout, stderr, exitCode }: Printed): number {
-  process.stdout.write(inert(stdout));
-  process.stderr.write(inert(stderr));
+  write(process.stdout, inert(stdout));
+  write(process.stderr, inert(stderr));
   return exitCode;
 }
 
@@ -68,6 +85,7 @@ export function openLines({ editor = false } = {}): Interface {
 
 /** Only what is typed after the question answers it. Undefined when the input ends or `signal` aborts first. */
 export async function ask(question: string, signal: AbortSignal): Promise<string | undefined> {
+  if (screen) return screen.ask(question, signal);
   await passOverTypedAhead();
   return readLine(question, signal);
 }
@@ -119,24 +137,59 @@ export async function confirm(question: string, signal: AbortSignal): Promise<bo
 }
 
 const SILENT_PARENT_MS = 300;
+const SLOW_PIPE_MS = 3000;
 
-/** Nothing at a terminal. A parent program's socket is often left open with nothing to say. */
-export async function pipedInput(signal: AbortSignal): Promise<string> {
+/**
+ * Nothing at a terminal. A pipeline is read to its end, however slow its first program is. A parent program often leaves its
+ * pipe open with nothing to say, so that one is read only if it speaks at once.
+ */
+export async function pipedInput(signal: AbortSignal, limit = MAX_FILE_BYTES): Promise<string> {
   if (process.stdin.isTTY) return '';
-  const speaks =
-    !fstatSync(process.stdin.fd).isSocket() ||
-    (await Promise.race([once(process.stdin, 'readable'), sleep(SILENT_PARENT_MS)]));
-  return speaks ? readStandardInput(signal) : '';
+  if (isFromParent() && !(await Promise.race([once(process.stdin, 'readable'), sleep(SILENT_PARENT_MS)]))) {
+    process.stdin.once('data', () => printProgress('The standard input came too late, and was not used.'));
+    return '';
+  }
+  const notice = setTimeout(
+    () => printProgress('Waiting for the standard input to end. If there is none, add </dev/null.'),
+    SLOW_PIPE_MS,
+  );
+  return readStandardInput(signal, process.stdin, limit).finally(() => clearTimeout(notice));
+}
+
+/** Shells join programs by pipes, so a socket is a parent's. Linux also shows whether an ancestor holds a pipe's other end. */
+function isFromParent(): boolean {
+  const input = fstatSync(process.stdin.fd);
+  if (!input.isFIFO()) return input.isSocket();
+  const writesToIt = (link: string) =>
+    orUndefined(() => readlinkSync(link) === `pipe:[${input.ino}]` && (lstatSync(link).mode & 0o200) !== 0);
+  for (let id = process.ppid; id > 0;) {
+    const folder = `/proc/${id}`;
+    if (orUndefined(() => readdirSync(`${folder}/fd`))?.some((name) => writesToIt(`${folder}/fd/${name}`))) return true;
+    id = Number(orUndefined(() => /^PPid:\s*(\d+)/m.exec(readFileSync(`${folder}/status`, 'utf8'))?.[1]));
+  }
+  return false;
+}
+
+/** Another user's process cannot be looked at, and any may end meanwhile. */
+function orUndefined<Value>(look: () => Value): Value | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
 }
 
 /** Stops reading at the limit, or when interrupted, since a pipe may never end. */
-export async function readStandardInput(signal: AbortSignal, stream: Readable = process.stdin): Promise<string> {
+export async function readStandardInput(
+  signal: AbortSignal,
+  stream: Readable = process.stdin,
+  limit = MAX_FILE_BYTES,
+): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of addAbortSignal(signal, stream) as AsyncIterable<Uint8Array>) {
     bytes += chunk.length;
-    if (bytes > MAX_FILE_BYTES)
-      throw new Refusal(`The standard input is over ${formatBytes(MAX_FILE_BYTES)}. Pipe in less of it.`);
+    if (bytes > limit) throw new Refusal(`The standard input is over ${formatBytes(limit)}. Pipe in less of it.`);
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));

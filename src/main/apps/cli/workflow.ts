@@ -9,6 +9,7 @@ import {
   describeSharedLimits,
   labelOf,
   roundLabel,
+  workflowLine,
 } from '../../../shared/run-text.ts';
 import {
   formatRunSpend,
@@ -76,7 +77,8 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       if (!hasTerminal()) {
         throw new Refusal(
           `Nothing was started: a run needs a person's review, and ${whyNoTerminal()}. ` +
-            'Run this in a terminal or in the window, or use "workflow rehearse" or "workflow explain".',
+            `Start it in the window, or at a terminal: ${workflowLine('run', name, arg)}\n` +
+            `To see the review alone: ${workflowLine('explain', name, arg)}\nTo try it with no model: ${workflowLine('rehearse', name, arg)}`,
         );
       }
       const { runId } = await engine.invoke('runs.request', launch);
@@ -103,7 +105,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     .option('--overwrite', 'where they conflict, take its version of the whole file')
     .action(async (runId: string, leaderId: string, { overwrite = false }: { overwrite?: boolean }) => {
       if (engine.read('leaders.view', { leaderId }).runId !== runId)
-        throw new Refusal(`${leaderId} is not a leader of ${runId}.`);
+        throw new Refusal(`${leaderId} is not a leader of ${runId}. To list those: quarterdeck workflow show ${runId}`);
       printResult(`${await engine.invoke('leaders.keepChanges', { leaderId, overwrite })}.`);
     });
 
@@ -160,6 +162,8 @@ export async function followRun(invocation: Invocation, runId: string, attendanc
 
 async function askWhatWaits(invocation: Invocation, run: RunView, { asks, hold }: Attendance): Promise<boolean> {
   if (run.checkpoint) printProgress(describeCheckpoint(run.checkpoint));
+  if (asks === 'nothing' && run.status === 'awaiting_review')
+    printProgress(describePreview(await invocation.engine.invoke('runs.review', { runId: run.id })));
   if (asks === 'nothing' || run.status === 'paused') return false;
   if (run.status === 'awaiting_review') return askReview(invocation, run, hold);
   if (run.resumable || run.synthesisUnpaid) return asks === 'limits' && askBudget(invocation, run);
@@ -168,16 +172,16 @@ async function askWhatWaits(invocation: Invocation, run: RunView, { asks, hold }
     !run.checkpoint &&
     invocation.engine.read('sessions.status', { sessionId: run.managerId }).state === 'paused'
   ) {
-    return askManagerBudget(invocation, run.managerId);
+    return askSessionBudget(invocation, run.managerId);
   }
   if (!run.checkpoint || (run.checkpoint.obstacle && asks !== 'limits')) return false;
   return askCheckpoint(invocation, run, run.checkpoint);
 }
 
 /** Prints the synthesis and how the run stands. Returns 0 only if nothing in it went wrong. */
-function reportRun({ engine }: Invocation, run: RunView): number {
+function reportRun({ engine, shownId }: Invocation, run: RunView): number {
   const { failure, runId: latest } = engine.read('sessions.status', { sessionId: run.managerId });
-  if (run.synthesis !== null) printResult(run.synthesis.trimEnd());
+  if (run.synthesis !== null && run.managerId !== shownId) printResult(run.synthesis.trimEnd());
   const lines = [
     `${labelOf(run)} ${run.id}: ${run.status} · ${plural(run.leaderCount, 'leader')} · ${formatRunSpend(run)}`,
     describeSharedLimits(run),
@@ -208,7 +212,11 @@ function nextSteps(
   const retryable = leaders.find((leader) => leader.canRetry);
   const conflicting = leaders.filter(({ conflicts, replaced }) => conflicts.length > 0 && !replaced);
   return [
-    ...(canGoOn ? [`To go on: quarterdeck workflow resume ${id}`] : []),
+    ...(canGoOn
+      ? [
+          `${status === 'awaiting_review' ? 'To review it, at a terminal' : 'To go on'}: quarterdeck workflow resume ${id}`,
+        ]
+      : []),
     ...(status === 'paused' && reason ? ['To go on with another model: quarterdeck resume --switch-to MODEL'] : []),
     ...(retryable ? [`To retry a leader: quarterdeck workflow retry ${id} ${retryable.id}`] : []),
     ...conflicting.map(
@@ -250,7 +258,9 @@ class RunProgress {
     this.#stopListening = engine.onChange(() => {
       const isAsking =
         hasTerminal() && engine.read('needs.list', {}).some((need) => isRequest(need) && need.rootId === run.managerId);
-      if (isAsking && !this.#isAsking) this.flush();
+      // The manager's words may be on screen too, and belong after what it speaks of.
+      const isManaging = engine.read('sessions.status', { sessionId: run.managerId }).state === 'working';
+      if ((isAsking || isManaging) && !this.#isAsking) this.flush();
       this.#isAsking = isAsking;
     });
   }
@@ -374,9 +384,9 @@ async function isPaidFor(command: Promise<unknown>): Promise<boolean> {
   }
 }
 
-async function askManagerBudget({ engine, signal }: Invocation, sessionId: string): Promise<boolean> {
+export async function askSessionBudget({ engine, signal }: Invocation, sessionId: string): Promise<boolean> {
   const current = await engine.invoke('sessions.budget', { sessionId });
-  printProgress(`Admiral has paused at its own budget. It has used ${formatSpend(current.spend)}.`);
+  printProgress(`The session has paused at its own budget. It has used ${formatSpend(current.spend)}.`);
   const budget = await askAmounts(current.budget, signal);
   if (budget) await engine.invoke('sessions.raiseBudget', { sessionId, budget });
   return budget !== undefined;

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
+import { shellWord } from '../../../shared/format.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import { describeStored, describeTakenAlong } from '../../../shared/workspaces.ts';
 import { withEngine, type Invocation } from './invocation.ts';
@@ -17,7 +18,9 @@ export async function trustCommand({ engine, workspace, signal }: Invocation): P
   printProgress(trust.allows.map(({ file, effect }) => `${file}: ${effect}`).join('\n'));
   if (trust.state === 'withheld') {
     if (isInSeat())
-      throw new Refusal(`Nothing was trusted: ${whyNoTerminal()}. Do it in the window or at your own terminal.`);
+      throw new Refusal(
+        `Nothing was trusted: ${whyNoTerminal()}. Do it in the window, or at your own terminal: quarterdeck trust`,
+      );
     // In a script, the command is itself the person's word. No agent's shell or sandbox can reach it.
     if (hasTerminal() && !(await confirm('Trust this configuration?', signal))) {
       printProgress('Nothing was trusted.');
@@ -48,14 +51,18 @@ export function addMovedCommand(root: Command, folder: () => string): void {
 async function movedCommand({ engine, workspace }: Invocation, { from, leave }: Options): Promise<number> {
   // Trust and standing approvals come along, and only a person may give those.
   if (isInSeat())
-    throw new Refusal('Nothing was changed, as this is a seat. Do it in the window or at your own terminal.');
+    throw new Refusal(
+      'Nothing was changed, as this is a seat. Do it in the window, or at your own terminal: quarterdeck moved',
+    );
   const move = await engine.invoke('workspaces.findMove', { workspace });
   const former = from === undefined ? move?.from : resolve(from);
   if (former === undefined)
-    throw new Refusal('This folder is not known to have moved. If it has, give the path that it had with --from.');
+    throw new Refusal('This folder is not known to have moved. If it has: quarterdeck moved --from OLD_PATH');
   if (leave && move) {
     await engine.invoke('workspaces.leaveBehind', { from: former });
-    printResult(`Left ${describeStored(move)} under ${former}. To take them along later, give that path with --from.`);
+    printResult(
+      `Left ${describeStored(move)} under ${former}. To take them along later: quarterdeck moved --from ${shellWord(former)}`,
+    );
   } else {
     printResult(describeTakenAlong(await engine.invoke('workspaces.takeAlong', { workspace, from: former })));
   }

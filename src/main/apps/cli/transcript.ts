@@ -1,0 +1,128 @@
+import type { EngineEvent } from '../../../shared/bridge.ts';
+import { scriptOf, shownWords } from '../../../shared/conversation.ts';
+import { plural } from '../../../shared/format.ts';
+import type { Card, ScriptOutput, SessionEvent } from '../../../shared/sessions.ts';
+import { inert } from '../../../shared/unseen.ts';
+import { bold, dim } from './editor.ts';
+import type { Door } from './invocation.ts';
+import { printProgress } from './terminal.ts';
+
+const REPLAYED_EVENTS = 20;
+const SHOWN_MESSAGE_LINES = 12;
+const SHOWN_ERROR_LINES = 3;
+const BRIEF_CHARACTERS = 160;
+
+/** Prints one session as it goes on: replies as they stream, and a line or two for each script. */
+export class Transcript {
+  readonly #engine: Door;
+  readonly #sessionId: string;
+  #lastEventId = 0;
+  #hasStreamed = false;
+  /** The end of the reply being streamed, which no line break has closed yet. */
+  streaming = '';
+  /** What is going on, where more is known than that it works. */
+  activity = '';
+  /** What was sent from here and is not in the history yet. */
+  readonly queued: string[] = [];
+
+  constructor(engine: Door, sessionId: string) {
+    this.#engine = engine;
+    this.#sessionId = sessionId;
+    const { events, more } = engine.read('sessions.transcript', { sessionId, limit: REPLAYED_EVENTS });
+    if (more) printProgress(`For the earlier messages: quarterdeck chat read ${sessionId}`, dim);
+    for (const event of events) this.#print(event);
+  }
+
+  hear(event: EngineEvent): void {
+    if (event.kind === 'changed') return this.catchUp();
+    if (event.sessionId !== this.#sessionId) return;
+    if (event.kind === 'output') this.activity = brief(event.text.trimEnd().split('\n').at(-1) ?? '');
+    else if (event.kind === 'draft_ended') {
+      this.catchUp();
+      this.#endStream();
+    } else {
+      if (event.offset === 0) this.catchUp();
+      this.activity = event.part === 'reasoning' ? 'Thinking' : '';
+      if (event.part === 'text') this.#stream(event.text);
+    }
+  }
+
+  catchUp(): void {
+    for (let more = true, events; more;) {
+      const page = { sessionId: this.#sessionId, after: this.#lastEventId, limit: 500 };
+      ({ events, more } = this.#engine.read('sessions.transcript', page));
+      for (const event of events) this.#print(event);
+    }
+  }
+
+  #stream(text: string): void {
+    const lines = (this.streaming + text).split('\n');
+    this.streaming = lines.pop() ?? '';
+    this.#hasStreamed = true;
+    for (const line of lines) printProgress(line.replace(/\r$/, ''));
+  }
+
+  /** `whole` is the stored text, which is printed only if it did not stream here. */
+  #endStream(whole = ''): void {
+    const rest = (this.#hasStreamed ? this.streaming : whole).trimEnd();
+    if (rest) printProgress(rest);
+    this.streaming = this.activity = '';
+    this.#hasStreamed = false;
+  }
+
+  #print(event: SessionEvent): void {
+    this.#lastEventId = event.id;
+    if ((event.kind === 'input' || event.kind === 'command') && event.origin === 'person') this.queued.shift();
+    switch (event.kind) {
+      case 'input':
+        if (event.origin === 'person') return printMessage(event.text);
+        // A run's own progress tells of its cards.
+        if (event.card?.runId) return;
+        return printProgress(event.card?.title ?? `From ${event.sender ?? 'Quarterdeck'}: ${brief(event.text)}`, dim);
+      case 'reply':
+        this.#endStream(shownWords(event.reply).text);
+        for (const call of event.reply.toolCalls) printProgress(`  $ ${brief(scriptOf(call))}`, dim);
+        return;
+      case 'unfinished':
+        return this.#endStream(event.text);
+      case 'tool_result':
+        return printFailure(event.output);
+      case 'tool_error':
+        return printProgress(`    ${brief(event.message)}`, dim);
+      case 'command': {
+        const { stdout, stderr, exitCode } = event.output;
+        printMessage(`$ ${event.script}`);
+        return printProgress(`${stdout}${stderr}${exitCode === 0 ? '' : `exit ${exitCode}`}`.trimEnd());
+      }
+      case 'note':
+        if (isOwnNote(event.card)) printProgress([event.card.title, event.card.detail].filter(Boolean).join(': '), dim);
+        return;
+      case 'error':
+        return printProgress(event.message);
+    }
+  }
+}
+
+/** Retries and a run's decisions are printed by whoever follows the tree or the run. */
+export function isOwnNote({ kind }: Card): boolean {
+  return kind !== 'retry' && kind !== 'decision';
+}
+
+export function printMessage(text: string): void {
+  const lines = text.split('\n');
+  const left = lines.splice(SHOWN_MESSAGE_LINES).length;
+  printProgress(`\n> ${[...lines, ...(left > 0 ? [`… and ${plural(left, 'more line')}`] : [])].join('\n  ')}`, bold);
+}
+
+function printFailure({ stdout, stderr, exitCode }: ScriptOutput): void {
+  if (exitCode === 0) return;
+  const lines = (stderr.trim() || stdout).split('\n').filter((line) => line.trim());
+  for (const line of [...lines.slice(-SHOWN_ERROR_LINES), `exit ${exitCode}`]) printProgress(`    ${brief(line)}`, dim);
+}
+
+/** Its first line, and how many more it has. */
+export function brief(text: string): string {
+  const [first = '', ...rest] = inert(text.trim()).split('\n');
+  const start = first.length > BRIEF_CHARACTERS ? `${first.slice(0, BRIEF_CHARACTERS).toWellFormed()}…` : first;
+  return rest.length > 0 ? `${start} (+${plural(rest.length, 'line')})` : start;
+}
