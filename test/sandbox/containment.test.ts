@@ -8,7 +8,7 @@ import { fetchedPrograms } from '../../src/main/tools/real-shell/sandbox/bubblew
 import { seatbeltArguments } from '../../src/main/tools/real-shell/sandbox/seatbelt.ts';
 import { linkTo } from '../../src/main/core/files/version.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
-import { file, openSandbox, shown, spawnJobs, writePrograms } from './support.ts';
+import { allVariables, file, onEachRoute, openSandbox, shown, spawnJobs, writePrograms } from './support.ts';
 
 const NOBODY = 65_534;
 const HOME_FILES = {
@@ -29,103 +29,109 @@ const HOME_FILES = {
   'Downloads/letter.txt': 'SECRET',
 };
 
-test('toolchains in the home folder work, and nothing else of it is there', async () => {
-  const variables = { OPENAI_API_KEY: 'SECRET', HTTPS_PROXY: 'http://me:SECRET@proxy.test' };
-  const { run, userHome, environment } = openSandbox({}, { homeFiles: HOME_FILES, variables });
-  writePrograms(userHome, {
-    'tools/own/bin/linked': 'cat "$(dirname "$(readlink -f "$0")")/../lib/data"',
-    '.local/bin/local': 'echo local',
-    'Downloads/loose': 'echo loose',
+onEachRoute(({ isClone }) => {
+  test('toolchains in the home folder work, and nothing else of it is there', async () => {
+    const variables = { OPENAI_API_KEY: 'SECRET', HTTPS_PROXY: 'http://me:SECRET@proxy.test' };
+    const { run, userHome, environment } = openSandbox({}, { homeFiles: HOME_FILES, variables });
+    writePrograms(userHome, {
+      'tools/own/bin/linked': 'cat "$(dirname "$(readlink -f "$0")")/../lib/data"',
+      '.local/bin/local': 'echo local',
+      'Downloads/loose': 'echo loose',
+    });
+    symlinkSync(join(userHome, 'tools/own/bin/linked'), join(userHome, '.local/bin/linked'));
+    environment.PATH += `:${userHome}/.local/bin:${userHome}/Downloads:${userHome}`;
+    // On macOS a link can be followed without the right to read it, which the stand-in cannot copy.
+    if (isClone) environment.PATH += `:${userHome}/tools/own/bin`;
+
+    const { stdout } = await run(
+      `linked; env local; loose; git config user.name; grep -Rh "" ~/; ${allVariables(isClone)}`,
+    );
+    for (const seen of [
+      'a librarylocal\nloose\nAnn\n',
+      'a crate',
+      'a jar',
+      'https://crates.test/',
+      'registry=https://npm.test/',
+    ])
+      expect(stdout).toContain(seen);
+    expect(stdout).not.toMatch(/SECRET|the database/);
   });
-  symlinkSync(join(userHome, 'tools/own/bin/linked'), join(userHome, '.local/bin/linked'));
-  environment.PATH += `:${userHome}/.local/bin:${userHome}/Downloads:${userHome}`;
 
-  const { stdout } = await run(
-    'linked; env local; loose; git config user.name; grep -rh "" ~; cat /proc/[0-9]*/environ',
-  );
-  for (const seen of [
-    'a librarylocal\nloose\nAnn\n',
-    'a crate',
-    'a jar',
-    'https://crates.test/',
-    'registry=https://npm.test/',
-  ])
-    expect(stdout).toContain(seen);
-  expect(stdout).not.toMatch(/SECRET|the database/);
-});
-
-test('the workspace’s secrets are absent unless allowed, and git works without its settings', async () => {
-  const { run, folder } = openSandbox({ '.env.example': 'example', '.gitignore': '.env\nout' });
-  writeFiles(folder, { '.env': 'SECRET', 'out/copy/.env': 'SECRET', 'test.pem': 'allowed' });
-  execFileSync('git', ['remote', 'add', 'origin', 'https://me:SECRET@git.test/a'], { cwd: folder });
-  writeFiles(folder, {
-    '.git/modules/logs/HEAD': '',
-    '.git/modules/logs/config': 'url = https://me:SECRET@git.test/b',
+  test('the workspace’s secrets are absent unless allowed, and git works without its settings', async () => {
+    const { run, folder } = openSandbox({ '.env.example': 'example', '.gitignore': '.env\nout' });
+    writeFiles(folder, { '.env': 'SECRET', 'out/copy/.env': 'SECRET', 'test.pem': 'allowed' });
+    execFileSync('git', ['remote', 'add', 'origin', 'https://me:SECRET@git.test/a'], { cwd: folder });
+    writeFiles(folder, {
+      '.git/modules/logs/HEAD': '',
+      '.git/modules/logs/config': 'url = https://me:SECRET@git.test/b',
+    });
+    const { stdout } = await run('grep -rh SECRET .; cat .env.example test.pem; git log --format=%s', {
+      allowedSecrets: ['test.pem'],
+    });
+    expect(stdout).toBe('exampleallowedStart\n');
   });
-  const { stdout } = await run('grep -rh SECRET .; cat .env.example test.pem; git log --format=%s', {
-    allowedSecrets: ['test.pem'],
+
+  test('a rustup outside the home folder has the folders that it insists on', async () => {
+    const rustup = makeFolder(onTestFinished, { 'toolchains/stable': '', 'update-hashes/stable': '', other: '' });
+    const { run } = openSandbox({}, { variables: { RUSTUP_HOME: rustup } });
+    expect((await run('ls "$RUSTUP_HOME"')).stdout).toBe('toolchains\nupdate-hashes\n');
   });
-  expect(stdout).toBe('exampleallowedStart\n');
-});
 
-test('a rustup outside the home folder has the folders that it insists on', async () => {
-  const rustup = makeFolder(onTestFinished, { 'toolchains/stable': '', 'update-hashes/stable': '', other: '' });
-  const { run } = openSandbox({}, { variables: { RUSTUP_HOME: rustup } });
-  expect((await run('ls "$RUSTUP_HOME"')).stdout).toBe('toolchains\nupdate-hashes\n');
-});
+  test('a program named in the repository’s settings is never run', async () => {
+    const { run, folder, userHome } = openSandbox({ 'out/a': '' });
+    writeFiles(folder, { '.gitignore': 'out' });
+    execFileSync('git', ['config', 'core.fsmonitor', `touch '${userHome}/ran'`], { cwd: folder });
+    expect(shown((await run('echo b > out/a', { allowedSecrets: ['.git/config'] })).edits)).toEqual({
+      'out/a': ' > b',
+    });
+    expect(existsSync(join(userHome, 'ran'))).toBe(false);
+  });
 
-test('a program named in the repository’s settings is never run', async () => {
-  const { run, folder, userHome } = openSandbox({ 'out/a': '' });
-  writeFiles(folder, { '.gitignore': 'out' });
-  execFileSync('git', ['config', 'core.fsmonitor', `touch '${userHome}/ran'`], { cwd: folder });
-  expect(shown((await run('echo b > out/a', { allowedSecrets: ['.git/config'] })).edits)).toEqual({ 'out/a': ' > b' });
-  expect(existsSync(join(userHome, 'ran'))).toBe(false);
-});
+  test('a linked worktree under the home folder reads its history, whatever its path holds', async () => {
+    const { run, folder: main, userHome } = openSandbox({ a: 'old' });
+    const folder = join(userHome, 'wörk, a:b\\c');
+    execFileSync('git', ['worktree', 'add', '--quiet', folder, '-b', 'side'], { cwd: main });
+    const script = `git branch --show-current; echo new > ${isClone ? '$WORKSPACE' : '/workspace'}/a; git status --short; git branch other`;
+    const { stdout, stderr, edits } = await run(script, { folder });
+    expect([stdout, shown(edits)]).toEqual(['side\n M a\n', { a: 'old > new' }]);
+    expect(stderr).toContain('branches and tags made here are not kept');
+    expect(execFileSync('git', ['branch', '--list', 'other'], { cwd: main }).toString()).toBe('');
+  });
 
-test('a linked worktree under the home folder reads its history, whatever its path holds', async () => {
-  const { run, folder: main, userHome } = openSandbox({ a: 'old' });
-  const folder = join(userHome, 'wörk, a:b\\c');
-  execFileSync('git', ['worktree', 'add', '--quiet', folder, '-b', 'side'], { cwd: main });
-  const script = 'git branch --show-current; echo new > /workspace/a; git status --short; git branch other';
-  const { stdout, stderr, edits } = await run(script, { folder });
-  expect([stdout, shown(edits)]).toEqual(['side\n M a\n', { a: 'old > new' }]);
-  expect(stderr).toContain('branches and tags made here are not kept');
-  expect(execFileSync('git', ['branch', '--list', 'other'], { cwd: main }).toString()).toBe('');
-});
+  test('a package of a larger repository sees the rest of it, and changes only its own files', async () => {
+    const { run, folder } = openSandbox({ '.gitignore': 'app/out', 'app/a': '', 'other/b': '' });
+    writeFiles(folder, { 'node_modules/dep': 'hoisted\n' });
+    writeFiles(folder, { 'other/.env': 'SECRET' });
+    const script =
+      'cat ../node_modules/dep; ls -A ../other; git status --short .; touch out; echo new | tee a > ../other/b';
+    const { stdout, stderr, edits } = await run(script, { folder: join(folder, 'app') });
+    expect([stdout, shown(edits)]).toEqual(['hoisted\nb\n', { a: ' > new' }]);
+    expect(stderr).toBe('quarterdeck: The change to ../other/b was not kept: it is outside the workspace.\n');
+  });
 
-test('a package of a larger repository sees the rest of it, and changes only its own files', async () => {
-  const { run, folder } = openSandbox({ '.gitignore': 'app/out', 'app/a': '', 'other/b': '' });
-  writeFiles(folder, { 'node_modules/dep': 'hoisted\n' });
-  writeFiles(folder, { 'other/.env': 'SECRET' });
-  const script =
-    'cat ../node_modules/dep; ls -A ../other; git status --short .; touch out; echo new | tee a > ../other/b';
-  const { stdout, stderr, edits } = await run(script, { folder: join(folder, 'app') });
-  expect([stdout, shown(edits)]).toEqual(['hoisted\nb\n', { a: ' > new' }]);
-  expect(stderr).toBe('quarterdeck: The change to ../other/b was not kept: it is outside the workspace.\n');
-});
+  test('nothing is written through a staged link', async () => {
+    const outside = makeFolder(onTestFinished);
+    const { stdout } = await openSandbox().run('ls', { staged: { link: linkTo(outside), 'link/a': file('a') } });
+    expect([stdout, readdirSync(outside)]).toEqual(['link\n', []]);
+  });
 
-test('nothing is written through a staged link', async () => {
-  const outside = makeFolder(onTestFinished);
-  const { stdout } = await openSandbox().run('ls', { staged: { link: linkTo(outside), 'link/a': file('a') } });
-  expect([stdout, readdirSync(outside)]).toEqual(['link\n', []]);
-});
-
-test('the network is its own loopback unless granted, and a socket file is out of reach either way', async () => {
-  const { run, folder, environment } = openSandbox();
-  environment.PATH += `:${dirname(process.execPath)}`;
-  const servers = [createServer().listen(0, '127.0.0.1'), createServer().listen(join(folder, 'socket'))];
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  onTestFinished(() => servers.forEach((server) => server.close()));
-  const program = `const net = require('net');
+  test('the network is its own loopback unless granted, and a socket file is out of reach either way', async () => {
+    const { run, folder, environment } = openSandbox();
+    environment.PATH += `:${dirname(process.execPath)}`;
+    const servers = [createServer().listen(0, '127.0.0.1'), createServer().listen(join(folder, 'socket'))];
+    await Promise.all(servers.map((server) => once(server, 'listening')));
+    onTestFinished(() => servers.forEach((server) => server.close()));
+    const program = `const net = require('net');
     const reaches = (...to) => new Promise((say) => net.connect(...to, () => say(true)).on('error', () => say(false)));
     net.createServer().listen(0, '127.0.0.1', async function () {
       const ports = [this.address().port, ${servers[0].address().port}];
       console.log(...(await Promise.all([...ports.map((port) => reaches(port, '127.0.0.1')), reaches('socket')])));
       process.exit();
     });`;
-  const argv = [process.execPath, '-e', program];
-  expect((await run('', { argv })).stdout).toBe('true false false\n');
-  expect((await run('', { argv, network: true })).stdout).toBe('true true false\n');
+    const argv = [process.execPath, '-e', program];
+    expect((await run('', { argv })).stdout).toBe('true false false\n');
+    expect((await run('', { argv, network: true })).stdout).toBe('true true false\n');
+  });
 });
 
 const users =

@@ -44,7 +44,7 @@ export function openSandbox(files = {}, { homeFiles = {}, variables = {}, route 
 
 /**
  * The macOS route. Its stand-in for sandbox-exec notes its arguments, and has bubblewrap enforce what the profile says of
- * writing, of withheld folders and of the network. QUARTERDECK_TEST_BASH names a bash to use, such as 3.2.
+ * reading, of writing and of the network. QUARTERDECK_TEST_BASH names a bash to use, such as 3.2.
  */
 export function overClone(home) {
   const oldBash = process.env.QUARTERDECK_TEST_BASH;
@@ -52,18 +52,22 @@ export function overClone(home) {
     'sandbox-exec': String.raw`#!/bin/bash
 printf '%s\n' "$@" >'${home}/arguments'
 while [ "$1" = -D ]; do declare "$2"; shift 2; done
-options=(--ro-bind / / --dev /dev ${oldBash ? `--ro-bind '${oldBash}' /usr/bin/bash` : ''})
+options=(--unshare-user --ro-bind /proc /proc)
+for path in /lib /lib64 /etc/{alternatives,ld.so.cache,passwd,group}; do options+=(--ro-bind-try $path $path); done
 [[ $2 == *'(remote ip'* ]] || options+=(--unshare-net)
 while read -r rule; do
   while [[ $rule =~ \"(P[0-9]+)\" ]]; do
     name=${'$'}{BASH_REMATCH[1]}; path=${'$'}{!name}; rule=${'$'}{rule/\"$name\"}
     case $rule in
+      '(allow file-read* file-map'*) options+=(--ro-bind-try "$path" "$path") ;;
       '(deny file-read* '*) options+=(--tmpfs "$path") ;;
-      '(allow file-read* file-write* file-map'*) options+=(--bind "$path" "$path") ;;
+      # The links to the stores lie beside the clone, and macOS follows a link anywhere.
+      '(allow file-read* file-write* file-map'*) options+=(--bind "$path" "$path" --ro-bind-try "$path.kept" "$path.kept") ;;
       '(deny file-write* '*) options+=(--ro-bind "$path" "$path") ;;
     esac
   done
 done <<<"$2"
+options+=(--dev /dev ${oldBash ? `--ro-bind '${oldBash}' /usr/bin/bash --ro-bind '${oldBash}' /bin/bash` : ''} --remount-ro /)
 PATH='${fetchedPrograms()}':$PATH exec bwrap "${'$'}{options[@]}" "${'$'}{@:3}"
 `,
   });
@@ -77,6 +81,9 @@ export function removingClones(route) {
   onTestFinished(() => removeFolders([...places]));
   return { ...route, open: (site) => (places.add(site.entry.outerJobs), route.open(site)) };
 }
+
+/** Prints the variables of the sandbox's processes. macOS has no /proc, and the one that its stand-in shows is the machine's. */
+export const allVariables = (isClone) => (isClone ? 'env' : 'cat /proc/[0-9]*/environ');
 
 /** Defines the same tests for Linux's own route and for that of macOS. */
 export function onEachRoute(define) {
