@@ -20,6 +20,7 @@ import {
   useReview,
   type Refused,
 } from './review-state.ts';
+import { isOneOfSeveral } from './steps.tsx';
 
 const underWay = new Set<string>();
 
@@ -111,7 +112,7 @@ export function useChangeActions(): Action[] {
   const { data: shown } = useQuery('changes.view', shownId ? { id: shownId } : null);
   const settling = useSettlingActions(shown, path);
   const others = sets
-    .filter(({ id }) => id !== shownId)
+    .filter(({ id }) => id !== (shown?.partOf ?? shownId))
     .map((set) => ({
       label: `Review the changes of ${set.title}`,
       detail: describeSet(set),
@@ -119,9 +120,12 @@ export function useChangeActions(): Action[] {
     }));
   if (!shown) return others;
   const { id, files, applied, steps } = shown;
+  const extent = isOneOfSeveral(shown) ? 'this step' : 'all changes';
   const wholeSet = [
-    { label: 'Apply all changes', detail: plural(files.length, 'file'), onSelect: () => apply(id) },
-    { label: 'Discard all changes…', detail: plural(files.length, 'file'), onSelect: () => askToDiscard(id) },
+    ...(shown.obstacle
+      ? []
+      : [{ label: `Apply ${extent}`, detail: plural(files.length, 'file'), onSelect: () => apply(id) }]),
+    { label: `Discard ${extent}…`, detail: plural(files.length, 'file'), onSelect: () => askToDiscard(id) },
   ];
   const otherSteps = steps.length > 1 ? steps.filter((step) => step.id !== id) : [];
   return [
@@ -133,6 +137,9 @@ export function useChangeActions(): Action[] {
       detail: plural(step.files, 'file'),
       onSelect: () => showChanges(step.id),
     })),
+    ...(isOneOfSeveral(shown)
+      ? [{ label: 'Show the whole result', onSelect: () => showChanges(shown.sessionId) }]
+      : []),
     ...others,
   ];
 }

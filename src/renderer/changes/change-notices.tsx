@@ -96,6 +96,7 @@ export function ChangeNotices({ set }: { set: ChangeSet }) {
         ) : (
           <ConsentNotice id={id} refused={refused} />
         ))}
+      {set.obstacle && set.files.length > 0 && <Notice tone="quiet">{set.obstacle}</Notice>}
       {interruption && <Notice tone="attention">{interruption}</Notice>}
       {(set.files.length > 0 || applied) && (
         <ChecksNotice id={id} isPart={set.partOf !== null && set.steps.length > 1} />

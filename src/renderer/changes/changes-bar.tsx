@@ -7,6 +7,8 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { useChangeSets } from './change-actions.ts';
 import './changes.css';
 
+const useSetsAndSteps = () => useQuery('changes.list', { workspace: useWorkspace().path }).data ?? [];
+
 function Bar({ set: { id, sessionId, files } }: { set: ChangeSetSummary }) {
   if (files === 0) return null;
   return (
@@ -20,16 +22,19 @@ function Bar({ set: { id, sessionId, files } }: { set: ChangeSetSummary }) {
 
 /** The way to the staged changes of one session or run. */
 export function ChangesBar({ id }: { id: string }) {
-  const set = useQuery('changes.list', { workspace: useWorkspace().path }).data?.find((other) => other.id === id);
+  const set = useSetsAndSteps().find((other) => other.id === id);
   return set && <Bar set={set} />;
 }
 
-/** The changes of a conversation and of its runs, unless the view beside it has them already. */
+/** The changes of a conversation, unless the view beside it has them already. */
 export function ConversationChanges({ sessionId }: { sessionId: string }) {
-  const { data: sets = [] } = useChangeSets();
+  const sets = useSetsAndSteps();
   const shownId = useRoute(({ view, changesOf, runId }) => (view === 'changes' ? changesOf : runId));
+  const shown = sets.find(({ id }) => id === shownId);
+  const isShown = ({ id, files }: ChangeSetSummary) =>
+    id === shownId || (id === shown?.partOf && files === shown.files);
   return sets
-    .filter((set) => set.sessionId === sessionId && set.id !== shownId)
+    .filter((set) => set.sessionId === sessionId && set.partOf === null && !isShown(set))
     .map((set) => <Bar key={set.id} set={set} />);
 }
 

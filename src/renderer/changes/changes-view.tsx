@@ -13,21 +13,24 @@ import { ChangeNotices } from './change-notices.tsx';
 import { SettlingNotices } from './conflict.tsx';
 import { Review } from './review.tsx';
 import { noteListed } from './review-state.ts';
+import { isOneOfSeveral, Steps } from './steps.tsx';
 import './changes.css';
 
 function SetMenu({ sets, current }: { sets: ChangeSetSummary[]; current: ChangeSet | undefined }) {
+  const wholeId = current?.partOf ?? current?.id;
+  const title = sets.find(({ id }) => id === wholeId)?.title ?? current?.title;
   const items = sets.map((set) => ({
     label: set.title,
     detail: describeSet(set),
-    checked: set.id === current?.id,
+    checked: set.id === wholeId,
     onSelect: () => showChanges(set.id, set.sessionId),
   }));
   const others = items.filter(({ checked }) => !checked).length;
-  if (others === 0) return <span className="clip muted">{current?.title}</span>;
+  if (others === 0) return <span className="clip muted">{title}</span>;
   return (
     <Menu items={items}>
       <button type="button" className="button ghost" title="Whose changes are shown">
-        <span className="clip">{current?.title ?? 'Choose'}</span>
+        <span className="clip">{title ?? 'Choose'}</span>
         <span className="pill">{others} more</span>
         <ChevronDown />
       </button>
@@ -67,6 +70,7 @@ export function ChangesView() {
   useEffect(() => set && noteListed(set.id, set.files), [set]);
 
   const hasFiles = set && set.files.length > 0;
+  const extent = set && isOneOfSeveral(set) ? 'step' : 'all';
   const isEmpty = set ? !hasFiles : !id && sets?.length === 0;
   return (
     <div className="page changes">
@@ -75,18 +79,26 @@ export function ChangesView() {
         <div className="grow row">{(set ?? error) && <SetMenu sets={sets ?? []} current={set} />}</div>
         {hasFiles && (
           <>
-            <Button onClick={() => askToDiscard(set.id)}>Discard all</Button>
-            <Button look="primary" onClick={() => apply(set.id)}>
-              Apply all
-            </Button>
+            <Button onClick={() => askToDiscard(set.id)}>Discard {extent}</Button>
+            {!set.obstacle && (
+              <Button look="primary" onClick={() => apply(set.id)}>
+                Apply {extent}
+              </Button>
+            )}
           </>
         )}
       </header>
       <Failure message={listError ?? error} />
+      {set && <Steps set={set} />}
       {set && <ChangeNotices set={set} />}
       {set && <SettlingNotices set={set} />}
       {hasFiles && <Review key={set.id} set={set} />}
-      {isEmpty && <NothingStaged set={set} next={waiting.find((other) => other.id !== id)} />}
+      {isEmpty && (
+        <NothingStaged
+          set={set}
+          next={waiting.find((other) => other.id === set?.partOf) ?? waiting.find((other) => other.id !== id)}
+        />
+      )}
     </div>
   );
 }

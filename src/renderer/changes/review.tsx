@@ -98,7 +98,7 @@ export function Review({ set }: { set: ChangeSet }) {
           {file && <FileList id={id} files={files} index={index} namesAuthors={namesAuthors} />}
         </div>
         {file ? (
-          <FilePane id={id} file={file} isWhole={set.partOf === null} />
+          <FilePane id={id} file={file} isWhole={set.partOf === null} canApply={!set.obstacle} />
         ) : (
           <p className="empty muted">No path, status or author matches the filter.</p>
         )}
@@ -107,7 +107,17 @@ export function Review({ set }: { set: ChangeSet }) {
   );
 }
 
-function FilePane({ id, file: { path, status }, isWhole }: { id: string; file: ChangedFile; isWhole: boolean }) {
+function FilePane({
+  id,
+  file: { path, status },
+  isWhole,
+  canApply,
+}: {
+  id: string;
+  file: ChangedFile;
+  isWhole: boolean;
+  canApply: boolean;
+}) {
   const conflict = useConflict(id, path);
   const [diffedPath, setDiffedPath] = useState<string>();
   const isSettling = conflict && diffedPath !== path;
@@ -143,9 +153,11 @@ function FilePane({ id, file: { path, status }, isWhole }: { id: string; file: C
         <Button look="ghost" onClick={() => askToDiscard(id, path)}>
           Discard file
         </Button>
-        <Button disabled={conflict !== null} {...deliberate(() => apply(id, [path]))}>
-          Apply file
-        </Button>
+        {canApply && (
+          <Button disabled={conflict !== null} {...deliberate(() => apply(id, [path]))}>
+            Apply file
+          </Button>
+        )}
       </div>
       <Failure message={error} />
       {power && <Notice tone="attention">{power}</Notice>}

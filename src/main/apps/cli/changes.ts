@@ -9,7 +9,7 @@ import { addSettlingVerbs, chosenHunks, hunkOption, settlingAdvice, type Request
 import { withEngine, type Door } from './invocation.ts';
 import { confirm, hasTerminal, printAnswer, printOutcome, printProgress } from './terminal.ts';
 
-const ID = "a session's id or name, or a run's id";
+const ID = "a session's id or name, or the id of a run or another step";
 const PATHS = 'files or folders, from the top of the workspace; without any, every file';
 
 export function addChangesCommand(root: Command, folder: () => string): void {
@@ -93,6 +93,9 @@ async function apply(request: Request): Promise<number> {
     printProgress(`The dependencies changed. To install them, run${folder && ` in ${shownPath(folder)}`}: ${command}`);
   if (json) return exitCode;
   const lower = set.buildsOn.map((under) => `It builds on changes that are still staged in ${under.id}.`);
+  const left = set.partOf !== null && exitCode === 0 ? engine.read('changes.count', { id: set.partOf }) : 0;
+  if (left > 0)
+    lower.push(`Its conversation still has ${plural(left, 'file')} staged: quarterdeck changes list ${set.partOf}`);
   const next =
     exitCode === 0 ? `To take it back: quarterdeck changes undo ${id}` : settlingAdvice(id, outcome.conflicts);
   printProgress([...lower, ...(await describeChecks(engine, request.workspace, id)), next].join('\n'));
@@ -102,8 +105,11 @@ async function apply(request: Request): Promise<number> {
 async function discard(request: Request): Promise<number> {
   const { engine, id, paths, json } = request;
   const part = chosenHunks(request);
+  const { steps } = engine.read('changes.view', { id, paths: [] });
+  const later = steps.slice(steps.findIndex((step) => step.id === id) + 1 || steps.length);
   const files = await engine.invoke('changes.discard', { id, paths, ...part });
   const exitCode = report({ files, merged: [], conflicts: [] }, json, part.hunks ? 'Discarded a part of' : 'Discarded');
+  for (const step of later) printProgress(`"${step.title}" (${step.id}) was made on top of it, and stays staged.`);
   if (!json) printProgress(`To take it back: quarterdeck changes restore ${id}`);
   return exitCode;
 }

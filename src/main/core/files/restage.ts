@@ -24,7 +24,7 @@ import {
   authorsOf,
   copyLog,
   cutLog,
-  discardedSince,
+  editsAndDiscards,
   historyReader,
   keeping,
   pathsEditedSince,
@@ -59,9 +59,7 @@ function entriesAt(layer: StagedLayer, mark: number): Map<string, Entry> {
   const entries = new Map<string, Entry>();
   for (const path of pathsEditedSince(store, layerId, mark)) {
     const { entry, edits: open } = read(path);
-    const edits = [...open, ...discardedSince(store, layerId, path, mark)].toSorted(
-      (one, other) => one.position - other.position,
-    );
+    const edits = editsAndDiscards(store, layerId, path, mark) ?? open;
     const kept = edits.filter(({ position }) => position < mark);
     const version = keeping(store, { entry, edits }, ({ position }) => position < mark);
     const logged = () => ({

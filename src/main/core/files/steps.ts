@@ -248,10 +248,12 @@ function openEdits(store: Store, layerId: number, path: string): Edit[] {
   return store.all(editRow, `${EDITS} AND closed_by IS NULL ORDER BY position`, layerId, path);
 }
 
-/** A file's edits that were discarded from `mark` on, and those discards. */
-export function discardedSince(store: Store, layerId: number, path: string, mark: number): Edit[] {
-  const sql = `${EDITS} AND closed_by IN (SELECT position FROM steps WHERE layer_id = ? AND position >= ? AND kind = 'discard')`;
-  return store.all(editRow, sql, layerId, path, layerId, mark);
+/** A file's edits that are staged or were discarded from `mark` on, with those discards. Undefined if there was none. */
+export function editsAndDiscards(store: Store, layerId: number, path: string, mark: number): Edit[] | undefined {
+  const discards = "SELECT position FROM steps WHERE layer_id = ? AND position >= ? AND kind = 'discard'";
+  const sql = `${EDITS} AND (closed_by IS NULL OR closed_by IN (${discards})) ORDER BY position`;
+  const edits = store.all(editRow, sql, layerId, path, layerId, mark);
+  return edits.some(({ closedBy }) => closedBy !== null) ? edits : undefined;
 }
 
 export interface FileHistory {
@@ -288,9 +290,14 @@ function takeBack(store: Store, version: Version | null, edits: Edit[]): Version
 
 /** The file with only the edits that `stays` lets through. It is a conflict if one of those builds on one that goes. */
 export function keeping(store: Store, { entry, edits }: FileHistory, stays: (edit: Edit) => boolean) {
-  const going = edits.filter((edit) => !stays(edit));
-  const isAll = going.length > 0 && going.length === edits.length;
-  return isAll ? withoutFolder(entry.base) : takeBack(store, entry.version, going);
+  if (edits.length > 0 && !edits.some(stays)) return withoutFolder(entry.base);
+  const first = edits.findIndex((edit) => !stays(edit));
+  const since = first === -1 ? [] : edits.slice(first);
+  let version = takeBack(store, entry.version, since);
+  for (const edit of since.filter(stays)) {
+    if (version !== CONFLICT) version = mergeVersions(readSide(store, edit.old), version, readSide(store, edit.new));
+  }
+  return version;
 }
 
 export function authorsOf(edits: Edit[]): number[] {

@@ -116,7 +116,8 @@ function throughStep(layer: StagedLayer, step: string, paths: string[] | undefin
     if (isSameVersion(version, base)) return [];
     const isWhole = isSameVersion(version, withoutFolder(entry.version));
     const part = isWhole ? entry : { ...entry, version, authors: authorsOf(edits.filter(isTaken)) };
-    if (!isWhole) rests.set(path, { ...entry, base: version, authors: authorsOf(later) });
+    // A folder that has taken a file's place stays staged for what a later step puts in it.
+    if (!isSameVersion(version, entry.version)) rests.set(path, { ...entry, base: version, authors: authorsOf(later) });
     return [{ path, base, version, authors: part.authors ?? [], parts: new Map([[layerId, part]]) }];
   });
   const buildsOn = steps
