@@ -62,3 +62,8 @@ export function withMarkers({ mine, base, theirs }: Pick<ConflictHunk, 'mine' | 
 export function describeConflicts(conflicts: Conflict[]): string[] {
   return conflicts.map(({ path, reason }) => `  ${shownPath(path)}: ${reason}`);
 }
+
+export function describeConflict({ path, reason, hunks }: FileConflict): string {
+  const shown = hunks.map((hunk, index) => `Hunk ${index + 1}, at line ${hunk.line}:\n${withMarkers(hunk)}`);
+  return `${shownPath(path)}: ${reason}\n${shown.join('')}`.trimEnd();
+}

@@ -51,6 +51,14 @@ describe('a conflict', () => {
     await expect(restore()).rejects.toThrow('nothing to restore');
   });
 
+  test('can be read by the agent, whose combined lines the person then takes', async () => {
+    const { run, resolve, apply } = await conflicted();
+    expect((await run('changes conflicts')).stdout).toContain('<<<<<<< mine\nmine\n||||||| base\nline 6\n');
+    await run("sed -i '3s/.*/both/; 6s/.*/both/' a.txt");
+    await resolve({ take: 'theirs' });
+    expect(await apply()).toBe(numbered({ ...CLEAN, 2: 'agent', 3: 'both', 6: 'both' }));
+  });
+
   test('is settled hunk by hunk, while the file moves under it', async () => {
     const { view, resolve, apply, workspace, conflicts } = await conflicted();
     const [first, second] = (await view()).hunks;

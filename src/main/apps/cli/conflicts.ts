@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import { shownPath, type Conflict, type Seen } from '../../../shared/changes.ts';
-import { withMarkers, type FileConflict, type Hunk, type Settlement } from '../../../shared/conflicts.ts';
+import { describeConflict, type Hunk, type Settlement } from '../../../shared/conflicts.ts';
 import { codeOf, Refusal } from '../../../shared/errors.ts';
 import { listFiles, plural } from '../../../shared/format.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../../core/files/limits.ts';
@@ -94,11 +94,6 @@ function conflicts(request: Request): number {
   printAnswer(json, files, files.map(describeConflict).join('\n\n') || 'Nothing conflicts with your folder.');
   if (files.length > 0 && !json) printProgress(settlingAdvice(id, files).replace(/.*\n/, '\n'));
   return 0;
-}
-
-function describeConflict({ path, reason, hunks: parts }: FileConflict): string {
-  const shown = parts.map((hunk, index) => `Hunk ${index + 1}, at line ${hunk.line}:\n${withMarkers(hunk)}`);
-  return `${shownPath(path)}: ${reason}\n${shown.join('')}`.trimEnd();
 }
 
 async function resolve(request: Request): Promise<number> {

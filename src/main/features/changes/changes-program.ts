@@ -1,12 +1,15 @@
 import { describeSet, describeSets } from '../../../shared/changes.ts';
+import { describeConflict } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { ancestorsOf, getSession, sessionNamed, type Session } from '../../sessions/session.ts';
 import { patchOfFiles } from '../../tools/shell/patch.ts';
 import { runWithArguments } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Program } from '../../tools/shell/program.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { conflictsOf } from '../../core/files/conflicts.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import { changeSetOf, filesOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
+import { viewConflict } from './settling.ts';
 
 const ID = 'this session, one under it, or its conversation or a run or step of that';
 
@@ -16,7 +19,8 @@ export function changesProgram(store: Store): Program {
     name: 'changes',
     summary:
       'Shows staged edits, which only the person can apply. changes diff prints all that this conversation and its runs have staged, new files included. ' +
-      'changes list [ID] and changes diff ID [PATH…] take one run, step or session under you.',
+      'changes list [ID] and changes diff ID [PATH…] take one run, step or session under you. ' +
+      "changes conflicts shows where they clash with the person's own edits.",
     isGrantedTo: ({ grants }) => grants.includes('read_workspace'),
     begin: ({ argv, caller }) =>
       runWithArguments('changes', argv, (changes, finish) => {
@@ -36,6 +40,17 @@ export function changesProgram(store: Store): Program {
           finish({ stdout: patch.toString(), stderr: '', exitCode: 0 });
         };
 
+        const conflicts = () => {
+          const owner = getOwner(store, reader.rootId);
+          const files = conflictsOf({ store, ...owner }).flatMap(({ path }) => viewConflict(store, owner, path) ?? []);
+          const advice =
+            `"mine" is the person's side. If you combine the lines, tell the person to accept them with "Take the agent's" in Changes, ` +
+            `or with: quarterdeck changes resolve ${owner.id} PATH --theirs`;
+          finish(
+            printed(files.length > 0 ? [...files.map(describeConflict), advice].join('\n\n') : 'Nothing conflicts.'),
+          );
+        };
+
         changes.description('Show staged changes. A person applies them, in the window or with "quarterdeck changes".');
         changes
           .command('list')
@@ -50,6 +65,7 @@ export function changesProgram(store: Store): Program {
           .argument('[id]', ID)
           .argument('[path...]')
           .action(diff);
+        changes.command('conflicts').description("show the person's lines beside the staged ones").action(conflicts);
       }),
   };
 }

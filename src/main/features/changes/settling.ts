@@ -30,7 +30,7 @@ import { statsOf } from '../../core/files/folder-history.ts';
 import { foldersOf } from '../../core/files/restage.ts';
 import { diskStamp } from '../../core/files/follow.ts';
 import { realFolderOf } from '../../core/files/layer-tree.ts';
-import { changedFiles, getLayer, putEntry, stackOf, type Entry } from '../../core/files/layers.ts';
+import { changedFiles, getLayer, putEntry, stackOf, type Entry, type StagedLayer } from '../../core/files/layers.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../../core/files/limits.ts';
 import { byteText } from '../../core/files/lines.ts';
 import { moveEdits, stagedSteps, stepsThrough } from '../../core/files/steps.ts';
@@ -76,15 +76,15 @@ export function conflictLister(store: Store): (owner: Owner, paths?: string[]) =
 }
 
 /** A file's conflict as it is at this moment. */
-function openConflict(store: Store, owner: Owner, path: string) {
-  const file = stagedFile(store, owner.layerId, path);
-  if (obstacleOf(store, owner)) return undefined;
-  const around = filesAround(store, owner, path);
+function openConflict(layer: StagedLayer, path: string) {
+  const { store, workspace, layerId } = layer;
+  const file = stagedFile(store, layerId, path);
+  const around = filesAround(layer, path);
   const conflictOver = (base: Version | null) =>
-    conflictsOf({ store, ...owner }, [...around, { ...file, base }]).find((other) => other.path === path);
+    conflictsOf(layer, [...around, { ...file, base }]).find((other) => other.path === path);
   const conflict = conflictOver(file.base);
   if (!conflict) return undefined;
-  const found = withoutFolder(realFolderOf(store, owner.workspace).read(path));
+  const found = withoutFolder(realFolderOf(store, workspace).read(path));
   const merge = linesInConflict(file, found);
   const versions = [file.base, file.version, found];
 
@@ -114,15 +114,15 @@ type OpenConflict = NonNullable<ReturnType<typeof openConflict>>;
 const digest = (value: unknown) => hash('sha256', JSON.stringify(value), 'base64url');
 
 /** Where a file and a folder swap places, the one fits only together with the deletion of the other. */
-function filesAround(store: Store, { layerId }: Owner, path: string): StagedFile[] {
+function filesAround({ store, layerId }: StagedLayer, path: string): StagedFile[] {
   return changedFiles(store, layerId)
     .filter((other) => path.startsWith(`${other}/`) || other.startsWith(`${path}/`))
     .map((other) => stagedFile(store, layerId, other));
 }
 
 /** `key` is that of the file's conflict or of one hunk, as the person saw it. Without it, the file's is meant. */
-function chosenConflict(store: Store, owner: Owner, path: string, key: string | undefined) {
-  const conflict = openConflict(store, owner, path);
+function chosenConflict(layer: StagedLayer, path: string, key: string | undefined) {
+  const conflict = openConflict(layer, path);
   if (!conflict) throw new Refusal(`${path} is not in conflict with your folder, so there is nothing to settle.`);
   const hunk = conflict.hunks.find((other) => other.key === key)?.clash;
   if (key !== undefined && key !== conflict.key && !hunk) throw changedMeanwhile(path);
@@ -135,7 +135,8 @@ function changedMeanwhile(path: string): Refusal {
 
 /** Null if the file is not staged, or is not in conflict. */
 export function viewConflict(store: Store, owner: Owner, path: string): FileConflict | null {
-  const conflict = changedFiles(store, owner.layerId).includes(path) ? openConflict(store, owner, path) : undefined;
+  const isStaged = !obstacleOf(store, owner) && changedFiles(store, owner.layerId).includes(path);
+  const conflict = isStaged && openConflict({ store, ...owner }, path);
   if (!conflict) return null;
   const { file, found, merge, decode, key, reason, isBlocked } = conflict;
   const textIn = (lines: string[] = []) => decode(lines.join(''));
@@ -174,7 +175,7 @@ function sideOf(version: Version | null, absent: string): ConflictSide {
 
 /** Both sides merged, with each conflict between markers, in the file's own encoding and line ends. */
 export function markedFile(store: Store, owner: Owner, path: string): Buffer {
-  const marked = markedVersion(chosenConflict(store, owner, path, undefined).conflict);
+  const marked = markedVersion(chosenConflict({ store, ...owner }, path, undefined).conflict);
   if (!marked) throw new Refusal(`${path} has no lines to merge. Settle it with --mine, --theirs or --from FILE.`);
   return marked;
 }
@@ -195,19 +196,31 @@ interface Choice {
 /** Returns what is still in conflict in that file. */
 export function settleConflict(store: Store, { id, path, key, settlement }: Choice & { settlement: Settlement }) {
   return store.transaction(() => {
-    const owner = getOwner(store, id);
-    const { conflict, hunk } = chosenConflict(store, owner, path, key);
-    if (conflict.isBlocked && settlement.take !== 'mine')
-      throw new Refusal(`${path}: ${conflict.reason} Move that out of the way, or keep yours.`);
-    const entry = settledEntry(conflict, hunk, settlement);
-    const record = watchDiscard({ store, ...owner }, [path], true);
-    restage(store, owner, conflict.file, entry);
-    record();
-    forgetAsked(store, owner.layerId, path);
+    const owner = ownerToSettle(store, id);
+    settleFile({ store, ...owner }, path, settlement, key);
     const deed = 'settled a conflict with their own edits there. Read it again before you change it';
     notifier(store, owner, 'Settled a conflict in', deed)([path]);
     return viewConflict(store, owner, path);
   });
+}
+
+function ownerToSettle(store: Store, id: string): Owner {
+  const owner = getOwner(store, id);
+  const obstacle = obstacleOf(store, owner);
+  if (obstacle) throw new Refusal(obstacle);
+  return owner;
+}
+
+/** Call it in a transaction. */
+export function settleFile(layer: StagedLayer, path: string, settlement: Settlement, key?: string): void {
+  const { conflict, hunk } = chosenConflict(layer, path, key);
+  if (conflict.isBlocked && settlement.take !== 'mine')
+    throw new Refusal(`${path}: ${conflict.reason} Move that out of the way, or keep yours.`);
+  const entry = settledEntry(conflict, hunk, settlement);
+  const record = watchDiscard(layer, [path], true);
+  rebase(layer, conflict.file, entry);
+  record();
+  forgetAsked(layer.store, layer.layerId, path);
 }
 
 function settledEntry(conflict: OpenConflict, hunk: Clash | undefined, settlement: Settlement): Entry {
@@ -295,17 +308,18 @@ function refuseLostEdits({ path, file, found, merge }: OpenConflict, bytes: Uint
 }
 
 /** The edits that lower layers have in the file move onto the new base too, or take the result where they cannot. */
-function restage(store: Store, owner: Owner, { path, base, version, parts }: StagedFile, settled: Entry): void {
+function rebase(layer: StagedLayer, { path, base, version, parts }: StagedFile, settled: Entry): void {
+  const { store } = layer;
   let under = settled.base;
   const moved = [...parts].toReversed().map(([layerId, part]) => {
-    const merged = layerId === owner.layerId ? CONFLICT : mergeVersions(base, part.version, settled.base);
+    const merged = layerId === layer.layerId ? CONFLICT : mergeVersions(base, part.version, settled.base);
     const entry = { ...part, base: under, version: merged === CONFLICT ? settled.version : merged };
     under = entry.version;
     return { layerId, entry };
   });
-  moveEdits(store, owner.layerId, path, { base, version }, settled);
+  moveEdits(store, layer.layerId, path, { base, version }, settled);
   const top = moved.splice(-1).map(({ entry }) => [path, entry] as const);
-  replaceEntries({ store, ...owner }, new Map(top), () => {
+  replaceEntries(layer, new Map(top), () => {
     for (const { layerId, entry } of moved) putEntry(store, layerId, path, entry);
   });
 }
@@ -313,8 +327,9 @@ function restage(store: Store, owner: Owner, { path, base, version, parts }: Sta
 /** Gives an agent the three versions, and returns it. The conflict stays until that agent has rewritten its lines. */
 export function askAgent(store: Store, { id, path, key, note }: Choice & { note?: string }): Session {
   return store.transaction(() => {
-    const owner = getOwner(store, id);
-    const { conflict, hunk } = chosenConflict(store, owner, path, key);
+    const owner = ownerToSettle(store, id);
+    const layer = { store, ...owner };
+    const { conflict, hunk } = chosenConflict(layer, path, key);
     const { file, found, merge, reason } = conflict;
     if (conflict.isBlocked) throw new Refusal(`${path}: ${reason} No edit of the file can change that.`);
     const isOwnLayer = owner.kind === 'run' && owner.step === null;
@@ -341,9 +356,8 @@ export function askAgent(store: Store, { id, path, key, note }: Choice & { note?
     );
     // The agent's file takes the person's other edits now, so that it has only the conflicts left to edit.
     if (merge && found)
-      restage(
-        store,
-        owner,
+      rebase(
+        layer,
         file,
         withClashesSettled(file, found, merge, () => undefined),
       );
