@@ -64,6 +64,13 @@ import {
   type TranscriptPage,
 } from './sessions.ts';
 import { entrySchema, scopeSchema, SETTING_KEYS, type SettingsView } from './settings.ts';
+import {
+  shippingChoicesSchema,
+  shippingOrderSchema,
+  type Shipment,
+  type Shipped,
+  type ShippingPlan,
+} from './shipping.ts';
 import { MAX_SPEND_DAYS, type SpendReport } from './spend-report.ts';
 import { budgetSchema, limitsSchema, ratesSchema, type Rates } from './spend.ts';
 import { MAX_LISTED_SESSIONS, prunableSchema, type Backup, type Pruned, type StorageView } from './storage.ts';
@@ -388,6 +395,12 @@ export const engineCommands = {
   'changes.undo': action(changeSet.extend({ accepted: acceptedSchema })).gives<ApplyOutcome>(),
   /** Stores a comment and sends it at once. Gives the agent that it went to. */
   'changes.comment': action(newComment).gives<Recipient>(),
+
+  /** What a commit, or a pull request, of a set would do. It changes nothing in git. */
+  'shipping.plan': action(shippingChoicesSchema.extend({ id })).gives<ShippingPlan>(),
+  'shipping.ship': action(shippingOrderSchema.extend({ id })).gives<Shipped>(),
+  /** Null until some of the conversation's work has been committed. */
+  'shipping.status': action(changeSet).gives<Shipment | null>(),
 
   'comments.list': query(changeSet).gives<ReviewComment[]>(),
   /** Stores a draft, and gives its id. */

@@ -27,6 +27,7 @@ import { runHandlers } from './run-handlers.ts';
 import { buildServices, type Services } from './services.ts';
 import { sessionHandlers } from './session-handlers.ts';
 import { modelHandlers, settingsHandlers } from './settings-handlers.ts';
+import { shippingHandlers } from './shipping-handlers.ts';
 import { taskHandlers } from './task-handlers.ts';
 import { terminalHandlers } from './terminal-handlers.ts';
 import { searchHandlers, storageHandlers, workspaceHandlers } from './workspace-handlers.ts';
@@ -92,6 +93,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...taskHandlers(services.tasks, closing.signal),
     ...changeHandlers(store),
     ...checkHandlers(services.tasks, closing.signal, filesChanged),
+    ...shippingHandlers({ ...services, environment, signal: closing.signal }),
     ...searchHandlers(store),
     ...storageHandlers(store, services.upkeep, environment),
     ...inboxHandlers(store, environment),

@@ -1,0 +1,205 @@
+import { z } from 'zod';
+import { describeCheck, type Checks } from '../../../../shared/checks.ts';
+import { plural } from '../../../../shared/format.ts';
+import { inert } from '../../../../shared/unseen.ts';
+import { stagedSteps, stepsThrough, type StagedStep } from '../../../core/files/steps.ts';
+import { MASK, type Masker } from '../../../core/secrets/masker.ts';
+import { countRow, idRow } from '../../../platform/database/columns.ts';
+import type { Store } from '../../../platform/database/store.ts';
+import { inputsAndEndings } from '../../../sessions/events.ts';
+import { getSession, titleOf } from '../../../sessions/session.ts';
+import { runRecord } from '../../workflows/runs/report.ts';
+import { getRun, synthesisOfRun } from '../../workflows/runs/run.ts';
+import { currentChecksOf } from '../checks.ts';
+import type { Owner } from '../sets.ts';
+
+// A commit's message and a pull request's text, from what is stored about the work. No model is asked.
+
+const MAX_LINE_CHARACTERS = 72;
+const MAX_PART_CHARACTERS = 4000;
+const MAX_FINDING_CHARACTERS = 500;
+const MAX_REVIEW_CHARACTERS = 20_000;
+const MAX_LISTED = 20;
+/** An agent tells the person where its edits wait, which means nothing to the reader of a commit. */
+const ABOUT_STAGING = /\b(?:are|is) staged\b|\bChanges shows\b/;
+
+/** One thing that was asked for and changed files, with the agent's account of it. */
+interface Request {
+  at: number;
+  goal: string;
+  account: string;
+}
+
+export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
+  let hadSecrets = false;
+  // Secrets go first, since text that has been cut or escaped may hide one from the masker.
+  const clean = (text: string, most = MAX_PART_CHARACTERS) => {
+    const masked = masker.mask(text.replaceAll('\r\n', '\n'));
+    hadSecrets ||= masked.search(MASK) >= 0;
+    return shortened(inert(masked.replaceAll(MASK, '(secret)')).trim(), most);
+  };
+  const requests = requestsOf(store, owner).map(({ at, goal, account }) => ({
+    at,
+    goal: clean(goal),
+    account: clean(withoutStagingTalk(account)),
+  }));
+  const checks = checkLines(await currentChecksOf(store, owner), clean);
+  const [first, ...later] = requests.slice(0, MAX_LISTED);
+  const reviews = reviewsOf(store, owner, first?.at ?? 0, clean);
+  const sections = (leftOut: number) => [
+    '## Goal',
+    asText(first?.goal ?? ''),
+    later.map(({ goal }) => `- ${asText(oneLine(goal, MAX_FINDING_CHARACTERS))}`).join('\n'),
+    requests.some(({ account }) => account) ? '## Summary' : '',
+    ...[first, ...later.slice(-2)].map((request) => asText(request?.account ?? '')),
+    '## Checks',
+    checks || 'No checks were run.',
+    checks &&
+      leftOut > 0 &&
+      `They ran with uncommitted edits to ${plural(leftOut, 'file')}, which this branch does not have.`,
+    '## Review',
+    reviews || 'No agent reviewed this.',
+  ];
+  return {
+    hadSecrets,
+    title: subjectOf(first?.goal ?? ''),
+    /** `leftOut` counts the files with uncommitted edits that the branch lacks. */
+    body: (leftOut: number) => sections(leftOut).filter(Boolean).join('\n\n'),
+    /** A further commit speaks only of what was asked for since the one before. */
+    messageSince(time = 0) {
+      const fresh = requests.filter(({ at }) => at > time);
+      return messageOf(fresh.length > 0 ? fresh : requests.slice(-1));
+    },
+  };
+}
+
+/** Oldest first, and never empty. */
+function requestsOf(store: Store, owner: Owner): Request[] {
+  const all = stagedSteps({ store, ...owner });
+  const events = inputsAndEndings(store, owner.sessionId);
+  const titles = events.map((event) => event.kind === 'input' && event.origin === 'person' && titleOf(event.text));
+
+  function requestOf({ name, kind, title }: Pick<StagedStep, 'name' | 'kind' | 'title'>): Request {
+    if (kind === 'run' && name.startsWith('run-')) {
+      const { args, workflow, createdAt } = getRun(store, name);
+      const goal = args.goal ?? [workflow, ...Object.values(args)].join(' ');
+      return { at: createdAt, goal, account: synthesisOfRun(store, name) ?? '' };
+    }
+    const index = titles.lastIndexOf(title);
+    const [asked, ending] = [events[index], events.slice(index).find((event) => event.kind !== 'input')];
+    if (asked?.kind !== 'input') return { at: 0, goal: kind === 'turn' ? '' : title, account: '' };
+    return { at: asked.at, goal: asked.text, account: ending?.kind === 'reply' ? ending.reply.text : '' };
+  }
+
+  const steps = owner.step === null ? all : stepsThrough(all, owner.step);
+  // A run that version 0.1.0 stored has a set of its own, without steps.
+  const isOwnSet = owner.kind === 'run' && owner.step === null;
+  const requests = isOwnSet ? [requestOf({ ...owner, name: owner.id, kind: 'run' })] : steps.map(requestOf);
+  const distinct = [...new Map(requests.map((request) => [request.goal, request])).values()].filter(({ goal }) => goal);
+  return distinct.length > 0 ? distinct : [{ at: 0, goal: owner.title, account: '' }];
+}
+
+function withoutStagingTalk(account: string): string {
+  const sentencesOf = (line: string) => line.split(/(?<=[.!?] )/);
+  const lines = account.split('\n').map((line) =>
+    sentencesOf(line)
+      .filter((one) => !ABOUT_STAGING.test(one))
+      .join(''),
+  );
+  return lines
+    .map((line) => line.trimEnd())
+    .join('\n')
+    .replaceAll(/\n{3,}/g, '\n\n');
+}
+
+function messageOf(requests: Request[]): string {
+  const [{ goal, account } = { goal: '', account: '' }, ...later] = requests;
+  const subject = subjectOf(goal);
+  const isWhole = goal.length <= subject.length + 1;
+  const list = later.slice(0, MAX_LISTED).map((request) => `- ${subjectOf(request.goal)}`);
+  const rest = [isWhole ? '' : goal, account, list.join('\n')].filter(Boolean);
+  return [subject, ...rest.map(wrapped)].join('\n\n');
+}
+
+function subjectOf(goal: string): string {
+  const [sentence = ''] = goal.replace(/^[#\s]+/, '').split(/\n|\.(?:\s+(?=\p{Lu})|\s*$)/u);
+  const subject = oneLine(sentence, MAX_LINE_CHARACTERS) || 'Update files';
+  return subject.replace(/^\p{Ll}+(?= )/u, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+}
+
+function oneLine(text: string, most: number): string {
+  return shortened(text.trim().replaceAll(/\s+/g, ' '), most);
+}
+
+function shortened(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const start = text.slice(0, most - 1);
+  return `${start.slice(0, start.lastIndexOf(' ') > most / 2 ? start.lastIndexOf(' ') : most).toWellFormed()}…`;
+}
+
+function wrapped(text: string): string {
+  return text.replaceAll(
+    new RegExp(`(?=.{${MAX_LINE_CHARACTERS + 1}})(.{1,${MAX_LINE_CHARACTERS}}|\\S+) +`, 'g'),
+    '$1\n',
+  );
+}
+
+/**
+ * Lists, emphasis and inline code still work. But the text can embed nothing, mention nobody, close no issue, pass for
+ * none of the body's own sections, and give GitLab no command.
+ */
+export function asText(text: string): string {
+  const marks =
+    /(?<![^\s(*])`[^`\n|]+`(?!`)|(?<![\w`])(?:@[\w/-]+|[#!]\d+\b)(?!`)|[\\`<[&~]|^ *(?:[#/]|[-=](?=[-= ]*$))/gm;
+  return text.replaceAll(marks, (mark) => {
+    if (mark.length > 1 && mark.startsWith('`')) return mark;
+    return /^[@#!]./.test(mark) ? `\`${mark}\`` : `${mark.slice(0, -1)}\\${mark.at(-1)}`;
+  });
+}
+
+type Clean = (text: string, most?: number) => string;
+
+function checkLines(checks: Checks | null, clean: Clean): string {
+  const lines = checks?.results.map((check) => {
+    const command = oneLine(clean(check.command), MAX_FINDING_CHARACTERS);
+    return `- ${asText(`\`${command}\``)} ${describeCheck(check)}`;
+  });
+  return lines?.join('\n') ?? '';
+}
+
+const findingsSchema = z.object({ findings: z.array(z.object({ title: z.string(), claim: z.string().default('') })) });
+
+/** A reviewer is a leader that hands in findings and may not edit. Its run may have changed no file itself. */
+function reviewsOf(store: Store, { sessionId, layerId }: Owner, since: number, clean: Clean): string {
+  const runsSince = 'SELECT id FROM runs WHERE manager_id = ? AND created_at >= ? AND NOT rehearsal ORDER BY rowid';
+  const lastEdit = 'SELECT coalesce(max(modified_at), 0) AS count FROM layer_entries WHERE layer_id = ?';
+  const editedAt = store.one(countRow, lastEdit, layerId);
+  const reviews = store.all(idRow, runsSince, sessionId, since).flatMap((runId) => {
+    const { leaders, rail, workflow } = runRecord(store, runId);
+    const verdicts = new Map(
+      rail.flatMap(({ judgements }) => judgements.map(({ title, outcome }) => [title, outcome])),
+    );
+    const reviewers = leaders.filter(
+      ({ id, type, replaced }) =>
+        type === 'findings' && !replaced && !getSession(store, id).grants.includes('edit_workspace'),
+    );
+    return [...Map.groupBy(reviewers, ({ position }) => position).values()].map((round) => {
+      const results = round.map(({ result }) => findingsSchema.safeParse(result).data);
+      const findings = results.flatMap((result) => result?.findings ?? []);
+      const lines = findings.slice(0, MAX_LISTED).map(({ title, claim }) => {
+        const verdict = verdicts.has(title) ? ` (${verdicts.get(title)})` : '';
+        return `  - ${asText(oneLine(clean(`${title}${verdict}: ${claim}`), MAX_FINDING_CHARACTERS))}`;
+      });
+      const facts = [
+        results.some(Boolean) && (findings.length > 0 ? plural(findings.length, 'finding') : 'no findings'),
+        !results.every(Boolean) && 'a reviewer did not finish',
+        round.some(({ endedAt }) => endedAt !== null && endedAt < editedAt) && 'the files changed afterwards',
+      ];
+      return [
+        `- An agent's ${asText(`${round[0]?.round} in ${workflow}`)}: ${facts.filter(Boolean).join('; ')}.`,
+        ...lines,
+      ].join('\n');
+    });
+  });
+  return shortened(reviews.join('\n'), MAX_REVIEW_CHARACTERS);
+}

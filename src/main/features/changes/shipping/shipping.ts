@@ -1,0 +1,336 @@
+import { hash } from 'node:crypto';
+import type { z } from 'zod';
+import { Refusal } from '../../../../shared/errors.ts';
+import { plural } from '../../../../shared/format.ts';
+import {
+  MAX_PULL_TITLE_CHARACTERS,
+  type Shipment,
+  type Shipped,
+  type shippingChoicesSchema,
+  type shippingOrderSchema,
+  type ShippingPlan,
+} from '../../../../shared/shipping.ts';
+import { filesToApply } from '../../../core/files/apply/apply.ts';
+import { lastApply } from '../../../core/files/apply/history.ts';
+import { nameSome } from '../../../core/files/apply/plan.ts';
+import { followFolder } from '../../../core/files/follow.ts';
+import { currentBranch } from '../../../core/files/git.ts';
+import { realFolderOf } from '../../../core/files/layer-tree.ts';
+import type { Entry } from '../../../core/files/layers.ts';
+import { isBinary } from '../../../core/files/lines.ts';
+import { looksSecret } from '../../../core/files/secret-files.ts';
+import { asBuffer, fingerprintOf } from '../../../core/files/version.ts';
+import { MASK, type Masker } from '../../../core/secrets/masker.ts';
+import type { Configuration } from '../../../platform/config/configuration.ts';
+import type { Store } from '../../../platform/database/store.ts';
+import { recordEffect } from '../../../sessions/effects.ts';
+import { maskerFor } from '../../../sessions/masking.ts';
+import { getSession } from '../../../sessions/session.ts';
+import { inform } from '../../../sessions/turns.ts';
+import { getOwner, obstacleOf, type Owner } from '../sets.ts';
+import { branchNamed, defaultBranch, wasCheckedOut, worktreeOn } from './branches.ts';
+import { changesSince, mergeOnto, writeTree } from './commit-tree.ts';
+import { draftTexts } from './drafts.ts';
+import { addressToOpen, carriedAlong, findRoute, openWithGh, push } from './pull-request.ts';
+import {
+  announceCommit,
+  commitsIn,
+  committedWork,
+  confirmCommit,
+  forgetCommit,
+  notePush,
+  type CommitRecord,
+  type Work,
+} from './records.ts';
+import { Repository } from './repository.ts';
+
+// How a person commits staged work and opens its pull request. No program may call these.
+
+export interface Shipping {
+  store: Store;
+  environment: NodeJS.ProcessEnv;
+  configurationOf: (workspace: string) => Configuration;
+  signal: AbortSignal;
+}
+
+type Choices = z.output<typeof shippingChoicesSchema> & { id: string; canPrompt?: boolean };
+type Order = z.output<typeof shippingOrderSchema> & { id: string };
+
+const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit', 'reference-transaction'];
+
+export async function planShipping(shipping: Shipping, choices: Choices): Promise<ShippingPlan> {
+  return planOf(await survey(shipping, choices));
+}
+
+/** Commits what the branch lacks. With `pullRequest`, it then pushes the branch and opens one. */
+export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
+  const { store } = shipping;
+  const found = await survey(shipping, order);
+  const plan = await planOf(found);
+  const { owner, repository, route, branch, masker } = found;
+  if (plan.obstacle) throw new Refusal(plan.obstacle);
+  if (plan.stamp !== order.stamp)
+    throw new Refusal(
+      'The work or the repository changed after you last looked, so nothing was done. Look again first.',
+    );
+  const message = plan.commit ? vetted(masker, 'message', order.message ?? plan.commit.message) : '';
+  const proposal = plan.pullRequest && {
+    title: vetted(masker, 'title', order.title ?? plan.pullRequest.title),
+    body: vetted(masker, 'body', order.body ?? plan.pullRequest.body),
+    isDraft: order.isDraft,
+  };
+
+  const done: string[] = [];
+  const tell = (sentence: string) => {
+    done.push(`${sentence}.`);
+    recordEffect(store, owner.sessionId, 'git', sentence);
+  };
+  const record = plan.commit ? await makeCommit(store, found, message, plan.commit.isSigned) : branch.last;
+  if (!record) throw new Error('There is no commit to push.');
+  const tip = plan.commit ? record.hash : (branch.tip ?? record.hash);
+  if (plan.commit)
+    tell(`Committed ${plural(plan.commit.files.length, 'file')} on ${plan.branch} as ${tip.slice(0, 7)}`);
+
+  let failure = null;
+  try {
+    if (route && proposal) {
+      const wasPushed = branch.commits.some(({ pushedTo }) => pushedTo === route.remote);
+      const suggested = await push(repository, route, tip, wasPushed);
+      record.pushedTo = route.remote;
+      if (!record.isOpened) record.url = addressToOpen(route, proposal) ?? suggested ?? null;
+      notePush(store, record);
+      tell(`Pushed ${plan.branch} to ${route.remote}`);
+      if (route.usesGh) {
+        const { url, isNew } = await openWithGh(repository, route, proposal);
+        notePush(store, Object.assign(record, { url, isOpened: true }));
+        if (isNew) tell(`Opened a pull request into ${route.base}`);
+        else done.push('Its pull request was already open, and keeps its title and body.');
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal) || done.length === 0) throw error;
+    failure = error.message;
+  }
+  const detail = done.join(' ');
+  const text = `The person did this with the staged work, which stays staged: ${detail}`;
+  inform(store, owner.sessionId, text, { kind: 'notice', title: record.pushedTo ? 'Pushed' : 'Committed', detail });
+  return { ...shipmentFrom(record, false), done, failure };
+}
+
+/** Null if none of the conversation's work has been committed. */
+export async function shipmentOf({ store, environment, signal }: Shipping, id: string): Promise<Shipment | null> {
+  const owner = getOwner(store, id);
+  const commits = await commitsIn(store, owner.workspace, () => Repository.open(owner.workspace, environment, signal));
+  const { layerId } = getSession(store, owner.sessionId);
+  const last = commits.find((commit) => commit.layerId === layerId);
+  if (!last) return null;
+  const folder = realFolderOf(store, owner.workspace);
+  return shipmentFrom(
+    last,
+    changesSince(committedWork(store, last), workOf(store, { ...owner, step: null }), folder).size > 0,
+  );
+}
+
+function shipmentFrom({ branch, hash: commit, at, pushedTo, url, isOpened }: CommitRecord, hasChanged: boolean) {
+  return { branch, commit, at, hasChanged, pushedTo, url, isOpened };
+}
+
+/** A step's work includes what it builds on. */
+function workOf(store: Store, owner: Owner): Work {
+  const { files } = filesToApply({ store, ...owner }, { step: owner.step });
+  return new Map(files.map((file) => [file.path, file]));
+}
+
+/** Finds out all that would happen, and changes nothing in the repository. */
+async function survey({ store, environment, configurationOf, signal }: Shipping, choices: Choices) {
+  const owner = getOwner(store, choices.id);
+  const { workspace } = owner;
+  const unfit = obstacleOf(store, owner);
+  if (unfit) throw new Refusal(unfit);
+  const repository = await Repository.open(workspace, environment, signal, choices.canPrompt);
+  const masker = await maskerFor(store, { workspace, ...configurationOf(workspace).settings }, signal);
+  const commits = await commitsIn(store, workspace, async () => repository);
+  const edited = await uncommittedFiles(repository);
+  followFolder(store, owner);
+  const work = workOf(store, owner);
+  const draft = await draftTexts(store, owner, masker);
+
+  const { layerId } = getSession(store, owner.sessionId);
+  const previous = commits.find((one) => one.layerId === layerId);
+  const name = choices.branch ?? (await defaultBranch(repository, previous, draft.title));
+  const branch = await branchNamed(repository, name, commits, layerId);
+  const { last, parent } = branch;
+  const earlier: Work = last ? committedWork(store, last) : new Map();
+  // Work that has been in the folder leaves the staged set without being given up.
+  const appliedAt = lastApply(store, owner.layerId)?.at ?? 0;
+  const hasLanded = last && (appliedAt > last.at || (await wasCheckedOut(repository, name)));
+  const folder = realFolderOf(store, workspace);
+  const changes = changesSince(new Map([...earlier].filter(([path]) => work.has(path) || !hasLanded)), work, folder);
+  const isRewritten = last !== undefined && !(await repository.holds(`refs/heads/${name}`, last.hash));
+  const merged = await mergeOnto(repository, { parent, work, changes, earlier, isRewritten, edited, folder });
+  const takenBack = [...merged.files.keys()].filter((path) => changes.has(path) && !work.has(path));
+  const leftOut = [...edited.difference(new Set(merged.entangled.map((path) => repository.prefix + path)))];
+  const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
+  return { ...merged, owner, layerId, repository, masker, work, draft, branch, takenBack, leftOut, route, choices };
+}
+type Survey = Awaited<ReturnType<typeof survey>>;
+
+async function planOf(found: Survey): Promise<ShippingPlan> {
+  const { repository, branch, files, draft, route, entangled, leftOut } = found;
+  const commit =
+    files.size === 0
+      ? null
+      : {
+          isNewBranch: !branch.tip,
+          parent: branch.parentName,
+          files: [...files.keys()],
+          author: await identityOf(repository),
+          isSigned: (await repository.ask('config', '--type=bool', 'commit.gpgSign')) === 'true',
+          message: draft.messageSince(branch.last?.at),
+        };
+  let pullRequest = null;
+  if (route) {
+    const { remotes, remote, url, into, base, usesGh } = route;
+    // The person may have worded the first commit better than the draft does.
+    const first = branch.commits.at(-1)?.hash;
+    const subject = first && (await repository.ask('log', '-1', '--no-show-signature', '--format=%s', first, '--'));
+    const title = (subject || draft.title).slice(0, MAX_PULL_TITLE_CHARACTERS);
+    pullRequest = { remotes, remote, url, into, base, usesGh, title, body: draft.body(leftOut.length) };
+  }
+  const [obstacle = null] = sentences(await obstaclesIn(found));
+  const [warnings, notes] = [sentences(await warningsIn(found)), sentences(await notesOn(found))];
+  const plan = { branch: branch.name, commit, pullRequest, entangled, obstacle, warnings };
+  const contents = [...files.values()].map(({ version }) => version && fingerprintOf(version));
+  return { ...plan, notes, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
+}
+
+const sentences = (some: unknown[]) => some.filter((one): one is string => typeof one === 'string' && one !== '');
+
+async function obstaclesIn({ repository, branch, files, work, conflicts, entangled, route, choices }: Survey) {
+  const { name, tip, last, parentName, clash } = branch;
+  const worktree = files.size > 0 && (await worktreeOn(repository, name));
+  const remedy = tip
+    ? 'Choose a new branch.'
+    : 'Settle any conflict in Changes, and commit your own changes there first.';
+  const whyEmpty = last
+    ? `${name} already has all of the work`
+    : work.size === 0
+      ? 'Nothing is staged'
+      : 'Git already has these changes or ignores their files';
+  return [
+    clash && `There is already a branch ${clash}, which Quarterdeck did not make. Choose another name.`,
+    conflicts.length > 0 &&
+      `The work conflicts with what ${parentName ?? 'git'} has in ${nameSome(conflicts)}. ${remedy}`,
+    entangled.length > 0 &&
+      !choices.withEdits &&
+      `The work cannot be parted from your uncommitted edits to ${nameSome(entangled)}. Commit those edits first, or include them.`,
+    worktree &&
+      `${name} is checked out in ${worktree}, and a commit would move it under those files. Switch to another branch there, or choose a new one.`,
+    files.size === 0 && !(last && route) && `${whyEmpty}, so there is nothing to commit.`,
+  ];
+}
+
+async function warningsIn({ repository, owner, masker, branch, files, work, takenBack, route }: Survey) {
+  const here = currentBranch(owner.workspace);
+  const others = new Set(
+    [...work.values()].flatMap((file) => (file.branch && file.branch !== here ? file.branch : [])),
+  );
+  const secrets = [...files].flatMap(([path, entry]) => (mayLeak(masker, path, entry) ? path : []));
+  const own = branch.commits.map((one) => one.hash);
+  return [
+    secrets.length > 0 && `The commit may publish a secret, or the mask of one, in ${nameSome(secrets)}.`,
+    takenBack.length > 0 &&
+      `The commit takes back the branch's change to ${nameSome(takenBack)}, which is not part of this work.`,
+    !branch.tip &&
+      others.size > 0 &&
+      `These changes were staged on ${[...others].join(', ')}, and the branch starts from ${here}.`,
+    files.size > 0 && owner.isLive && 'Agents are still working. The commit has what is staged at this moment.',
+    ...(route ? await carriedAlong(repository, route, branch.parent, own) : []),
+  ];
+}
+
+async function notesOn({ repository, branch, files, entangled, leftOut, ignored, draft, route, choices }: Survey) {
+  const { name, tip, last } = branch;
+  const hooks = await repository.hooksAmong([...(files.size > 0 ? COMMIT_HOOKS : []), ...(route ? ['pre-push'] : [])]);
+  const head = tip && (await repository.commitOf('HEAD'));
+  return [
+    choices.withEdits && entangled.length > 0 && `It includes your uncommitted edits to ${nameSome(entangled)}.`,
+    leftOut.length > 0 &&
+      `Your uncommitted edits to ${nameSome(leftOut)} are left out. The agents and any checks ran with them.`,
+    ignored.length > 0 && `Git ignores ${nameSome(ignored)}, so the commit leaves that out.`,
+    last &&
+      tip !== last.hash &&
+      `${name} has moved since Quarterdeck last committed on it. What you did there is kept.`,
+    head &&
+      !(await repository.holds(tip, head)) &&
+      `${name} lacks commits that your folder has, and that any checks ran with.`,
+    files.keys().some((path) => /(?:^|\/)\.gitattributes$/.test(path)) &&
+      'Files are stored as the .gitattributes in your folder says, and not as the staged one does.',
+    hooks.length > 0 &&
+      `These hooks do not run, since an agent could have changed what they execute: ${hooks.join(', ')}.`,
+    draft.hadSecrets && 'A secret was taken out of the drafted text.',
+    route && last?.isOpened && `If ${last.url} is still open, the push updates it, and it keeps its title and body.`,
+  ];
+}
+
+async function makeCommit(store: Store, found: Survey, message: string, isSigned: boolean) {
+  const { repository, branch, files, work, layerId } = found;
+  const tree = await writeTree(repository, branch.parent, files);
+  // Unlike "git commit", this signs only when it is told to.
+  const options = [...(branch.parent ? ['-p', branch.parent] : []), ...(isSigned ? ['-S'] : [])];
+  const input = `${message.replaceAll('\r\n', '\n')}\n`;
+  const id = await repository.text(['commit-tree', ...options, tree], { input });
+  const { url = null, isOpened = false } = branch.commits[0]?.isOpened ? branch.commits[0] : {};
+  const record = announceCommit(
+    store,
+    { layerId, branch: branch.name, base: branch.start, hash: id, url, isOpened },
+    work,
+  );
+  // Naming the old value makes git refuse if the branch has moved or appeared meanwhile.
+  const update = [
+    '--create-reflog',
+    '-m',
+    'commit: from Quarterdeck',
+    `refs/heads/${branch.name}`,
+    id,
+    branch.tip ?? '',
+  ];
+  await repository.text(['update-ref', ...update]).catch((error: unknown) => {
+    if (error instanceof Refusal) forgetCommit(store, record);
+    throw error;
+  });
+  confirmCommit(store, record);
+  return record;
+}
+
+/** From the top of the repository. */
+async function uncommittedFiles(repository: Repository): Promise<Set<string>> {
+  const options = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+  return new Set((await repository.list(['status', ...options])).map((line) => line.slice('XY '.length)));
+}
+
+/** Git would otherwise make up an address from the machine's name. */
+async function identityOf(repository: Repository): Promise<string> {
+  const identity = await repository.ask('-c', 'user.useConfigOnly=true', 'var', 'GIT_AUTHOR_IDENT');
+  if (identity) return identity.replace(/> .*$/, '>');
+  throw new Refusal('Git does not know who you are. Set user.name and user.email with "git config --global".');
+}
+
+function secretsIn(masker: Masker, text: string): string[] {
+  return masker.mask(text).match(MASK) ?? [];
+}
+
+function mayLeak(masker: Masker, path: string, { base: before, version: after }: Entry): boolean {
+  if (!after || looksSecret(path)) return after !== null;
+  if (isBinary(after.content)) return false;
+  const found = secretsIn(masker, asBuffer(after.content).toString());
+  const known = new Set(before && found.length > 0 ? secretsIn(masker, asBuffer(before.content).toString()) : []);
+  return found.some((mask) => !known.has(mask));
+}
+
+function vetted(masker: Masker, what: string, text: string): string {
+  if (text === '' && what !== 'body') throw new Refusal(`The ${what} is empty, so nothing was done. Write one.`);
+  if (secretsIn(masker, text).length > 0)
+    throw new Refusal(`The ${what} holds a secret or the mask of one, so nothing was done. Take it out.`);
+  return text.replaceAll('\0', '');
+}
