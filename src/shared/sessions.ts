@@ -28,6 +28,8 @@ export const cardSchema = z.object({
   title: z.string(),
   detail: z.string().optional(),
   runId: z.string().optional(),
+  /** Another session that it leads to. */
+  sessionId: z.string().optional(),
   revision: z.number().int().optional(),
 });
 export type Card = z.infer<typeof cardSchema>;
@@ -121,6 +123,8 @@ export interface TranscriptPage {
   events: SessionEvent[];
   /** Whether events lie beyond this page, in the direction that was asked for. */
   more: boolean;
+  /** A rewind has removed the event that `after` names, so what was read up to it is out of date. */
+  isCut: boolean;
   draft: Draft | null;
 }
 

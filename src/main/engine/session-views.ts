@@ -2,7 +2,7 @@ import type { SessionSummary, SessionView, TranscriptPage } from '../../shared/s
 import { openNeeds } from '../core/approvals/needs.ts';
 import { sessionSpend } from '../core/budget/spend.ts';
 import { listCatalog } from '../core/models/catalog.ts';
-import { eventsAfter, eventsBefore } from '../sessions/events.ts';
+import { eventsAfter, eventsBefore, hasEvent } from '../sessions/events.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { hasWorkingChildren, treeHasChildren, type Session } from '../sessions/session.ts';
 import { shellOf } from '../sessions/shell-choice.ts';
@@ -52,6 +52,7 @@ export function transcriptPage(
   return {
     events: after === undefined ? found.slice(-limit) : found.slice(0, limit),
     more: found.length > limit,
+    isCut: after !== undefined && after > 0 && !hasEvent(store, after),
     draft: drafts.of(sessionId),
   };
 }

@@ -24,12 +24,16 @@ export function useTranscript(sessionId: string, tail?: number) {
     let current = true;
     let newest: number | undefined;
 
-    async function fetchNewer() {
+    async function fetchNewer(): Promise<void> {
       const after = newest;
       const page = await follower.ask(() =>
         read('sessions.transcript', { sessionId, after, limit: tail ?? PAGE_SIZE }),
       );
       if (!current) return;
+      if (page.isCut) {
+        newest = undefined;
+        return fetchNewer();
+      }
       newest = page.events.at(-1)?.id ?? newest;
       setTranscript((old) => {
         const { events, hasEarlier } = old;

@@ -69,12 +69,13 @@ const SLICE_ROWS = 2000;
 
 /** The tables that grow large. `owner` gives the id of a session, a run or a layer. */
 const BULK: { part: DatabasePart; table: string; owner: string; columns: string[] }[] = [
-  { part: 'transcripts', table: 'events', owner: 'session_id', columns: ['body'] },
+  { part: 'transcripts', table: 'events', owner: 'session_id', columns: ['body', 'point'] },
   { part: 'transcripts', table: 'journal', owner: 'session_id', columns: ['entry'] },
   { part: 'transcripts', table: 'shell_states', owner: 'session_id', columns: ['state'] },
   { part: 'transcripts', table: 'system_prompts', owner: 'NULL', columns: ['text'] },
   { part: 'files', table: 'layer_entries', owner: 'layer_id', columns: ['content', 'base_content'] },
   { part: 'files', table: 'file_copies', owner: 'NULL', columns: ['content'] },
+  { part: 'files', table: 'marked_entries', owner: 'layer_id', columns: ['content'] },
   { part: 'files', table: 'mount_edits', owner: 'layer_id', columns: ['content'] },
   { part: 'files', table: 'commented_versions', owner: 'session_id', columns: ['content'] },
   {
