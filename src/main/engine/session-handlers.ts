@@ -83,8 +83,11 @@ export function sessionHandlers(
 
     'sessions.configure': ({ sessionId, ...choices }) =>
       change(sessionId, (session) => {
-        if (choices.profile !== undefined && latestRunOf(store, sessionId)?.endedAt === null) {
-          throw new Refusal('The agent cannot change while it manages a run. Start a new session, or let the run end.');
+        const run = latestRunOf(store, sessionId);
+        if (choices.profile !== undefined && run?.endedAt === null) {
+          throw new Refusal(
+            `The agent cannot change while it manages a run. Start a new session, or let the run end, or end it: quarterdeck workflow cancel ${run.id}`,
+          );
         }
         configureSession(store, services.configurationOf(session.workspace), session, choices);
       }),
@@ -116,7 +119,7 @@ export function sessionHandlers(
         const rootId = wholeTree(session, archived ? 'archived' : 'restored');
         if (archived && isUnfinished(store, rootId))
           throw new Refusal(
-            'This session has unfinished work, which the archive would hide. Stop it or let it end first.',
+            `This session has unfinished work, which the archive would hide. Stop it or let it end first. To stop it: ${howToStop(store, rootId)}`,
           );
         setArchived(store, rootId, archived);
       }),
@@ -131,7 +134,9 @@ export function sessionHandlers(
     'sessions.raiseBudget': ({ sessionId, budget }) =>
       change(sessionId, (session) => {
         if (session.leaderId !== null)
-          throw new Refusal("A leader draws on its run's budget. Change the run's limits.");
+          throw new Refusal(
+            `A leader draws on its run's budget. Change the run's limits: quarterdeck workflow resume ${session.runId}`,
+          );
         setBudget(store, session.ledgerId, budget);
         if (session.state === 'paused') resume(store, session);
       }),
@@ -160,7 +165,9 @@ function browsing(services: Using<'store' | 'configurationOf' | 'mountsOf'>, ses
 
 function checkAcceptsInput(store: Store, session: Session): void {
   if (!acceptsInput(store, session))
-    throw new Refusal('A leader and its sub-agents take messages only while it runs. Write to its manager instead.');
+    throw new Refusal(
+      `A leader and its sub-agents take messages only while it runs. Write to its manager instead: quarterdeck chat ${session.rootId}`,
+    );
 }
 
 function prompt(store: Store, session: Session, text: string): void {
@@ -188,6 +195,11 @@ function resume(store: Store, session: Session): void {
 function wholeTree({ id, rootId }: Session, done: string): string {
   if (id !== rootId) throw new Refusal(`Only a whole tree can be ${done}. Its top-level session is ${rootId}.`);
   return rootId;
+}
+
+function howToStop(store: Store, rootId: string): string {
+  const run = latestRunOf(store, rootId);
+  return run?.endedAt === null ? `quarterdeck workflow cancel ${run.id}` : `quarterdeck chat cancel ${rootId}`;
 }
 
 function isUnfinished(store: Store, rootId: string): boolean {

@@ -91,7 +91,8 @@ export function findSession(store: Store, id: string): Session | undefined {
 
 export function getSession(store: Store, id: string): Session {
   const session = findSession(store, id);
-  if (!session) throw new Refusal(`There is no session ${id}. Check the id: it may have been deleted.`);
+  if (!session)
+    throw new Refusal(`There is no session ${id}. Check the id: it may have been deleted. "chat list" shows them.`);
   return session;
 }
 

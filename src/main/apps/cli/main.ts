@@ -24,7 +24,8 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : USAGE_EXIT_CODE;
   } else if (refusal !== undefined) {
-    printProgress(`quarterdeck: ${refusal}`);
+    // A refusal that agents get too names a program as they call it.
+    printProgress(`quarterdeck: ${refusal.replaceAll(/"(?=(?:changes|chat|task|workflow) [a-z])/g, '"quarterdeck ')}`);
     process.exitCode = 1;
   } else {
     logFault('crash', error);

@@ -184,7 +184,7 @@ export async function offerConsent({ engine }: Invocation, workspace: string, si
   await engine.invoke('needs.decideConsent', { workspace, allow });
   printProgress(
     allow
-      ? 'Allowed. "quarterdeck allowed" lists it, and can revoke it.'
+      ? 'Allowed. "quarterdeck allowed" lists it, with the id that its --revoke takes.'
       : `Each command will ask. If you change your mind, ${HOW_TO_ALLOW}`,
   );
 }

@@ -24,7 +24,10 @@ export function reviserOf(store: Store, { id, sessionId }: Owner, author: Sessio
   const snapshot = snapshotOf(store, id);
   const writers = snapshot.crew.filter(({ profile }) => profile.grants.includes('edit_workspace'));
   const member = writers.find(({ profile }) => profile.name === author?.profile) ?? writers[0];
-  if (!member) throw new Refusal('No agent of this run may edit files. Apply the changes, and go on in a new session.');
+  if (!member)
+    throw new Refusal(
+      `No agent of this run may edit files. Ask for the change in its conversation: quarterdeck chat ${sessionId}`,
+    );
   const persona = personaNamed(snapshot, member.named);
   const prompt = `${persona.profile.prompt}\n\n${briefOf(run)}`;
 
@@ -46,7 +49,7 @@ export function reviserOf(store: Store, { id, sessionId }: Owner, author: Sessio
 function briefOf({ id, workflow, args }: Run): string {
   return (
     `# Your job\n\nThe person is reviewing what the run ${id} changed. It ran the workflow ${workflow} with ${JSON.stringify(args)}. ` +
-    `Your files include those changes, and \`changes diff ${id}\` shows them. Each message is a comment on a line: make the edit ` +
-    "that it asks for, or answer it if it asks for none. Your edits join the run's when you reply."
+    `Your files include those changes, and \`changes diff ${id}\` shows them. Each message has comments on lines: make the edit ` +
+    "that each asks for, or answer it if it asks for none. Your edits join the run's when you reply."
   );
 }

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import type { ChangedFile, ChangeSet, ChangeSetSummary, ChangeStep, FileDiff } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
+import { shellWord } from '../../../shared/format.ts';
 import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
 import { SESSIONS } from '../../sessions/published.ts';
 import { descendantIds, getSession } from '../../sessions/session.ts';
@@ -250,12 +251,12 @@ export function countStaged(store: Store, id: string): number {
 }
 
 export function diffOf(store: Store, owner: Owner, path: string): FileDiff {
-  return fileDiff(fileOf(store, owner, path), authorsIn(store, owner.rootId));
+  return fileDiff(owner.id, fileOf(store, owner, path), authorsIn(store, owner.rootId));
 }
 
 export function diffsOf(store: Store, owner: Owner, paths?: string[]): FileDiff[] {
   const authors = authorsIn(store, owner.rootId);
-  return Array.from(filesOf(store, owner, paths), (file) => fileDiff(file, authors));
+  return Array.from(filesOf(store, owner, paths), (file) => fileDiff(owner.id, file, authors));
 }
 
 /** In any folder of a repository, git takes a patch's paths from the top, and skips the others without a word. */
@@ -300,13 +301,13 @@ function describeFile(file: StagedFile, authors: Authors): ChangedFile {
   };
 }
 
-function fileDiff(file: StagedFile, authors: Authors): FileDiff {
+function fileDiff(id: string, file: StagedFile, authors: Authors): FileDiff {
   const described = describeFile(file, authors);
   const withhold = (withheld: string) => ({ ...described, before: null, after: null, withheld });
   if (described.kind === 'binary') return withhold('This is a binary file.');
   if ([file.base, file.version].some((side) => side && side.content.length > MAX_SHOWN_BYTES)) {
     return withhold(
-      `This file is larger than ${MAX_SHOWN_BYTES / MEBIBYTE} MiB. "quarterdeck changes diff" prints it.`,
+      `This file is larger than ${MAX_SHOWN_BYTES / MEBIBYTE} MiB. To print it: quarterdeck changes diff ${id} ${shellWord(file.path)}`,
     );
   }
   return { ...described, before: textOf(file.base), after: textOf(file.version), withheld: null };

@@ -286,7 +286,9 @@ export function rename(context: ChatContext, session: Session, name: string): vo
 
 export function cancelChild(context: ChatContext, child: Session): void {
   if (!isBelowCaller(context, child) || child.leaderId !== ownSession(context).leaderId)
-    throw new Refusal(`${child.id} is not one of this session's children. A person can stop it in the window.`);
+    throw new Refusal(
+      `${child.id} is not one of this session's children. A person can stop it: quarterdeck chat cancel ${child.id}`,
+    );
   cancelSession(context.store, child.id);
 }
 

@@ -108,7 +108,10 @@ export function cancelOwnTask(store: Store, caller: Caller, given: string): stri
 export function tasksToWaitFor(store: Store, caller: Caller, given: string[]): string[] {
   const ids = given.map((id) => ownTask(store, caller, id).id);
   const outside = ids.find((id) => !findDrive(store, id));
-  if (outside) throw new Refusal(`${outside} is left to an outside agent. Use "verify" when that has finished.`);
+  if (outside)
+    throw new Refusal(
+      `${outside} is left to an outside agent. When that has finished: quarterdeck task verify ${outside} WORKTREE`,
+    );
   return ids;
 }
 

@@ -1,6 +1,6 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
-import { labelOf, roundLabel } from '../../../../shared/run-text.ts';
+import { labelOf, roundLabel, workflowLine } from '../../../../shared/run-text.ts';
 import type { Checkpoint, Decision } from '../../../../shared/runs.ts';
 import { raiseAlert } from '../../../core/approvals/alerts.ts';
 import { openNeed, rewordRunNeed } from '../../../core/approvals/needs.ts';
@@ -179,9 +179,10 @@ export function retryObstacle(run: Run, current: Leader[], leader: Leader): stri
   }
   if (leader.position !== current[0]?.position)
     return 'A later round has gone on without that leader, so it cannot be retried.';
-  if (run.status === 'stopped' || run.status === 'cancelled') return `The run was ${run.status}. Start a new one.`;
+  if (run.status === 'stopped' || run.status === 'cancelled')
+    return `The run was ${run.status}. Start a new one: ${workflowLine('run', run.workflow, run.args)}`;
   if (current.some(({ status }) => status === 'budget_exhausted'))
-    return 'The run is out of budget. Raise it and resume first.';
+    return `The run is out of budget. Raise it and resume first: quarterdeck workflow resume ${run.id}`;
   return undefined;
 }
 

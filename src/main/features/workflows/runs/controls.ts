@@ -95,7 +95,8 @@ export function declineRun(store: Store, runId: string): void {
 export function changeLimits(store: Store, runId: string, limits: Limits): void {
   store.transaction(() => {
     const run = getRun(store, runId);
-    if (run.status === 'awaiting_review') throw new Refusal('This run waits for its review. Set its limits there.');
+    if (run.status === 'awaiting_review')
+      throw new Refusal(`This run waits for its review. Set its limits there: quarterdeck workflow resume ${run.id}`);
     grantLimits(store, run.managerId, snapshotOf(store, runId), limits);
     restateOffer(store, run);
     recordDecision(store, run, {
@@ -187,7 +188,12 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
     recordDecision(store, run, { action: 'keep', by: 'person', summary, reason: '' });
     return { summary };
   });
-  if (outcome.error !== undefined) throw new Refusal(`${outcome.error} Retry it, or overwrite what conflicts.`);
+  if (outcome.error !== undefined) {
+    const ids = `${getLeader(store, leaderId).runId} ${leaderId}`;
+    throw new Refusal(
+      `${outcome.error} Retry it, or overwrite what conflicts:\nquarterdeck workflow retry ${ids}\nquarterdeck workflow keep ${ids} --overwrite`,
+    );
+  }
   return outcome.summary;
 }
 
@@ -231,7 +237,9 @@ export function recheckObstacle(store: Store, { id, status }: Run, current: Lead
     return `Checks can be run again only once a run has reached its end, and this one is ${status}.`;
   }
   const isOutOfBudget = current.some((leader) => leader.status === 'budget_exhausted');
-  return isOutOfBudget ? 'The run is out of budget. Raise it and resume first.' : undefined;
+  return isOutOfBudget
+    ? `The run is out of budget. Raise it and resume first: quarterdeck workflow resume ${id}`
+    : undefined;
 }
 
 /** After a recheck the workflow has no further say: each round is a recheck, and the run ends with it. */

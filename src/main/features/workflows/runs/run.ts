@@ -121,7 +121,7 @@ export function checkManagerIsFree(store: Store, managerId: string): void {
   const latest = latestRunOf(store, managerId);
   if (latest?.endedAt === null) {
     throw new Refusal(
-      `This session is already managing ${latest.id} (${latest.workflow}), and takes one run at a time. Let that run end, or stop it.`,
+      `This session is already managing ${latest.id} (${latest.workflow}), and takes one run at a time. Let that run end, or stop it. A person can: quarterdeck workflow cancel ${latest.id}`,
     );
   }
 }
