@@ -1,4 +1,5 @@
 import { DiscardDialog } from '../changes/discard-dialog.tsx';
+import { ShippingDialog } from '../changes/shipping.tsx';
 import { FileDialog } from '../files/file-dialog.tsx';
 import { AckAllDialog, NewMailDialog } from '../inbox/mail-dialogs.tsx';
 import { CancelLeaderDialog } from '../leaders/leader-actions.tsx';
@@ -50,6 +51,8 @@ export function Overlays() {
       return <DeleteDialog session={overlay.session} />;
     case 'discard':
       return <DiscardDialog id={overlay.id} path={overlay.path} />;
+    case 'ship':
+      return <ShippingDialog id={overlay.id} withPullRequest={overlay.withPullRequest} />;
     case 'task':
       return <NewTaskDialog />;
     case 'seat':

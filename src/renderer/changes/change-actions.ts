@@ -20,6 +20,7 @@ import {
   useReview,
   type Refused,
 } from './review-state.ts';
+import { shippingActions } from './shipping.tsx';
 import { isOneOfSeveral } from './steps.tsx';
 
 const underWay = new Set<string>();
@@ -124,7 +125,10 @@ export function useChangeActions(): Action[] {
   const wholeSet = [
     ...(shown.obstacle
       ? []
-      : [{ label: `Apply ${extent}`, detail: plural(files.length, 'file'), onSelect: () => apply(id) }]),
+      : [
+          { label: `Apply ${extent}`, detail: plural(files.length, 'file'), onSelect: () => apply(id) },
+          ...shippingActions(id),
+        ]),
     { label: `Discard ${extent}…`, detail: plural(files.length, 'file'), onSelect: () => askToDiscard(id) },
   ];
   const otherSteps = steps.length > 1 ? steps.filter((step) => step.id !== id) : [];

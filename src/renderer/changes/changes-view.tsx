@@ -14,6 +14,7 @@ import { SettlingNotices } from './conflict.tsx';
 import { Review } from './review.tsx';
 import { noteListed } from './review-state.ts';
 import { isOneOfSeveral, Steps } from './steps.tsx';
+import { ShipmentNotice, ShippingButtons } from './shipping.tsx';
 import './changes.css';
 
 function SetMenu({ sets, current }: { sets: ChangeSetSummary[]; current: ChangeSet | undefined }) {
@@ -46,7 +47,7 @@ function NothingStaged({ set, next }: { set: ChangeSet | undefined; next: Change
   );
   return set?.applied ? (
     <Empty icon={Check} title="Nothing left to review" actions={actions}>
-      What you applied is in your folder. Nothing was committed.
+      What you applied is in your folder. Applying makes no commit.
     </Empty>
   ) : (
     <Empty icon={FileDiff} title="Nothing is staged" actions={actions}>
@@ -80,6 +81,7 @@ export function ChangesView() {
         {hasFiles && (
           <>
             <Button onClick={() => askToDiscard(set.id)}>Discard {extent}</Button>
+            {!set.obstacle && <ShippingButtons id={set.id} />}
             {!set.obstacle && (
               <Button look="primary" onClick={() => apply(set.id)}>
                 Apply {extent}
@@ -91,6 +93,7 @@ export function ChangesView() {
       <Failure message={listError ?? error} />
       {set && <Steps set={set} />}
       {set && <ChangeNotices set={set} />}
+      {set && <ShipmentNotice id={set.partOf ?? set.id} />}
       {set && <SettlingNotices set={set} />}
       {hasFiles && <Review key={set.id} set={set} />}
       {isEmpty && (

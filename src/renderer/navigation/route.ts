@@ -42,6 +42,7 @@ export type Overlay =
   | { kind: 'closeSeat'; seat: SeatView; running: string[] }
   | { kind: 'install'; folder: string }
   | { kind: 'discard'; id: string; path?: string }
+  | { kind: 'ship'; id: string; withPullRequest: boolean }
   | { kind: 'file'; sessionId: string; path: string; line: number | null };
 
 export interface Route {

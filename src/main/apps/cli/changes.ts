@@ -7,13 +7,14 @@ import { printedJson } from '../../tools/shell/program.ts';
 import { addCheckVerb, describeChecks } from './checks.ts';
 import { addSettlingVerbs, chosenHunks, hunkOption, settlingAdvice, type Request, type Verb } from './conflicts.ts';
 import { withEngine, type Door } from './invocation.ts';
+import { addShippingVerbs, shipmentLines } from './shipping.ts';
 import { confirm, hasTerminal, printAnswer, printOutcome, printProgress } from './terminal.ts';
 
 const ID = "a session's id or name, or the id of a run or another step";
 const PATHS = 'files or folders, from the top of the workspace; without any, every file';
 
 export function addChangesCommand(root: Command, folder: () => string): void {
-  const changes = root.command('changes').description('review, apply, discard and undo staged changes');
+  const changes = root.command('changes').description('review, apply, commit, discard and undo staged changes');
   const verb: Verb = (usage, description, act) => {
     const command = changes.command(usage).description(description).option('--json', 'print JSON');
     return command
@@ -47,6 +48,7 @@ export function addChangesCommand(root: Command, folder: () => string): void {
   verb('undo <id>', 'take the last apply back out of your folder, and stage it again', undo);
   addCheckVerb(changes, folder);
   addSettlingVerbs(verb);
+  addShippingVerbs(changes, folder);
 }
 
 /** For the end of a command that may have left changes staged. */
@@ -67,7 +69,9 @@ async function list({ engine, workspace, id, paths, json }: Request): Promise<nu
       ...describeConflicts(conflicts),
       settlingAdvice(id, conflicts),
     );
-  printAnswer(json, { ...set, conflicts, checks: engine.read('checks.view', { id }).checks }, lines.join('\n'));
+  const { checks } = engine.read('checks.view', { id });
+  const shipment = await engine.invoke('shipping.status', { id });
+  printAnswer(json, { ...set, conflicts, checks, shipment }, [...lines, ...shipmentLines(shipment)].join('\n'));
   return 0;
 }
 

@@ -1,0 +1,272 @@
+import { ExternalLink, GitCommitHorizontal, GitPullRequestArrow } from 'lucide-react';
+import { useEffect, useId, useRef, useState } from 'react';
+import { messageOf } from '../../shared/errors.ts';
+import { listFiles } from '../../shared/format.ts';
+import { describeShipment, factsOf, type PullRequestPlan, type ShippingPlan } from '../../shared/shipping.ts';
+import { setUnsentText, useUnsentText } from '../composer/unsent.ts';
+import { call } from '../engine/bridge.ts';
+import { useAction } from '../engine/use-action.ts';
+import { useQuery } from '../engine/use-query.ts';
+import { closeOverlay, openOverlay } from '../navigation/route.ts';
+import type { Action } from '../palette/actions.ts';
+import { Button } from '../ui/button.tsx';
+import { CopyButton } from '../ui/copy.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { Facts } from '../ui/facts.tsx';
+import { Field, TextArea } from '../ui/field.tsx';
+import { Failure, Notice } from '../ui/notice.tsx';
+import { announce, attempt } from '../ui/toasts.tsx';
+import './shipping.css';
+
+const TYPING_PAUSE_MS = 350;
+
+const askToShip = (id: string, withPullRequest: boolean) => openOverlay({ kind: 'ship', id, withPullRequest });
+const openLink = (url: string) => attempt(call('desktop.openLink', { url }));
+
+/** For the palette. */
+export function shippingActions(id: string): Action[] {
+  return [
+    { label: 'Commit the changes on a branch…', onSelect: () => askToShip(id, false) },
+    { label: 'Open a pull request…', onSelect: () => askToShip(id, true) },
+  ];
+}
+
+export function ShippingButtons({ id }: { id: string }) {
+  return (
+    <>
+      <Button icon={GitCommitHorizontal} onClick={() => askToShip(id, false)}>
+        Commit…
+      </Button>
+      <Button icon={GitPullRequestArrow} onClick={() => askToShip(id, true)}>
+        Pull request…
+      </Button>
+    </>
+  );
+}
+
+export function ShipmentNotice({ id }: { id: string }) {
+  const { data: shipment } = useQuery('shipping.status', { id });
+  if (!shipment) return null;
+  const { url, isOpened, hasChanged, pushedTo } = shipment;
+  const actions = (
+    <>
+      {(hasChanged || !pushedTo) && (
+        <Button onClick={() => askToShip(id, isOpened || !hasChanged)}>
+          {isOpened ? 'Update the pull request…' : hasChanged ? 'Commit again…' : 'Push…'}
+        </Button>
+      )}
+      {url && (
+        <Button icon={ExternalLink} onClick={() => openLink(url)}>
+          {isOpened ? 'View' : 'Open the pull request'}
+        </Button>
+      )}
+      {url && <CopyButton what="the address" text={url} />}
+    </>
+  );
+  return (
+    <Notice tone={hasChanged ? 'attention' : 'done'} actions={actions}>
+      {describeShipment(shipment)} {isOpened && <span className="mono small">{url}</span>}
+    </Notice>
+  );
+}
+
+/** A text that starts as the draft. What the person types outlasts the dialog, until it has been used. */
+function useEdited(id: string, name: string, draft = '') {
+  const key = `${name} of ${id}`;
+  // The mark tells a text that was emptied from one that was never edited.
+  const stored = useUnsentText(key);
+  return {
+    isEdited: stored !== '',
+    value: stored ? stored.slice(1) : draft,
+    onChange: (text: string) => setUnsentText(key, text === draft ? '' : `>${text}`),
+    forget: () => setUnsentText(key, ''),
+  };
+}
+
+function TextField({ label, edited, rows }: { label: string; edited: ReturnType<typeof useEdited>; rows: number }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <div className="row">
+        <label className="grow" htmlFor={id}>
+          {label}
+        </label>
+        {edited.isEdited && (
+          <button type="button" className="link small" onClick={edited.forget}>
+            Use the draft
+          </button>
+        )}
+      </div>
+      <TextArea id={id} className="mono" rows={rows} value={edited.value} onChange={edited.onChange} />
+    </div>
+  );
+}
+
+type Route = Partial<Pick<PullRequestPlan, 'remote' | 'into' | 'base'>>;
+
+function RouteFields({
+  plan,
+  route,
+  onChange,
+}: {
+  plan: PullRequestPlan;
+  route: Route;
+  onChange: (route: Route) => void;
+}) {
+  const remoteField = (label: string, key: 'remote' | 'into') => (
+    <label className="field">
+      <span>{label}</span>
+      <select
+        className="input"
+        value={route[key] ?? plan[key]}
+        onChange={({ target }) => onChange({ ...route, [key]: target.value })}
+      >
+        {plan.remotes.map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    </label>
+  );
+  return (
+    <>
+      {plan.remotes.length > 1 && remoteField('Push to', 'remote')}
+      {plan.remotes.length > 1 && remoteField('Into', 'into')}
+      <Field
+        label="Base branch"
+        className="mono"
+        value={route.base ?? plan.base}
+        onChange={(base) => onChange({ ...route, base })}
+      />
+    </>
+  );
+}
+
+function Checkbox({ label, value, onChange }: { label: string; value: boolean; onChange: (value: boolean) => void }) {
+  return (
+    <label className="row">
+      <input type="checkbox" checked={value} onChange={({ target }) => onChange(target.checked)} />
+      {label}
+    </label>
+  );
+}
+
+export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRequest: boolean }) {
+  const [branch, setBranch] = useState<string>();
+  const [route, setRoute] = useState<Route>({});
+  const [withEdits, setWithEdits] = useState(false);
+  const [isDraft, setIsDraft] = useState(false);
+  const [tries, setTries] = useState(0);
+  const [answer, setAnswer] = useState<{ question?: string; plan?: ShippingPlan; refusal?: string }>({});
+  const form = useRef<HTMLFormElement>(null);
+  const { run, busy, error } = useAction();
+
+  const pullRequest = withPullRequest ? { ...route, base: route.base?.trim() || undefined } : undefined;
+  const choices = { id, branch: branch?.trim() || undefined, withEdits, pullRequest };
+  const question = JSON.stringify({ ...choices, tries });
+  const isTyping = branch !== undefined || route.base !== undefined;
+  // The plan is made again only after the person acts, so that it never changes while they read it.
+  useEffect(() => {
+    let isCurrent = true;
+    const plan = () =>
+      call('shipping.plan', JSON.parse(question) as typeof choices).then(
+        (made) => isCurrent && setAnswer({ question, plan: made }),
+        (failure: unknown) => isCurrent && setAnswer((last) => ({ ...last, question, refusal: messageOf(failure) })),
+      );
+    const timer = setTimeout(() => void plan(), isTyping ? TYPING_PAUSE_MS : 0);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [question, isTyping]);
+
+  const { plan } = answer;
+  const message = useEdited(id, 'message', plan?.commit?.message);
+  const title = useEdited(id, 'title', plan?.pullRequest?.title);
+  const body = useEdited(id, 'body', plan?.pullRequest?.body);
+  const obstacle = answer.refusal ?? plan?.obstacle;
+  const isReady = answer.question === question && !obstacle && !busy;
+
+  async function ship({ stamp, commit }: ShippingPlan) {
+    const texts = { message: message.value, title: title.value, body: body.value };
+    try {
+      const { done, failure, url, isOpened } = await call('shipping.ship', { ...choices, ...texts, stamp, isDraft });
+      if (commit) message.forget();
+      if (failure) throw new Error(`${done.join(' ')} ${failure}`);
+      if (withPullRequest) for (const text of [title, body]) text.forget();
+      if (withPullRequest && url && !isOpened) openLink(url);
+      announce(done.join(' '));
+      if (form.current) closeOverlay();
+    } catch (failure) {
+      // A push goes on when its dialog is closed.
+      if (!form.current) attempt(Promise.reject(failure));
+      throw failure;
+    } finally {
+      setTries(tries + 1);
+    }
+  }
+
+  const pushing = plan?.pullRequest?.usesGh === false ? 'Push and go to the site' : 'Push and open pull request';
+  return (
+    <Dialog
+      wide
+      title={withPullRequest ? 'Open a pull request' : 'Commit on a branch'}
+      description="Your folder, its index and its branch stay as they are, and the changes stay staged."
+      onClose={closeOverlay}
+    >
+      <div className="dialog-form">
+        <form ref={form} className="dialog-body stack shipping" onSubmit={(event) => event.preventDefault()}>
+          {!answer.question && <p className="muted">Looking at your repository…</p>}
+          {plan && (
+            <>
+              <div className="shipping-names">
+                <Field label="Branch" className="mono" value={branch ?? plan.branch} onChange={setBranch} />
+                {plan.pullRequest && <RouteFields plan={plan.pullRequest} route={route} onChange={setRoute} />}
+              </div>
+              {plan.entangled.length > 0 && (
+                <Checkbox
+                  label={`Include my uncommitted edits to ${listFiles(plan.entangled)}`}
+                  value={withEdits}
+                  onChange={setWithEdits}
+                />
+              )}
+              {!obstacle && (
+                <Facts facts={{ ...factsOf(plan), ...(plan.commit && { Files: listFiles(plan.commit.files) }) }} />
+              )}
+              {plan.warnings.map((warning) => (
+                <Notice key={warning} tone="attention">
+                  {warning}
+                </Notice>
+              ))}
+              {plan.notes.length > 0 && (
+                <ul className="muted small">
+                  {plan.notes.map((note) => (
+                    <li key={note}>{note}</li>
+                  ))}
+                </ul>
+              )}
+              <div className="shipping-texts">
+                {plan.commit && <TextField label="Commit message" edited={message} rows={5} />}
+                {plan.pullRequest && (
+                  <div className="stack">
+                    <Field label="Title" value={title.value} onChange={title.onChange} />
+                    <TextField label="Body" edited={body} rows={5} />
+                  </div>
+                )}
+              </div>
+            </>
+          )}
+        </form>
+        <Failure message={error ?? obstacle ?? undefined} />
+        <div className="dialog-footer">
+          <div className="grow">
+            {plan?.pullRequest?.usesGh && <Checkbox label="Open as a draft" value={isDraft} onChange={setIsDraft} />}
+          </div>
+          <Button onClick={closeOverlay}>{busy ? 'Hide' : 'Cancel'}</Button>
+          <Button look="primary" disabled={!isReady} onClick={() => plan && run(() => ship(plan))}>
+            {busy ? 'Working…' : withPullRequest ? pushing : 'Commit'}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
