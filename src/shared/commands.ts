@@ -45,6 +45,7 @@ import {
   type StandingApproval,
 } from './needs.ts';
 import type { Problem } from './problems.ts';
+import type { OwnMessage, RewindPreview } from './rewind.ts';
 import type { LeaderView, Review, RunSummary, RunView } from './runs.ts';
 import { DEFAULT_HITS, MAX_HITS, searchAreaSchema, type Hits } from './search.ts';
 import {
@@ -128,6 +129,8 @@ const page = inWorkspace.extend({
   offset,
 });
 const session = z.object({ sessionId: id });
+const ownMessage = session.extend({ messageId: z.number().int() });
+const goingBack = ownMessage.extend({ keepFiles: z.boolean().default(false) });
 const need = z.object({ needId: z.number().int() });
 const message = z.string().trim().min(1).max(MAX_INPUT_CHARACTERS);
 const script = z.string().min(1).max(MAX_LINE_CHARACTERS);
@@ -263,6 +266,12 @@ export const engineCommands = {
   /** A file as that session sees it. A relative path starts at /workspace. */
   'sessions.readFile': action(session.extend({ path })).gives<FileView>(),
   'sessions.listFolder': action(session.extend({ path })).gives<FolderEntry[]>(),
+
+  'rewind.messages': query(session).gives<OwnMessage[]>(),
+  'rewind.preview': query(ownMessage).gives<RewindPreview>(),
+  /** With `seenEffects`, it is refused if more than that many things cannot be taken back. An archived copy keeps what was cut. */
+  'rewind.back': action(goingBack.extend({ seenEffects: z.number().int().optional() })).gives<{ keptId: string }>(),
+  'rewind.fork': action(goingBack).gives<{ sessionId: string }>(),
 
   'terminals.view': query(session).gives<TerminalView>(),
   'terminals.history': query(inWorkspace).gives<string[]>(),

@@ -84,6 +84,20 @@ describe.each(readdirSync(FORMATS))('the data of %s', (release) => {
     expect((await deck.invoke('sessions.view', { sessionId: editor })).grants).toContain('try_commands');
   });
 
+  test('can go back to a stored message without its files, and to a new one with them', async () => {
+    const deck = await openCopy();
+    await line(deck, editor, 'echo later > staged.bin');
+    const messages = await deck.invoke('rewind.messages', { sessionId: editor });
+    await deck.invoke('rewind.back', { sessionId: editor, messageId: messages.at(-1).id });
+    expect((await line(deck, editor, 'cat staged.bin /tmp/note')).stdout).toBe('\0\u0001scratch\n');
+
+    const first = { sessionId: editor, messageId: messages[0].id };
+    if (!messages[0].hasFiles) await expect(deck.invoke('rewind.back', first)).rejects.toThrow('kept no record');
+    await deck.invoke('rewind.back', { ...first, keepFiles: true });
+    expect(await deck.invoke('rewind.messages', first)).toEqual([]);
+    expect((await deck.invoke('changes.view', { id: editor })).files).toHaveLength(2);
+  });
+
   test('goes on from where it waited, and pays for nothing twice', async () => {
     const deck = await openCopy();
     const { invoke, workspace } = deck;

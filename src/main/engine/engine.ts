@@ -23,6 +23,7 @@ import { Driver } from './driver.ts';
 import { inboxHandlers } from './inbox-handlers.ts';
 import { needHandlers } from './need-handlers.ts';
 import { personVerbs } from './programs.ts';
+import { rewindHandlers } from './rewind-handlers.ts';
 import { runHandlers } from './run-handlers.ts';
 import { buildServices, type Services } from './services.ts';
 import { sessionHandlers } from './session-handlers.ts';
@@ -87,6 +88,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...modelHandlers(home, environment, filesChanged),
     ...settingsHandlers(services, filesChanged),
     ...sessionHandlers(services),
+    ...rewindHandlers(store, services.drafts),
     ...terminalHandlers(services),
     ...needHandlers(services),
     ...runHandlers(services.workflows, services.drafts, filesChanged),

@@ -24,3 +24,12 @@ export function effectsSince(store: Store, rootId: string, since: number): Effec
   const sql = 'SELECT kind, at, text FROM effects WHERE root_id = ? AND at >= ? ORDER BY at, id';
   return store.all(effectRow, sql, rootId, since);
 }
+
+/** A copy of a conversation starts with the effects of the history that it copies. */
+export function copyEffects(store: Store, rootId: string, effects: Effect[]): void {
+  for (const effect of effects)
+    store.run('INSERT INTO effects (root_id, at, kind, text) VALUES (:rootId, :at, :kind, :text)', {
+      ...effect,
+      rootId,
+    });
+}

@@ -8,6 +8,7 @@ import { Conversation } from './conversation.ts';
 import { chosenSession, followTree } from './follow.ts';
 import { INTERRUPTED_EXIT_CODE, type Invocation } from './invocation.ts';
 import { attend, howToGoOn } from './needs.ts';
+import { addRewindVerbs } from './rewind.ts';
 import {
   confirm,
   hasTerminal,
@@ -32,6 +33,7 @@ export async function chatCommand(invocation: Invocation, argv: string[], comman
     print: (outcome) => (exitCode = printOutcome(outcome)),
     waitFor: (sessionIds) => (awaited = sessionIds),
   });
+  addRewindVerbs(chat, invocation, (session) => (instructed = session));
   addManagingVerbs(chat, invocation, (code) => (exitCode = code));
   addConversation(chat, invocation, commandLine);
   chat.hook('preAction', async (_, verb) => {
