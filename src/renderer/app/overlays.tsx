@@ -15,6 +15,7 @@ import { CloseSeatDialog } from '../seats/seat-actions.tsx';
 import { ArchiveDialog, DeleteDialog, RenameDialog } from '../sessions/session-dialogs.tsx';
 import { NewTaskDialog } from '../tasks/new-task-dialog.tsx';
 import { CancelTaskDialog } from '../tasks/task-page.tsx';
+import { RewindDialog } from '../transcript/rewind-dialog.tsx';
 import { InstallDialog } from '../workflows/install-dialog.tsx';
 import { TrustDialog } from '../workspaces/trust-dialog.tsx';
 import { ProblemsDialog } from '../workspaces/workspace-notices.tsx';
@@ -45,6 +46,8 @@ export function Overlays() {
       return <BudgetDialog sessionId={overlay.sessionId} />;
     case 'archive':
       return <ArchiveDialog />;
+    case 'rewind':
+      return <RewindDialog sessionId={overlay.sessionId} messageId={overlay.messageId} />;
     case 'rename':
       return <RenameDialog session={overlay.session} />;
     case 'delete':

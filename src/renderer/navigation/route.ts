@@ -37,6 +37,7 @@ export type Overlay =
   | { kind: 'cancelTask'; taskId: string }
   | { kind: 'budget'; sessionId: string }
   | { kind: 'rename' | 'delete'; session: SessionSummary }
+  | { kind: 'rewind'; sessionId: string | null; messageId?: number }
   | { kind: 'search'; query?: string }
   | { kind: 'seat'; taskId?: string }
   | { kind: 'closeSeat'; seat: SeatView; running: string[] }

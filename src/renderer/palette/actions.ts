@@ -5,6 +5,7 @@ import { COMPOSER_ID, focusComposer } from '../navigation/focus.ts';
 import { openOverlay, showView, VIEWS } from '../navigation/route.ts';
 import { startNewSession } from '../sessions/choices.ts';
 import { TERMINAL_LETTER, toggleDock } from '../terminals/dock-state.ts';
+import { openRewind } from '../transcript/rewind-dialog.tsx';
 import { attempt } from '../ui/toasts.tsx';
 
 export interface Action {
@@ -36,6 +37,7 @@ export function shortcutActions([oldest]: Need[]): Action[] {
     { label: 'Terminal', letter: TERMINAL_LETTER, onSelect: toggleDock },
     { label: 'Search sessions, results and mail', letter: 'f', onSelect: () => openOverlay({ kind: 'search' }) },
     { label: 'Write a message', letter: 'l', onSelect: writeMessage },
+    { label: 'Rewind or fork…', letter: 'e', onSelect: () => openRewind() },
     {
       label: 'Open the next thing that needs you',
       letter: 'j',

@@ -6,6 +6,7 @@ import { setUnsentText } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { openOverlay, showSession, showView, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
+import { openRewind } from '../transcript/rewind-dialog.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { choose, startNewSession } from './choices.ts';
 
@@ -79,6 +80,7 @@ export function sessionCommands({ profiles, models }: WorkspaceView): SlashComma
       run: (effort) => choose({ effort: effort === AUTO_EFFORT ? null : effortSchema.parse(effort) }),
     },
     { name: 'workflow', detail: 'Browse runs and their leaders', run: () => showView('runs') },
+    { name: 'rewind', detail: 'Go back to one of your messages, or fork there', run: () => openRewind() },
     { name: 'new', detail: 'Start a new session', run: startNewSession },
   ];
 }

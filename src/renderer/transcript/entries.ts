@@ -14,7 +14,8 @@ type EntryBody =
   | { kind: 'card'; card: Card; text: string | null; at: number }
   | (ScriptEntry & { typed: boolean });
 
-export type Entry = EntryBody & { key: string };
+/** `messageId` is set on what the person sent, which they can go back to. */
+export type Entry = EntryBody & { key: string; messageId?: number };
 
 const CUT_OFF = 'The reply reached the output limit and was cut off.';
 
@@ -26,9 +27,10 @@ export function entriesOf(events: SessionEvent[]): Entry[] {
 
   for (const event of events) {
     const key = String(event.id);
+    const own = 'origin' in event && event.origin === 'person' && { messageId: event.id };
     switch (event.kind) {
       case 'input':
-        entries.push({ key, ...inputEntry(event) });
+        entries.push({ key, ...own, ...inputEntry(event) });
         break;
       case 'reply': {
         const { toolCalls, stop } = event.reply;
@@ -58,7 +60,7 @@ export function entriesOf(events: SessionEvent[]): Entry[] {
         break;
       }
       case 'command':
-        entries.push({ key, kind: 'script', script: event.script, outcome: event.output, typed: true });
+        entries.push({ key, ...own, kind: 'script', script: event.script, outcome: event.output, typed: true });
         break;
       case 'note':
         entries.push({ key, kind: 'card', card: event.card, text: null, at: event.at });

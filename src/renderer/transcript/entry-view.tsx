@@ -9,16 +9,20 @@ import {
   Info,
   Milestone,
   RotateCw,
+  Undo2,
   type LucideIcon,
 } from 'lucide-react';
-import { memo } from 'react';
+import { createContext, memo, use } from 'react';
 import type { Card } from '../../shared/sessions.ts';
 import { keepUnchanged } from '../engine/keep-unchanged.ts';
+import { showSession } from '../navigation/route.ts';
 import { Prose } from '../prose/prose.tsx';
+import { Button, IconButton } from '../ui/button.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
 import type { Entry } from './entries.ts';
+import { openRewind } from './rewind-dialog.tsx';
 import { ScriptLine } from './script-line.tsx';
 
 export function Prompt({ text, label }: { text: string; label: string | null }) {
@@ -42,18 +46,43 @@ export function Reasoning({ text, label = 'Reasoning' }: { text: string; label?:
   );
 }
 
+/** The session whose transcript this is, if it is a conversation. No other kind can go back. */
+export const RewindContext = createContext<string | null>(null);
+
+function RewindButton({ messageId }: Pick<Entry, 'messageId'>) {
+  const sessionId = use(RewindContext);
+  if (sessionId === null || messageId === undefined) return null;
+  return (
+    <IconButton
+      icon={Undo2}
+      label="Rewind or fork from here"
+      data-rewind
+      onClick={() => openRewind(sessionId, messageId)}
+    />
+  );
+}
+
 function EntryBody({ entry, isFound = false }: { entry: Entry; isFound?: boolean }) {
   switch (entry.kind) {
     case 'prompt':
       return (
         <Copyable what="the message" text={entry.text}>
           <Prompt text={entry.text} label={entry.sender} />
+          <RewindButton messageId={entry.messageId} />
         </Copyable>
       );
     case 'reasoning':
       return <Reasoning text={entry.text} />;
-    case 'script':
-      return <ScriptLine script={entry.script} outcome={entry.outcome} startsOpen={entry.typed || isFound} />;
+    case 'script': {
+      const line = <ScriptLine script={entry.script} outcome={entry.outcome} startsOpen={entry.typed || isFound} />;
+      if (entry.messageId === undefined) return line;
+      return (
+        <div className="copyable typed-line">
+          {line}
+          <RewindButton messageId={entry.messageId} />
+        </div>
+      );
+    }
     case 'card':
       return <EventCard card={entry.card} text={entry.text} at={entry.at} />;
     case 'warning':
@@ -99,11 +128,18 @@ function EventCard({ card, text, at }: { card: Card; text: string | null; at: nu
       {card.detail && <span className="event-detail muted">{card.detail}</span>}
     </>
   );
-  if (text === null) return <div className="event-card">{heading}</div>;
+  const { sessionId: id } = card;
   return (
-    <details className="event-card">
-      <summary title="Show what the agent was told">{heading}</summary>
-      <pre tabIndex={0}>{text}</pre>
-    </details>
+    <div className="event-card">
+      {text === null ? (
+        heading
+      ) : (
+        <details>
+          <summary title="Show what the agent was told">{heading}</summary>
+          <pre tabIndex={0}>{text}</pre>
+        </details>
+      )}
+      {id && <Button onClick={() => showSession({ id, runId: null })}>Open that session</Button>}
+    </div>
   );
 }

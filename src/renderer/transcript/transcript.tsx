@@ -7,7 +7,7 @@ import { Failure } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { entriesOf } from './entries.ts';
-import { Prompt, Reasoning } from './entry-view.tsx';
+import { Prompt, Reasoning, RewindContext } from './entry-view.tsx';
 import { entryViews, eventOf, useFoundIn } from './found.tsx';
 import { LiveOutput } from './live-output.tsx';
 import { ScriptLine } from './script-line.tsx';
@@ -43,7 +43,7 @@ export function Transcript({ session, ref, children }: Props) {
               Show earlier
             </Button>
           )}
-          {views}
+          <RewindContext value={session.role === 'top' ? session.id : null}>{views}</RewindContext>
           <LiveOutput sessionId={session.id} inputId={null} />
           {draft?.reasoning && <Reasoning text={draft.reasoning} label={draft.text ? 'Reasoning' : 'Reasoning…'} />}
           {draft?.text && <Prose text={draft.text} />}
