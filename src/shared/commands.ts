@@ -320,7 +320,8 @@ export const engineCommands = {
   'workflows.install': action(inWorkspace.extend({ folder: path, scope: installScopeSchema, replace: z.boolean() })),
 
   /** Opens a review under a new Admiral session. */
-  'runs.request': action(launch).gives<{ runId: string; managerId: string }>(),
+  /** With `sessionId`, it runs in that conversation, on top of what that has staged. */
+  'runs.request': action(launch.extend({ sessionId: id.optional() })).gives<{ runId: string; managerId: string }>(),
   'runs.rehearse': action(launch).gives<{ runId: string; managerId: string }>(),
   'runs.list': query(page).gives<RunSummary[]>(),
   'runs.view': query(run).gives<RunView>(),

@@ -231,3 +231,18 @@ test("Admiral's own budget can be raised at the terminal", async () => {
   await terminal.answer('New cost limit', '0\n');
   expect(await terminal.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('That is the report.') });
 });
+
+test("with --session a run starts from that conversation's staged work", async () => {
+  const work = ({ last }) => (last.role === 'user' ? { scripts: ['cp mine.txt copy.txt'] } : 'Done.');
+  const world = await makeWorld(team({ work }), { files: workflowFiles('copy', [{ id: 'work', profile: 'coder' }]) });
+  await quarterdeck(world, 'sh', '--session', 'tidy', '-c', 'echo mine > mine.txt');
+  const terminal = atTerminal(world, 'workflow', 'run', 'copy', '--session', 'tidy');
+  await terminal.answer('[y/N]', 'y\n');
+  const runId = /changes apply (run-\w+)/.exec((await terminal.ended).stdout)[1];
+  expect((await quarterdeck(world, 'changes', 'list', 'tidy')).stdout).toMatch(
+    /Steps, oldest first:\n {2}step-\w+ {2}\$ echo mine > mine.txt {2}\(1 file\)\n {2}run-\w+ {2}copy {2}\(1 file\)/,
+  );
+  const { stdout, stderr } = await quarterdeck(world, 'changes', 'apply', runId);
+  expect(stderr).toContain('This builds on "$ echo mine > mine.txt"');
+  expect(stdout).toBe('Applied 2 files:\n  copy.txt\n  mine.txt\n');
+});

@@ -1,5 +1,6 @@
 import type { CommandsOf, Handlers, InputOf } from '../../shared/commands.ts';
 import { inert } from '../../shared/unseen.ts';
+import { getSession } from '../sessions/session.ts';
 import type { Drafts } from '../sessions/streams.ts';
 import {
   approveRun,
@@ -20,6 +21,7 @@ import {
   listRuns,
   markdownReport,
   PERSON,
+  requestInConversation,
   requestUnderNewManager,
   retry,
   runFor,
@@ -52,7 +54,15 @@ export function runHandlers(
       filesChanged();
     },
 
-    'runs.request': (launch) => request(launch, false),
+    'runs.request'({ sessionId, ...launch }) {
+      if (sessionId === undefined) return request(launch, false);
+      return requestInConversation(
+        store,
+        services.configurationOf(getSession(store, sessionId).workspace),
+        launch,
+        sessionId,
+      );
+    },
     'runs.rehearse': (launch) => request(launch, true),
     'runs.list': ({ workspace, limit, offset }) => listRuns(store, workspace, limit, offset),
     'runs.view': ({ runId }) => runView(store, runId),

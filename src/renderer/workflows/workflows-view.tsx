@@ -1,9 +1,10 @@
 import { FolderInput, Layers, Play, Repeat, TriangleAlert, User } from 'lucide-react';
-import { useId } from 'react';
+import { useId, useState } from 'react';
 import { create } from 'zustand';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
 import type { RoundOutline, WorkflowEntry, WorkflowOutline } from '../../shared/workflows.ts';
+import { useChangeSets } from '../changes/change-actions.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { showWorkflow, useRoute } from '../navigation/route.ts';
@@ -93,13 +94,17 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
   const formId = useId();
   const { run, busy, error } = useAction();
   const hasModel = models.length > 0;
+  const besideId = useRoute((place) => place.sessionId);
+  const beside = useChangeSets().data?.find(({ id, files }) => id === besideId && files > 0);
+  const [startsFrom, setStartsFrom] = useState<string>();
+  const sessionId = beside && beside.id === startsFrom ? startsFrom : undefined;
 
   const start = (command: 'runs.request' | 'runs.rehearse') => () =>
     run(async () => {
       const args = outline.args.map((name) => [name, typed[keyOf(name)]?.trim() ?? ''] as const);
       const missing = args.filter(([, value]) => !value).map(([name]) => name);
       if (missing.length > 0) throw new Refusal(`Fill in ${missing.join(' and ')}: the briefs are written around it.`);
-      await launch(command, { workspace, name: outline.name, args: Object.fromEntries(args) });
+      await launch(command, { workspace, name: outline.name, args: Object.fromEntries(args), sessionId });
     });
   const [request, rehearse] = [start('runs.request'), start('runs.rehearse')];
 
@@ -117,6 +122,18 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
           />
         </div>
       ))}
+      {beside && (
+        <label className="row">
+          <input
+            type="checkbox"
+            checked={sessionId !== undefined}
+            onChange={({ target }) => setStartsFrom(target.checked ? beside.id : undefined)}
+          />
+          <span>
+            Start from the {plural(beside.files, 'file')} staged in “{beside.title}”, with Admiral as its agent
+          </span>
+        </label>
+      )}
       <Failure message={error} />
       <div className="row">
         <p className="grow muted small">

@@ -72,18 +72,23 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     .argument('<name>')
     .addOption(argOption())
     .option('--hold', "decide each checkpoint yourself, in Admiral's place")
-    .action(async (name: string, { arg = {}, hold = false }: { arg?: Args; hold?: boolean }) => {
-      const launch = checkLaunch(name, arg);
-      if (!hasTerminal()) {
-        throw new Refusal(
-          `Nothing was started: a run needs a person's review, and ${whyNoTerminal()}. ` +
-            `Start it in the window, or at a terminal: ${workflowLine('run', name, arg)}\n` +
-            `To see the review alone: ${workflowLine('explain', name, arg)}\nTo try it with no model: ${workflowLine('rehearse', name, arg)}`,
-        );
-      }
-      const { runId } = await engine.invoke('runs.request', launch);
-      exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
-    });
+    .option('--session <id>', 'run it in this conversation, on top of what that has staged')
+    .action(
+      async (name: string, { arg = {}, hold = false, session }: { arg?: Args; hold?: boolean; session?: string }) => {
+        const launch = checkLaunch(name, arg);
+        const sessionId =
+          session === undefined ? undefined : engine.read('sessions.find', { workspace, reference: session });
+        if (!hasTerminal()) {
+          throw new Refusal(
+            `Nothing was started: a run needs a person's review, and ${whyNoTerminal()}. ` +
+              `Start it in the window, or at a terminal: ${workflowLine('run', name, arg)}${sessionId ? ` --session ${sessionId}` : ''}\n` +
+              `To see the review alone: ${workflowLine('explain', name, arg)}\nTo try it with no model: ${workflowLine('rehearse', name, arg)}`,
+          );
+        }
+        const { runId } = await engine.invoke('runs.request', { ...launch, sessionId });
+        exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
+      },
+    );
 
   workflow
     .command('resume')
@@ -205,7 +210,19 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
 }
 
 function nextSteps(
-  { id, status, reason, revision, resumable, checkpoint, leaders, changedFiles, canRecheck, checks }: RunView,
+  {
+    id,
+    managerId,
+    status,
+    reason,
+    revision,
+    resumable,
+    checkpoint,
+    leaders,
+    changedFiles,
+    canRecheck,
+    checks,
+  }: RunView,
   managerFailed: boolean,
 ): string[] {
   const canGoOn = resumable || managerFailed || (!hasEnded(status) && checkpoint?.obstacle?.kind !== 'unplannable');
@@ -227,7 +244,11 @@ function nextSteps(
       : []),
     ...(checkpoint ? [`To stop: quarterdeck workflow stop ${id} --revision ${revision}`] : []),
     ...(hasEnded(status) && changedFiles.length > 0
-      ? [`To read the changes: quarterdeck changes diff ${id}`, `To apply them: quarterdeck changes apply ${id}`]
+      ? [
+          `To read the changes: quarterdeck changes diff ${id}`,
+          `To apply them: quarterdeck changes apply ${id}`,
+          `To go on from them: quarterdeck chat ${managerId}`,
+        ]
       : []),
   ];
 }

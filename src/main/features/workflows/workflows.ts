@@ -6,7 +6,7 @@ import type { WorkflowEntry } from '../../../shared/workflows.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { getSession, titleOf, type Session } from '../../sessions/session.ts';
 import type { Caller } from '../../tools/shell/program.ts';
-import { createTopLevelSession } from '../../sessions/new-session.ts';
+import { configureSession, createTopLevelSession } from '../../sessions/new-session.ts';
 import { RULES } from '../../sessions/kinds.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { checkArgs } from './format/args.ts';
@@ -86,6 +86,24 @@ export function requestUnderNewManager(store: Store, configuration: Configuratio
   });
 }
 
+/** The run starts from what the conversation has staged. If its agent cannot manage a run, Admiral takes it over. */
+export function requestInConversation(store: Store, configuration: Configuration, launch: Launch, sessionId: string) {
+  return store.transaction(() => {
+    const session = getSession(store, sessionId);
+    if (session.parentId !== null)
+      throw new Refusal(
+        `Only a conversation can have a run. ${sessionId} works under ${session.rootId}, so name that.`,
+      );
+    if (session.rehearsal) throw new Refusal(IS_REHEARSAL);
+    if (!session.grants.includes('workflow'))
+      configureSession(store, configuration, session, { profile: MANAGER_PROFILE });
+    const run = requestRun(store, configuration, getSession(store, sessionId), { ...launch, askedBy: 'person' });
+    return { runId: run.id, managerId: sessionId };
+  });
+}
+
+const IS_REHEARSAL = 'This session is a rehearsal. Start a new one to run a workflow.';
+
 /** The calling session becomes the run's manager. */
 export function requestUnderCaller(
   services: Pick<WorkflowServices, 'store' | 'configurationOf' | 'reviews'>,
@@ -99,7 +117,7 @@ export function requestUnderCaller(
     );
   }
   const manager = getSession(services.store, caller.sessionId);
-  if (manager.rehearsal) throw new Refusal('This session is a rehearsal. Start a new one to run a workflow.');
+  if (manager.rehearsal) throw new Refusal(IS_REHEARSAL);
   const configuration = services.configurationOf(caller.workspace);
   return requestRun(services.store, configuration, manager, { ...launch, askedBy: roleOf(caller) });
 }

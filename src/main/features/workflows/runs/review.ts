@@ -8,7 +8,7 @@ import { runCost } from '../../../core/budget/spend.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { resolveEndpoint } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
-import type { Session } from '../../../sessions/session.ts';
+import { titleOf, type Session } from '../../../sessions/session.ts';
 import { idRow, newId } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
@@ -63,9 +63,7 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
     if (earlier?.expects === 'synthesis') keepSynthesis(store, earlier);
     const { workspace, id: managerId, rehearsal } = manager;
     const id = newId('run');
-    const title = [workflow.name, Object.values(args).join(' · ').slice(0, 100).toWellFormed()]
-      .filter(Boolean)
-      .join(' · ');
+    const title = titleOf([workflow.name, ...Object.values(args)].join(' · '));
     const layerId = createRunLayer(store, manager.layerId, id, title);
     const run = createRun(store, { id, workspace, managerId, rehearsal, layerId, args, workflow: workflow.name });
     saveSnapshot(store, run.id, snapshot);
