@@ -129,6 +129,21 @@ test('a check that the person denied runs again only once they have read it', as
   expect([(await terminal.ended).code, await outcome()]).toEqual([0, 'passed']);
 }, 60_000);
 
+test('a staged file that git ignores is part of what was checked, and a folder in its place is a conflict', async () => {
+  const world = await makeWorld(() => 'Done.', { settings: { shell: { real_shell: 'never' } } });
+  const workspace = makeRepository(onTestFinished, PROJECT);
+  const deck = attach({ ...world, workspace });
+  const id = await deck.session({ profile: 'coder' });
+  const checks = () => deck.invoke('checks.look', { workspace }).then(() => deck.invoke('checks.view', { id }));
+  await deck.say(id, '$ echo staged > local.txt');
+  await deck.invoke('checks.run', { id, commands: ['grep staged local.txt'] });
+  writeFiles(workspace, { 'local.txt/mine': '' });
+  expect((await checks()).checks.summary).toContain('conflicts with your folder in local.txt');
+  rmSync(join(workspace, 'local.txt'), { recursive: true });
+  expect(await deck.invoke('changes.apply', { id })).toMatchObject({ files: ['local.txt'] });
+  expect((await checks()).checks.outcome).toBe('passed');
+});
+
 test('a conversation with no run takes checks that the person names, and keeps the latest of them', async () => {
   const world = await makeWorld(() => 'Done.', { files: PROJECT });
   const deck = attach(world);

@@ -61,3 +61,52 @@ test("an out-of-scope write is refused, and an outside agent's out-of-scope file
   await expect(check('scope::files-whitelist')).toContainText('passed');
   expect(readFileSync(join(workspace, 'src/answer.txt'), 'utf8')).toBe('0\n');
 });
+
+test('a hand edit outdates a task in the open window, and its failed revision offers no Apply', async ({
+  launch,
+  serve,
+  onEnd,
+}, info) => {
+  const workspace = makeRepository(onEnd, PROJECT);
+  const { env } = await serve(worker('echo 42 > src/answer.txt', 'echo 13 > src/answer.txt'));
+  const home = makeFolder(onEnd, { 'settings.json': JSON.stringify({ task_attempts: 1 }) });
+  const { page } = await launch({ workspace, env, home });
+  const main = page.getByTestId('main');
+  const invoke = (name, input) =>
+    page.evaluate(([command, given]) => window.quarterdeck.invoke(command, given), [name, input]);
+  const { value: task } = await invoke('tasks.start', {
+    workspace,
+    text: taskFile(CHECKED),
+    driver: 'session',
+    pipeline: false,
+  });
+  await goTo(page, 'Tasks');
+  await page.getByRole('list', { name: 'Tasks' }).getByRole('button', { name: 'mend' }).click();
+  await expect(main.getByText('It passed its checks. Its changes are staged')).toBeVisible({ timeout: 30_000 });
+
+  writeFiles(workspace, { 'check.sh': 'echo "the limit is gone"; exit 1\n' });
+  await expect(main.getByText('the files have changed since.')).toBeVisible();
+  await expectAccessible(page);
+  await page.screenshot({ path: info.outputPath('task.png') });
+  await button(page, 'Review changes').click();
+  await expect(main.getByText('The checks are outdated')).toBeVisible();
+  await button(page, 'Check again').click();
+  await expect(main.getByText('The checks failed')).toBeVisible();
+  await main.getByRole('list', { name: 'Checks' }).getByText('sh check.sh').click();
+  await expect(main.getByText('the limit is gone')).toBeVisible();
+  await expectAccessible(page);
+  await page.screenshot({ path: info.outputPath('changes.png') });
+  writeFiles(workspace, PROJECT);
+  await expect(main.getByText('The checks passed')).toBeVisible();
+
+  await button(page, 'Apply all').click();
+  await expect(button(page, 'Undo')).toBeVisible();
+  await invoke('sessions.send', { sessionId: task.agent.sessionId, text: 'Try 13.' });
+  await goTo(page, 'Tasks');
+  await page.getByRole('list', { name: 'Tasks' }).getByRole('button', { name: 'mend' }).click();
+  await expect(main.getByText('its changes were applied. A later revision failed')).toBeVisible({ timeout: 30_000 });
+  await page.screenshot({ path: info.outputPath('revision.png') });
+  await button(page, 'Unverified revision').click();
+  await expect(main.getByText('can be applied only once they pass')).toBeVisible();
+  await expect(main.getByRole('button', { name: /^Apply/ })).toHaveCount(0);
+});

@@ -56,7 +56,8 @@ export function Review({ set }: { set: ChangeSet }) {
     else if (event.key === 'Delete') askToDiscard(id, file.path);
     else if (event.key === 'Escape') focusOn(FILES_ID);
     else if (event.key === '/') focusOn(FILTER_ID);
-    else if (event.key === 'Enter' && hasCommandKey(event.nativeEvent) && !event.repeat) apply(id, [file.path]);
+    else if (event.key === 'Enter' && hasCommandKey(event.nativeEvent) && !event.repeat && !set.obstacle)
+      apply(id, [file.path]);
     else return;
     event.preventDefault();
   }
@@ -165,7 +166,7 @@ function FilePane({
       {isSettling ? (
         <ConflictPane key={path} id={id} conflict={conflict} />
       ) : (
-        file && <Diff key={path} id={id} file={file} isWhole={isWhole} />
+        file && <Diff key={path} id={id} file={file} isWhole={isWhole && canApply} />
       )}
     </section>
   );

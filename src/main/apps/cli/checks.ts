@@ -23,15 +23,18 @@ async function check(
   json: boolean,
 ): Promise<number> {
   const { id } = engine.read('changes.find', { workspace, name, paths: [] });
+  if (commands.some((command) => !command.trim()))
+    throw new Refusal("A check is empty. Give each in quotes, as in 'npm test'.");
+  const known = engine.read('checks.view', { id }).checks?.results ?? [];
   const allowed: string[] = [];
-  for (const { command, exit_code } of engine.read('checks.view', { id }).checks?.results ?? []) {
+  for (const { command, exit_code } of known) {
     if (exit_code !== null || commands.includes(command) || json || !hasTerminal()) continue;
     printProgress(`This check has never run:\n  ${spellOutLines(command)}`);
     if (!(await confirm('Run it in the sandbox?', signal))) throw new Refusal('Nothing was checked.');
     allowed.push(command);
   }
 
-  printProgress('Running the checks in the sandbox…');
+  if (known.length + commands.length > 0) printProgress('Running the checks in the sandbox…');
   signal.addEventListener('abort', () => void engine.invoke('checks.stop', { id }).catch(() => {}));
   if (!signal.aborted) await engine.invoke('checks.run', { id, allowed, ...(commands.length > 0 && { commands }) });
   if (signal.aborted) return INTERRUPTED_EXIT_CODE;

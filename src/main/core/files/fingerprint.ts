@@ -12,7 +12,7 @@ import { guardedGit, NO_PROGRAMS, withoutFilters } from './git.ts';
 import { realFolderOf } from './layer-tree.ts';
 import { entryPaths, getEntry, getLayer, stackOf } from './layers.ts';
 import { isBinary } from './lines.ts';
-import { joinPath } from './paths.ts';
+import { foldersAbove, joinPath } from './paths.ts';
 import type { RealFolder } from './real-folder.ts';
 import { withoutFolder } from './staged-files.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
@@ -37,6 +37,12 @@ const SUBMODULE = '160000';
 
 const partOf = (path: string, id: string | undefined) => (id ? BigInt(`0x${hash('sha256', `${path}\0${id}`)}`) : 0n);
 
+/** `isWhole` says that one listing by git covered every file. */
+interface Listed {
+  files: Map<string, string | undefined>;
+  isWhole: boolean;
+}
+
 /** What the last look at a folder found. */
 class Folder {
   /** It is undefined before the first look, and if the folder could not be read. */
@@ -45,6 +51,8 @@ class Folder {
   readonly results = new Map<number, Result & { writes: string }>();
   #ids = new Map<string, string>();
   #git: Map<string, string> | undefined;
+  /** The hash of git's last listing, and the files that it left to be read. */
+  #last: { listing: string; unknown: string[] } | undefined;
   #read = new Map<string, { stamp: string; id: string }>();
   #converts = new Map<string, boolean>();
   #looking: Promise<unknown> = Promise.resolve();
@@ -85,9 +93,15 @@ class Folder {
     const real = realFolderOf(this.#store, this.#root);
     const pause = pacer();
     // Where git is missing, refuses the repository or ignores the whole folder, it is a folder like any other.
-    const listed = await this.#listRepository('', real, pause).catch(() => undefined);
-    const files = listed?.size ? listed : await walk(real, pause);
-    this.#git = listed?.size ? await settingsOf(this.#root) : undefined;
+    const listing = await listFiles(this.#root).catch(() => Buffer.alloc(0));
+    const listingHash = hash('sha1', listing);
+    if (await this.#isUnchanged(listingHash, real, pause)) return;
+    this.#last = undefined;
+    const { files, isWhole } =
+      listing.length > 0
+        ? await this.#filesIn(listing, '', real, pause)
+        : { files: await walk(real, pause), isWhole: false };
+    this.#git = listing.length > 0 ? await settingsOf(this.#root) : undefined;
     this.#converts = new Map();
 
     const unknown = [...files].flatMap(([path, id]) => (id ? [] : path));
@@ -107,11 +121,22 @@ class Folder {
     }
     for (const [path, id] of before) if (!ids.has(path)) sum ^= partOf(path, id);
     [this.#ids, this.sum] = [ids, sum];
+    if (isWhole) this.#last = { listing: listingHash, unknown };
+  }
+
+  /** Most looks find nothing new, and this spares them the work on every file. */
+  async #isUnchanged(listing: string, real: RealFolder, pause: Pause): Promise<boolean> {
+    const last = this.#last;
+    if (last?.listing !== listing || this.sum === undefined) return false;
+    for (const path of last.unknown) {
+      if (this.#idOnDisk(real, path, last.unknown) !== this.#ids.get(path)) return false;
+      await pause();
+    }
+    return true;
   }
 
   /** Gives the id of each file that is as the index has it, and undefined for each that must be read. */
-  async #listRepository(folder: string, real: RealFolder, pause: Pause): Promise<Map<string, string | undefined>> {
-    const listing = await guardedGit(LIST_FILES, await withoutFilters(readOnly(join(this.#root, folder))));
+  async #filesIn(listing: Buffer, folder: string, real: RealFolder, pause: Pause): Promise<Listed> {
     const files = new Map<string, string | undefined>();
     const nested = new Set<string>();
     for (const [, tag, mode, id, bytes = ''] of listing.toString('latin1').matchAll(LISTED)) {
@@ -124,9 +149,11 @@ class Folder {
     }
     for (const path of nested) {
       if (!real.kindOf(`${path}/.git`)) continue;
-      for (const file of await this.#listRepository(path, real, pause)) files.set(...file);
+      const inner = await listFiles(join(this.#root, path)).catch(() => undefined);
+      for (const file of inner ? (await this.#filesIn(inner, path, real, pause)).files : await walk(real, pause, path))
+        files.set(...file);
     }
-    return files;
+    return { files, isWhole: nested.size === 0 };
   }
 
   /** If git must be asked about this file's line ends, it is asked about those of `others` at the same time. */
@@ -181,15 +208,19 @@ function hasCrlf(version: Version | null): boolean {
   return version?.kind === 'file' && asBuffer(version.content).includes('\r\n') && !isBinary(version.content);
 }
 
+async function listFiles(folder: string): Promise<Buffer> {
+  return guardedGit(LIST_FILES, await withoutFilters(readOnly(folder)));
+}
+
 async function settingsOf(root: string): Promise<Map<string, string>> {
   const listing = await guardedGit(['config', '--list', '--null'], readOnly(root));
   const settings = listing.toString().matchAll(/(?<=^|\0)((?:core|extensions)\.\w+)\n([^\0]*)/g);
   return new Map(settings.map(([, key = '', value = '']) => [key, value]));
 }
 
-async function walk(real: RealFolder, pause: Pause): Promise<Map<string, string | undefined>> {
+async function walk(real: RealFolder, pause: Pause, top = ''): Promise<Map<string, string | undefined>> {
   const files = new Map<string, undefined>();
-  const folders = [''];
+  const folders = [top];
   for (const folder of folders) {
     for (const [name, kind] of real.list(folder)) {
       if (kind !== 'directory') files.set(joinPath(folder, name), undefined);
@@ -274,6 +305,7 @@ export function mergedWithFolder(
   const real = realFolderOf(store, workspace);
   const staged = new Map<string, Version | null>();
   const conflicts = new Set<string>();
+  const replaced = new Set<string>();
   const merge = (path: string, base: Version | null, version: Version | null) => {
     if (isSameVersion(base, version) || !(withoutFolder(base) ?? withoutFolder(version))) return version;
     try {
@@ -290,8 +322,25 @@ export function mergedWithFolder(
       const { base = null, version = null } = getEntry(store, id, path) ?? {};
       const merged = merge(path, base, version);
       if (merged === CONFLICT) conflicts.add(path);
+      if (withoutFolder(base)) replaced.add(path);
       staged.set(path, merged === CONFLICT ? version : merged);
     }
+  }
+  // Apply also refuses where the person has a file in place of a folder, or the other way round.
+  for (const [path, version] of staged) {
+    if (!withoutFolder(version)) continue;
+    const kindOf = (other: string) => (staged.has(other) ? staged.get(other)?.kind : real.kindOf(other));
+    const isUnderFile = foldersAbove(path).some(
+      (folder) => real.kindOf(folder) && real.kindOf(folder) !== 'directory' && !replaced.has(folder),
+    );
+    if (
+      isUnderFile ||
+      real
+        .list(path)
+        .keys()
+        .some((name) => kindOf(joinPath(path, name)))
+    )
+      conflicts.add(path);
   }
   return { staged, conflicts: [...conflicts].toSorted() };
 }

@@ -109,7 +109,10 @@ function standingOfPassed(store: Store, record: TaskRecord & { passed: Passed })
 
   const lost = layerId === undefined ? 'deleted with its session' : 'discarded';
   if (applied.length === 0)
-    return { checks, verdict: { stage: 'discarded', summary: `It passed its checks, and its changes were ${lost}.` } };
+    return {
+      checks: outdated(latest),
+      verdict: { stage: 'discarded', summary: `It passed its checks, and its changes were ${lost}.` },
+    };
   const summary =
     applied.length < files.length
       ? `It passed its checks, and its changes to ${applied.length} of ${plural(files.length, 'file')} were applied. The rest were ${lost}.`

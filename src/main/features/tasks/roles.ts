@@ -47,7 +47,7 @@ export class Roles {
     const names = line.reduceRight<string[]>((inherited, definition) => this.#amend(inherited, definition), []);
     const merges = MERGING_ROLES.includes(name) || names.some((one) => MERGING_CAPABILITIES.includes(one));
     const spawnable = !merges && own.spawnable !== false;
-    // Inherited, so that extending a role never widens it unasked.
+    // These are inherited, so that a role that extends another allows no more unless it says so.
     const nearest = <Key extends keyof Definition>(key: Key) => line.find((one) => one[key] !== undefined)?.[key];
     return {
       name,

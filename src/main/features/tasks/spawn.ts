@@ -30,7 +30,7 @@ import { currentCommit } from './worktree/checkout.ts';
 interface SpawnOptions {
   /** Holds `_roles/` and `_capabilities/`. Only a person may name one. */
   kitRoot?: string | undefined;
-  /** Gets `tasks/<id>/`. Quarterdeck's home unless given, so that the workspace stays untouched. */
+  /** `tasks/<id>/` is written here. It defaults to Quarterdeck's home, so that the workspace stays untouched. */
   bundleRoot?: string | undefined;
   pipeline?: boolean | undefined;
   creatorId?: string | null;
@@ -38,7 +38,7 @@ interface SpawnOptions {
 
 export interface Spawned {
   record: TaskRecord;
-  /** Only with `pipeline`. */
+  /** These are set only with `pipeline`. */
   steps: PipelineStep[] | undefined;
   warnings: string[];
 }
@@ -108,7 +108,7 @@ function refuseDuplicate(store: Store, task: Task & { agentId: string }, bundle:
 function writeBundle(root: string, { id, task, prompt, bundle }: TaskRecord, steps: PipelineStep[] | undefined): void {
   function write(path: string, text: string): void {
     const file = join(bundle, path);
-    // A repository can bring links of these names.
+    // A repository may hold links with these names, which must not be written through.
     const way = [wayOnDisk(root, file), ...foldersAbove(wayOnDisk(root, file))].map((part) => join(root, part));
     const link = way.find((part) => statOf(part)?.isSymbolicLink());
     if (link) throw new Refusal(`A bundle is never written through a link, and ${link} is one. Remove it.`);
@@ -116,7 +116,7 @@ function writeBundle(root: string, { id, task, prompt, bundle }: TaskRecord, ste
   }
   if (steps) write('pipeline.json', `${JSON.stringify({ steps }, null, 2)}\n`);
   for (const step of steps ?? []) write(`../${step.agent_id}/task.stub.toml`, taskText(stepTask(id, step)));
-  // A person may keep the source there, with its comments.
+  // The person's own task.toml may be at this path, and writing it again would lose its comments.
   if (!existsSync(join(bundle, 'task.toml'))) write('task.toml', taskText(task));
   write('prompt.md', prompt);
 }

@@ -78,7 +78,7 @@ export function addTaskVerbs(program: Command, context: TaskContext): void {
   for (const add of [addStartVerbs, addVerifyVerb, addRecordVerbs]) add(program, context);
 }
 
-/** `task`, and the same under the name that kei-spawn's users know. */
+/** The program is offered as `task` and as `kei-spawn`. */
 export function taskPrograms(services: TaskServices): Program[] {
   return Object.entries({ task: SUMMARY, 'kei-spawn': 'Another name for task.' }).map(([name, summary]) => ({
     name,
@@ -146,7 +146,7 @@ function addStartVerbs(program: Command, context: TaskContext): void {
         .default('session'),
     )
     .option('--model <id>', "the agent's model");
-  // A command that ended would leave nothing to drive the task.
+  // The command line has no --detach, because no process would be left to drive the task.
   if (context.caller.sessionId !== null) drive.option('--detach', 'return at once; "task wait" gives the result');
 }
 

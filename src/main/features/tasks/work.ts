@@ -14,7 +14,7 @@ export interface Work {
   beneath: ReadonlyMap<string, Version | null>;
   /** The files in which that conflicts with the folder. Only the person can settle them. */
   conflictsBeneath?: string[];
-  /** The agent's own, by path in the folder. A rename is a deletion and a new file. */
+  /** The agent's own changes, by path in the folder. A rename is a deletion and a new file. */
   changes: ReadonlyMap<string, Entry>;
   /** The agent's layer, whose dependencies and build output the checks get. An outside agent's are in its worktree. */
   layerId?: number;

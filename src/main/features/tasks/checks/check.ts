@@ -18,7 +18,7 @@ export function judged(faults: string[], complaint: string, otherwise: string): 
   return failed(reason, [...faults.slice(0, MAX_LISTED), ...more(MAX_LISTED)].join('\n'));
 }
 
-/** With LF line ends and no byte-order mark. Empty for anything but a file. */
+/** Gives a file's text with LF line ends and no byte-order mark, and an empty text for anything else. */
 export function textIn(version: Version | null | undefined): string {
   if (version?.kind !== 'file') return '';
   return new TextDecoder().decode(asBuffer(version.content)).replaceAll('\r\n', '\n');

@@ -38,7 +38,7 @@ const gradleLines = matching(
 );
 const nuGetLines = matching(/<Package(?:Reference|Version)\b[^>]*>(?:\s*<Version>[^<]*)?/g, XML_COMMENT);
 
-/** By a pattern for the end of the path. */
+/** Each key is a pattern for the end of a manifest's path. */
 const MANIFESTS: Record<string, Reader> = {
   'package.json': under(parseJson, /^(?:\w*[dD]ependencies|(?:pnpm\.)?overrides|resolutions|packageManager)\b/),
   'pnpm-workspace.yaml': under(parseYaml, /^(?:catalogs?|overrides)\./),
@@ -94,7 +94,7 @@ const anywhere = (name: string) => new Glob(`**/${name.toLowerCase()}`);
 const manifests = Object.entries(MANIFESTS).map(([name, read]) => ({ glob: anywhere(name), read }));
 const lockFiles = LOCK_FILES.map(anywhere);
 
-/** What a gate closes. A manifest that the whitelist spells out stays open for other edits, and is verified. */
+/** Gives the files that an agent may not write. A manifest that the whitelist spells out stays open for other edits, and is verified. */
 export function closedDependencyFiles({ whitelist }: Task): string[] {
   const spelt = whitelist.filter((glob) => !glob.includes('*')).map((path) => path.toLowerCase());
   const closed = Object.keys(MANIFESTS).filter((name) => !spelt.some((path) => anywhere(name).matches(path)));

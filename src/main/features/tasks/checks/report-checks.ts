@@ -14,7 +14,7 @@ const AUDIT_POINTS = {
   blockers: /blocker/i,
 };
 
-/** What follows `name:` on the lines that begin with it, through any Markdown around either. */
+/** Gives what follows `name:` on each line that begins with it. Markdown around the name or the value is ignored. */
 function valuesOf(report: string, name: string): string[] {
   return report.split('\n').flatMap((line) => {
     const plain = line.replaceAll(/[*`]/g, '').replace(/^[\s#-]+/, '');
@@ -57,7 +57,7 @@ export function checkAudit(report: string, audited: TaskRecord | undefined): Fin
   );
 }
 
-/** The form of the verdict, and that it is about the right work. A well-formed FAIL is a job well done. */
+/** Checks that the verdict is well formed and names the right work. A well-formed FAIL passes this check. */
 export function checkVerdict(report: string, auditedId: string | null, audited: TaskRecord | undefined): Finding {
   const verdict = verdictOf(report);
   const [agent] = valuesOf(report, 'audited-agent');

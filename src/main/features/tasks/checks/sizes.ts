@@ -58,7 +58,7 @@ interface Language {
 const MAX_SOURCE_CHARACTERS = 1024 * 1024;
 const MAX_HEADER_CHARACTERS = 400;
 const MAX_SIGNATURE_LINES = 40;
-/** A brace that opens a type comes with what precedes it, and so is not taken for a body. */
+/** A brace that opens a type is matched together with the sign before it, so that it is not taken for a function's body. */
 const MARKS = /(?:[:|&,] |<|extends |interface|struct)\{|[{}[\]();]/g;
 
 const anyOf = (flags: string, ...parts: RegExp[]) => new RegExp(parts.map(({ source }) => source).join('|'), flags);

@@ -32,7 +32,7 @@ export const TASK_JUDGE: Judge = {
     if (isClean(checks)) return { action: 'accept' };
     const { maxAttempts, reviews } = getDrive(store, id);
     const left = maxAttempts - attempts;
-    // A reviewer that objects is never asked to think again.
+    // A reviewer that objects is not sent back, since another try might turn its verdict into a PASS.
     const objects = reviews !== null && (verdictOf(report ?? '') ?? 'PASS') !== 'PASS';
     if (left <= 0 || objects) return { action: 'fail', error: summaryOfChecks(checks) };
     const failures = checks.filter(({ status }) => status === 'failed');

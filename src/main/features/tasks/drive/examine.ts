@@ -34,7 +34,7 @@ import {
 import { agentOf, CANCELLED, fail, TASK_JUDGE, taskOf } from './ending.ts';
 import { agentFor, startAgent, type AgentServices } from './start.ts';
 
-/** Checks what a task's agent has handed in. Nothing is stored until the result is called, so a crash only repeats the checks. */
+/** Checks what a task's agent has handed in. Nothing is stored until the returned function is called, so a crash only repeats the checks. */
 export async function examine(
   services: AgentServices & Pick<CheckServices, 'sandbox'>,
   outputs: LiveOutputs,

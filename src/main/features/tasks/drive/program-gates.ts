@@ -12,7 +12,7 @@ import { hasCapability } from '../role.ts';
 import { isSameCheck } from './admission.ts';
 import { getDrive } from './drives.ts';
 
-/** Ends every refusal here, by which the task's page finds them. */
+/** Every refusal here ends with this text, which is how the task's page finds them. */
 export const OUTSIDE_ROLE = "is outside this task's role.";
 
 function taskOf(store: Store, { sessionId }: Caller): TaskRecord | undefined {

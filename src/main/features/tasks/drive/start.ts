@@ -39,7 +39,7 @@ export interface Order {
   bundleRoot?: string | undefined;
 }
 
-/** `isDriven` is false when an outside agent is to do the work, as was asked or for want of a model. */
+/** `isDriven` is false when an outside agent is to do the work, because that was asked for or because no model is set up. */
 export type Started = Spawned & { isDriven: boolean };
 
 /** Records a task and starts its agent. Every refusal comes before the bundle is written. */
@@ -91,7 +91,7 @@ function checkDrivable(caller: Caller, roles: Roles, role: Role, { task, pipelin
     );
 }
 
-/** A person's task gets a session of its own to hand its work to. That one has the budget, and the changes to apply. */
+/** A person's task gets a new parent session, which has the budget and receives the work that passes. */
 function parentFor(
   services: Pick<PeerServices, 'store' | 'stateOf'>,
   caller: Caller,

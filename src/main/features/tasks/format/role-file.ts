@@ -74,7 +74,7 @@ export function parseRole(name: string, text: string, file: string) {
   const definition = {
     ...role.values,
     ...read('capabilities').values,
-    // What could not be granted is no mistake in a role that never runs.
+    // A role that is not spawnable may name tools that Quarterdeck cannot grant.
     ...(role.values.spawnable === false ? {} : read('tools').values),
     ...read('escalation').values,
     ...read('pipeline').values,

@@ -61,7 +61,7 @@ const TABLES = {
 } satisfies Record<string, Shape>;
 type TableName = keyof typeof TABLES;
 
-/** Refuses with the line of every mistake. A key that could be a lost restriction is a mistake, never a warning. */
+/** Refuses with the line of every mistake. An unknown key that may be a misspelt restriction is an error. */
 export function parseTask(text: string, file: string): { task: Task; warnings: string[] } {
   if (Buffer.byteLength(text) > MAX_TASK_BYTES) {
     throw new Refusal(`${file} is too big: the limit is ${formatNumber(MAX_TASK_BYTES)} bytes. Shorten it.`);

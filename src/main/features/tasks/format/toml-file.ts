@@ -3,7 +3,7 @@ import { Refusal } from '../../../../shared/errors.ts';
 import { formatProblem } from '../../../../shared/problems.ts';
 import { firstError, sectionSchema, type FileLocation } from '../../../platform/config/fields.ts';
 
-/** How much may be parsed again to find the lines of one file's problems. Past it, a line is the likeliest one. */
+/** This much text may be parsed again to find the lines of one file's problems. Past it, their lines are guessed. */
 const MAX_REPARSED_CHARACTERS = 1_000_000;
 const MAX_DEPTH = 32;
 const PASTING_SLIPS: [RegExp, string][] = [

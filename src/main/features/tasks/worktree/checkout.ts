@@ -82,14 +82,14 @@ export class Git {
     });
   }
 
-  /** For a question that may have no answer. */
+  /** Use it where git's failure only means that there is no answer. */
   async find(args: string[]): Promise<string | undefined> {
     const answer = await this.ask(args).catch(() => undefined);
     this.#signal.throwIfAborted();
     return answer || undefined;
   }
 
-  /** For a command that ends each name with a NUL. */
+  /** Splits the output of a command that ends each name with a NUL. */
   async names(args: string[]): Promise<string[]> {
     return (await this.ask(args)).split('\0').slice(0, -1);
   }

@@ -43,7 +43,7 @@ export async function differencesFrom(checkout: Checkout, comparison: Comparison
       git.names(['diff-tree', '-z', '-r', '--name-only', '--diff-filter=A', comparison.base, head]),
       git.names(['diff-tree', '-z', '-r', '--name-only', comparison.base, head]),
     ]);
-    // What a sparse checkout leaves out is as the last commit has it.
+    // A file that a sparse checkout leaves out is taken from the last commit.
     const onlyInCommits = new Set(inCommits.filter((path) => leftOut.has(path)));
     const submodules = new Set(tracked.filter((row) => row.startsWith('160000')).map(pathOf));
     const modified = (await git.names(['ls-files', '-z', '--modified'])).filter(
@@ -91,7 +91,7 @@ async function standIn(checkout: Checkout, { since }: Comparison, scratch: Mirro
   scratch.addFile('git/HEAD', 'ref: refs/heads/main\n');
   scratch.addFolder('git/refs');
   scratch.addFile('git/objects/info/alternates', `${join(common, 'objects')}\n`);
-  // Rules that changed during the task may be the agent's, and they show in no diff.
+  // Ignore rules that changed during the task may have been written by the agent, and they show in no diff.
   const exclude = join(common, 'info/exclude');
   if (existsSync(exclude) && statSync(exclude).ctimeMs < since)
     scratch.addFile('git/info/exclude', readFileSync(exclude));

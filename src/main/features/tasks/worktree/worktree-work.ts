@@ -45,7 +45,7 @@ export async function worktreeWork(
   const isCounted = (path: string) => {
     const file = join(checkout.top, path);
     if (file === realPathOf(reportFile) || isBookkeeping(store, path)) return false;
-    // A reader shares its folder with a writer or a person, whose changes were there first.
+    // A read-only role shares its folder with a writer or a person, so it is blamed only for changes since its spawn.
     return (
       (mayWrite(record.role) && pathWithinOnDisk(folder, file) !== undefined) || changedAt(file) >= record.startedAt
     );
@@ -113,7 +113,7 @@ async function baseOf(checkout: Checkout, record: TaskRecord, given: string | un
   const defaults = await defaultBranch(checkout);
   const starts = defaults.filter((ref) => ref !== current);
   if (record.startCommit) starts.push(record.startCommit);
-  // A reader is often sent to look at commits that were there before it.
+  // A read-only role often reviews commits that were made before its spawn.
   if (!mayWrite(record.role)) {
     const before = `--min-age=${Math.floor(record.startedAt / 1000) - 1}`;
     starts.push((await git.find(['rev-list', '-1', '--first-parent', before, 'HEAD'])) ?? '');
