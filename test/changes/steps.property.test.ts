@@ -3,10 +3,16 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyChanges, discardChanges } from '../../src/main/core/files/apply/apply.ts';
+import { conflictsOf } from '../../src/main/core/files/conflicts.ts';
+import { restoreDiscard, watchDiscard } from '../../src/main/core/files/discards.ts';
 import { followFolder } from '../../src/main/core/files/follow.ts';
 import { createLayer, createRunLayer } from '../../src/main/core/files/layers.ts';
 import { copyStaged, rewindFiles } from '../../src/main/core/files/restage.ts';
+import { stagedFile } from '../../src/main/core/files/staged-files.ts';
 import { beginStep, stagedSteps } from '../../src/main/core/files/steps.ts';
+import { discardHunks, splitAt } from '../../src/main/features/changes/hunks.ts';
+import { settleFile } from '../../src/main/features/changes/settling.ts';
+import { lineChanges } from '../../src/main/tools/shell/patch.ts';
 import { Refusal } from '../../src/shared/errors.ts';
 import { makeStaging } from './staging.ts';
 
@@ -39,10 +45,16 @@ const moves = fc.array(
   fc.oneof(
     { weight: 3, arbitrary: move('turn', { edits }) },
     { weight: 3, arbitrary: move('run', { edits, goesOn: fc.boolean() }) },
-    { weight: 3, arbitrary: move('apply', choice) },
+    { weight: 5, arbitrary: move('apply', choice) },
     { weight: 2, arbitrary: move('undo') },
-    { weight: 2, arbitrary: move('discard', choice) },
+    { weight: 2, arbitrary: move('discard', { ...choice, restores: fc.boolean() }) },
     move('hand', { edit, follows: fc.boolean() }),
+    {
+      weight: 2,
+      arbitrary: move('settle', { hunk: fc.nat(9), take: fc.constantFrom('mine', 'theirs'), restores: fc.boolean() }),
+    },
+    { weight: 2, arbitrary: move('hunk', { hunk: fc.nat(9), applies: fc.boolean(), restores: fc.boolean() }) },
+    move('restore', { overwrite: fc.boolean() }),
     move('rewind', { step: fc.nat(9) }),
   ),
   { minLength: 6, maxLength: 16 },
@@ -91,7 +103,89 @@ function play(script, tally) {
     };
   }
 
+  /** One of the changes in the files that are edited, and not made or deleted. */
+  function chosenHunk(index) {
+    const files = conversation.staged().map((path) => stagedFile(store, place.layerId, path));
+    const hunks = files.flatMap((file) =>
+      file.base && file.version ? lineChanges(file.base, file.version).changes.map((hunk) => ({ file, hunk })) : [],
+    );
+    return hunks[index % hunks.length];
+  }
+
+  /** `drop` calls its argument with the files, before it changes them. */
+  function recorded(drop) {
+    let record;
+    return store.transaction(() => {
+      const files = drop((paths) => (record = watchDiscard(place, paths)));
+      record();
+      return files;
+    });
+  }
+
+  const restore = (overwrite) => store.transaction(() => restoreDiscard(place, undefined, overwrite));
+
+  function restoresTo(before) {
+    expect(restore(false).collisions).toEqual([]);
+    expect(Object.keys(conversation.contents()).toSorted()).toEqual(Object.keys(before.view).toSorted());
+    expect(agentsWords(conversation.contents())).toEqual(agentsWords(before.view));
+    tally.restored++;
+  }
+
   const actions = {
+    settle({ hunk: index, take, restores }) {
+      const {
+        file: { path },
+        hunk,
+      } = chosenHunk(index) ?? { file: {} };
+      if (!hunk) return;
+      actions.hand({ edit: { path, slot: hunk.beforeStart / 3 } });
+      const isInConflict = () => conflictsOf(place).some((conflict) => conflict.path === path);
+      if (!isInConflict()) return;
+      const before = state();
+      store.transaction(() => settleFile(place, path, { take }));
+      expect([staging.disk(), isInConflict()]).toEqual([before.disk, false]);
+      const words = wordsIn([conversation.contents()[path]]);
+      const kept =
+        take === 'mine'
+          ? wordsIn([before.disk[path]]).difference(agentsWords(before.disk))
+          : agentsWords([before.view[path]]).difference(wordsIn(before.disk));
+      expect(
+        [...kept].filter((word) => !words.has(word) && (take === 'theirs' || word === `hand${count - 1}`)),
+      ).toEqual([]);
+      tally.settled++;
+      if (!restores) return;
+      restoresTo(before);
+      expect(isInConflict()).toBe(true);
+    },
+
+    hunk({ hunk: index, applies, restores }, before) {
+      const { file, hunk } = chosenHunk(index) ?? {};
+      if (!hunk) return;
+      const own = wordsIn([lineChanges(file.base, file.version).after[hunk.afterStart]]);
+      const whole = result();
+      marks = [];
+      if (applies) {
+        const outcome = applyChanges(place, { paths: [file.path], upTo: () => splitAt(file, [hunk], 'only') }, unheard);
+        if (outcome.conflicts.length > 0) return expect(state()).toEqual(before);
+        expect(wordsIn(staging.disk()).difference(wordsIn(before.disk)).isSubsetOf(own)).toBe(true);
+        expect(result()).toEqual(whole);
+      } else {
+        recorded((vet) => discardHunks(place, file, [hunk], vet));
+        expect(staging.disk()).toEqual(before.disk);
+        expect(whole.words.difference(result().words).isSubsetOf(own)).toBe(true);
+        if (restores) restoresTo(before);
+      }
+      tally.hunks++;
+    },
+
+    restore({ overwrite }, before) {
+      const { files } = restore(overwrite);
+      if (files.length === 0) return expect(state()).toEqual(before);
+      marks = [];
+      const others = (view) => Object.fromEntries(Object.entries(view).filter(([path]) => !files.includes(path)));
+      expect([staging.disk(), others(conversation.contents())]).toEqual([before.disk, others(before.view)]);
+    },
+
     turn({ edits: list }) {
       marks.push({ mark: beginStep(store, place.layerId, 'A turn'), view: conversation.contents() });
       const words = write(conversation, list);
@@ -162,12 +256,13 @@ function play(script, tally) {
 
     discard(asked, before) {
       const which = chosen(asked, before.steps);
-      const files = discardChanges(place, which, unheard);
+      const files = recorded((vet) => discardChanges(place, { ...which, vet }, unheard));
       const after = conversation.contents();
       expect(staging.disk()).toEqual(before.disk);
       const isNamed = (path) => files.some((file) => `${path}/`.startsWith(`${file}/`));
       const others = (view) => new Map(Object.entries(view).filter(([path]) => !isNamed(path)));
       expect(others(after)).toEqual(others(before.view));
+      if (asked.restores) restoresTo(before);
       if (!which.step) return;
       const lost = [...agentsWords(before.view).difference(wordsIn(after))];
       expect(lost.filter((word) => writers.get(word) !== which.step)).toEqual([]);
@@ -195,8 +290,9 @@ function play(script, tally) {
     try {
       actions[next.kind](next, before);
     } catch (error) {
-      if (!(error instanceof Refusal) || !['apply', 'undo', 'discard'].includes(next.kind)) throw error;
-      expect(state()).toEqual(before);
+      if (!(error instanceof Refusal) || !['apply', 'undo', 'discard', 'restore', 'settle'].includes(next.kind))
+        throw error;
+      if (next.kind !== 'settle') expect(state()).toEqual(before);
     }
     // Whatever is staged belongs to a step, so Changes can show it and an apply can announce it.
     const inSteps = new Set(stagedSteps(place).flatMap(({ files }) => files));
@@ -205,8 +301,8 @@ function play(script, tally) {
   store.close();
 }
 
-test('no order of turns, runs, hand edits, applies, undos, discards and rewinds loses an edit or applies one unannounced', async () => {
-  const tally = { partial: 0, undone: 0, discarded: 0, rewound: 0 };
+test('no order of turns, runs, hand edits, applies, undos, discards, settlings, restores and rewinds loses an edit or applies one unannounced', async () => {
+  const tally = { partial: 0, undone: 0, discarded: 0, rewound: 0, settled: 0, hunks: 0, restored: 0 };
   await fc.assert(
     fc.property(moves, (script) => play(script, tally)),
     { seed: 15, numRuns: 60 },

@@ -15,7 +15,8 @@ const MAX_RESTORABLE_DISCARDS = 50;
 
 const COLUMNS = 'changed, kind, mode, content, base_kind, base_mode, base_content, authors, branch';
 /** Of an entry joined to its discard. A conflict whose result has been applied cannot be reopened. */
-const IS_RESTORABLE = `NOT is_left AND (kind != 'directory' OR base_kind != 'directory') AND NOT (is_settling AND EXISTS (
+const IS_RESTORABLE = `NOT is_left AND (NOT changed OR kind != 'directory' OR base_kind != 'directory')
+  AND NOT (is_settling AND EXISTS (
   SELECT 1 FROM applies JOIN applied_entries AS applied ON apply_id = applies.id
   WHERE applies.layer_id = discards.layer_id AND applies.at > discards.at AND applied.path = discarded_entries.path))`;
 const RESTORABLE = `discards JOIN discarded_entries ON discard_id = discards.id WHERE layer_id = :layerId AND ${IS_RESTORABLE}`;
@@ -25,6 +26,7 @@ const fileRow = z.object({ id: z.number(), isSettling: flagColumn, path: z.strin
 
 /** Call it inside the transaction, before these files change. The function that it returns records what they lost. */
 export function watchDiscard({ store, layerId }: StagedLayer, files: string[], isSettling = false): () => void {
+  const named = new Set(files);
   const before = withFolders(files).map((path) => ({ path, entry: changedEntry(store, layerId, path) }));
   return () => {
     const sql = 'INSERT INTO discards (layer_id, is_settling, at) VALUES (?, ?, ?)';
@@ -37,8 +39,11 @@ export function watchDiscard({ store, layerId }: StagedLayer, files: string[], i
       );
     for (const { path, entry } of before) {
       const left = changedEntry(store, layerId, path);
-      if (entry) keep(path, 0, entry);
-      if (entry && left) keep(path, 1, left);
+      if (!entry && !named.has(path)) continue;
+      // A file that two steps change and change back has no entry, until one of them is discarded.
+      const unchanged = left?.base ?? null;
+      keep(path, 0, entry ?? { base: unchanged, version: unchanged });
+      if (left) keep(path, 1, left);
     }
     forgetSpent(store, layerId);
   };
