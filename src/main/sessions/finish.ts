@@ -113,7 +113,7 @@ const CHILD_JUDGE: Judge = {
   },
 };
 
-/** For the parent. */
+/** Words the outcome of a merge for the child's parent. */
 export function describeMerge(store: Store, { id, layerId, parentId, runId }: Session, files: string[]): string {
   // The Reviser works over its run's layer, which may keep a set of its own.
   const keeperId = keeperOf(store, getLayer(store, layerId).parentId ?? layerId);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { bashInputSchema, type ToolCall } from '../../shared/conversation.ts';
 import type { ScriptOutput } from '../../shared/sessions.ts';
+import { unlessThrown } from '../../shared/errors.ts';
 import { SandboxUnavailable } from '../tools/real-shell/sandbox.ts';
 import { saveGitState } from '../tools/real-shell/session-files.ts';
 import type { ToolDefinition } from '../core/models/endpoint.ts';
@@ -46,12 +47,8 @@ export function readBashCall(
       problem: `There is no tool "${call.name}". The only tool is bash; programs are commands inside its script.`,
     };
   }
-  let value: unknown;
-  try {
-    value = JSON.parse(call.arguments);
-  } catch {
-    return { problem: 'The arguments were not valid JSON. Nothing ran. Send {"script": "…"}.' };
-  }
+  const value = unlessThrown((): unknown => JSON.parse(call.arguments));
+  if (value === undefined) return { problem: 'The arguments were not valid JSON. Nothing ran. Send {"script": "…"}.' };
   const input = bashInputSchema.safeParse(value);
   if (!input.success) return { problem: `Nothing ran. bash takes {"script": "…"}.\n${z.prettifyError(input.error)}` };
   return { script: input.data.script, stdin: input.data.stdin ?? '' };

@@ -32,7 +32,7 @@ import type { Using } from './services.ts';
 export interface Script {
   /** The same each time this script is run again. */
   key: string;
-  /** Of a `$` line. */
+  /** Set when the script is a `$` line. */
   inputId?: number;
   text: string;
   stdin: string;
@@ -51,8 +51,9 @@ interface Attempt {
   showOutput: (text: string) => void;
 }
 
-export function callerOf({ id: sessionId, workspace, kind, runId, grants, layerId }: Session, origin: Origin): Caller {
-  return { workspace, sessionId, runId: RULES[kind].handsInResult ? runId : null, layerId, grants, origin };
+export function callerOf(session: Session, origin: Origin): Caller {
+  const { id: sessionId, workspace, kind, runId, grants, layerId, tmpLayerId } = session;
+  return { workspace, sessionId, runId: RULES[kind].handsInResult ? runId : null, layerId, tmpLayerId, grants, origin };
 }
 
 export function grantedPrograms(

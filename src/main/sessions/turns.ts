@@ -127,6 +127,11 @@ export function cancelCommands(store: Store, sessionId: string): void {
   });
 }
 
+export function hasOpenTurn(store: Store, sessionId: string): boolean {
+  const sql = "SELECT count(*) AS count FROM sessions INDEXED BY sessions_working WHERE state = 'working' AND id = ?";
+  return store.one(countRow, sql, sessionId) > 0;
+}
+
 export function isTurnOpen(store: Store, sessionId: string, turn: number): boolean {
   const sql = "SELECT count(*) AS count FROM sessions WHERE id = ? AND state = 'working' AND turn = ?";
   return store.one(countRow, sql, sessionId, turn) > 0;

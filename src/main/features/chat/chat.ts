@@ -68,7 +68,7 @@ export interface ChatContext extends PeerServices, Pick<ProgramCall, 'caller' | 
   finish: (step: Step) => void;
 }
 
-/** Undefined on the command line. */
+/** The command line has no session. */
 function callingSession({ store, caller }: ChatContext): Session | undefined {
   return caller.sessionId === null ? undefined : getSession(store, caller.sessionId);
 }
@@ -108,7 +108,7 @@ function checkTopLevelNameIsFree({ store, caller }: ChatContext, name: string): 
 
 type SessionStates = Pick<PeerServices, 'store' | 'stateOf'>;
 
-/** Also true while its tree is paused, or it waits for a person. */
+/** A session also counts as working while its tree is paused, or it waits for a person. */
 export function isWorking({ store, stateOf }: SessionStates, session: Session): boolean {
   const state = stateOf(session);
   return state === 'working' || state === 'queued' || pendingInputs(store, session.id, 'command').length > 0;
@@ -139,7 +139,7 @@ export interface Message {
   text: string;
 }
 
-/** From the words, or else the standard input. Undefined when there is nothing in either. */
+/** Takes the words, or else the standard input. Gives undefined when both are empty. */
 export function readMessage({ stdin }: ChatContext, words: string[]): Message | undefined {
   const text = (words.join(' ') || stdin()).trim();
   if (text.length > MAX_INPUT_CHARACTERS)
@@ -172,7 +172,7 @@ export function grantsFor(target: Session, sender: Session | undefined, held: re
   return handedDown(target.grants, isAsConfined ? held : held.filter((grant) => grant === 'read_workspace'));
 }
 
-/** One that does not could do for a confined sender what the sender may not, so it only reads for it. */
+/** A target without the sender's write scope could change what the sender may not, so it may only read for that sender. */
 function keepsRulesOf(target: Session, sender: Session): boolean {
   return sender.scope.every((rule) => target.scope.some((own) => isDeepStrictEqual(own, rule)));
 }

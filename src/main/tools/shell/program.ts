@@ -18,8 +18,9 @@ export interface Caller {
   sessionId: string | null;
   /** Set when the session is a leader. */
   runId: string | null;
-  /** The session's layer. */
+  /** The session's layer, and that of its /tmp and its mounts' edits. */
   layerId?: number;
+  tmpLayerId?: number;
   origin: Origin;
   grants: readonly Grant[];
 }

@@ -6,10 +6,8 @@ import { lastReplyText } from '../../../sessions/events.ts';
 import { finish, type Judge, type Outcome } from '../../../sessions/finish.ts';
 import { withAddress } from '../../../sessions/mailbox.ts';
 import { createSession } from '../../../sessions/new-session.ts';
-import { WORKING_SESSIONS } from '../../../sessions/published.ts';
 import { getSession, type Session } from '../../../sessions/session.ts';
-import { openTurn, sendPrompt } from '../../../sessions/turns.ts';
-import { idRow } from '../../../platform/database/columns.ts';
+import { hasOpenTurn, openTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { entryPaths, getLayer, releaseLayer, removeEntry } from '../../../core/files/layers.ts';
 import { roundOf } from '../format/workflow.ts';
@@ -74,7 +72,7 @@ export function registerLeaders(
   }
 }
 
-/** From a review, a checkpoint, or an end that a person undoes. */
+/** A run enters a round from its review, from a checkpoint, or from an end that a person undoes. */
 export function enterRound(store: Store, run: Run): void {
   if (run.endedAt !== null) checkManagerIsFree(store, run.managerId);
   dropProposal(store, run.id);
@@ -97,7 +95,7 @@ export function startLeader(store: Store, id: string, brief: string): void {
 /** A leader's session, once it has stopped working. */
 export function stoppedSession(store: Store, id: string): Session | undefined {
   // This is asked of every running leader after every commit, and a whole session is far dearer to read.
-  if (store.get(idRow, `SELECT id FROM ${WORKING_SESSIONS} WHERE id = ?`, id)) return undefined;
+  if (hasOpenTurn(store, id)) return undefined;
   const session = getSession(store, id);
   return session.state === 'completed' || session.state === 'cancelled' || session.failure ? session : undefined;
 }

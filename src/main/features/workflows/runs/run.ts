@@ -140,7 +140,7 @@ export function setSynthesisUsd(store: Store, runId: string, usd: number): void 
   store.run('UPDATE runs SET synthesis_usd = :usd WHERE id = :runId AND synthesis_usd != :usd', { runId, usd });
 }
 
-/** Where its entries in Needs you and its alerts lead. */
+/** The run's entries in Needs you and its alerts lead here. */
 export function placeOf({ workspace, managerId, id }: Run) {
   return { workspace, sessionId: managerId, runId: id };
 }

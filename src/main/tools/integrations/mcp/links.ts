@@ -94,7 +94,7 @@ export class StdioLink implements Link {
     lines[0] = this.#unfinishedLine + lines[0];
     this.#unfinishedLine = lines.pop() ?? '';
     for (const line of lines) {
-      const message = messageIn(line);
+      const message = unlessThrown(() => deserializeMessage(line.trim()));
       this.#strayLines = message ? 0 : this.#strayLines + 1;
       if (this.#strayLines > MAX_STRAY_LINES) {
         return this.#fail(
@@ -112,10 +112,6 @@ export class StdioLink implements Link {
     this.fault = fault;
     void this.close();
   }
-}
-
-function messageIn(line: string): JSONRPCMessage | undefined {
-  return unlessThrown(() => deserializeMessage(line.trim()));
 }
 
 const FAREWELL_MS = 500;

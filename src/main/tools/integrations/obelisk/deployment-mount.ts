@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import type { ObeliskTarget } from '../../../platform/config/obelisk-target.ts';
-import { SESSIONS } from '../../../sessions/published.ts';
-import type { Mount, MountedFile } from '../../shell/mounts.ts';
-import type { Caller } from '../../shell/program.ts';
-import { jsonColumn, numericIdRow } from '../../../platform/database/columns.ts';
+import { jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
 import { homeOf } from '../../../core/files/mounts.ts';
+import type { Mount, MountedFile } from '../../shell/mounts.ts';
+import type { Caller } from '../../shell/program.ts';
 import { addressOf, jsonOf, send } from './client.ts';
 import { digestOf, placeholderOf } from './package.ts';
 
@@ -97,8 +96,4 @@ export function checkOut(store: Store, sessionId: string, target: ObeliskTarget,
     addressOf(target),
     JSON.stringify(deployment),
   );
-}
-
-export function privateLayerOf(store: Store, sessionId: string): number {
-  return store.one(numericIdRow, `SELECT tmp_layer_id AS id FROM ${SESSIONS} WHERE id = ?`, sessionId);
 }

@@ -5,9 +5,9 @@ import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 import type { ObeliskTarget } from '../../../platform/config/obelisk-target.ts';
-import { printed, type Step } from '../../shell/program.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
 import { discardMountEdits } from '../../../core/files/mounts.ts';
+import { printed, type Step } from '../../shell/program.ts';
 import { describeRequest, jsonOf, Rejection, send, shown, urlOf, type Reply } from './client.ts';
 import {
   activeDeployment,
@@ -17,7 +17,6 @@ import {
   CURRENT,
   DEPLOYMENT_HOME,
   MANIFEST_NAME,
-  privateLayerOf,
 } from './deployment-mount.ts';
 import { digestOf, readPackage, type OwnedFile, type Package } from './package.ts';
 import { MANIFEST_TEMPLATE } from './template.ts';
@@ -75,12 +74,12 @@ function tolerant(command: Command): Command {
 async function refresh(context: VerbContext, signal: AbortSignal): Promise<Step> {
   const { store } = context;
   const target = context.target();
-  const { sessionId } = context.call.caller;
-  if (sessionId === null) throw new Refusal('Only a session has a mount to refresh.');
+  const { sessionId, tmpLayerId } = context.call.caller;
+  if (sessionId === null || tmpLayerId === undefined) throw new Refusal('Only a session has a mount to refresh.');
   const deployment = await activeDeployment(target, signal);
   store.transaction(() => {
     checkOut(store, sessionId, target, deployment);
-    discardMountEdits(store, privateLayerOf(store, sessionId), DEPLOYMENT_HOME);
+    discardMountEdits(store, tmpLayerId, DEPLOYMENT_HOME);
   });
   return {
     ...printed(shown({ deployment_id: deployment.deployment_id, files: deployment.files.length })),
