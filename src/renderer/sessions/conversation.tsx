@@ -195,7 +195,7 @@ function writeExample(): void {
   focusComposer();
 }
 
-export function NewSession({ profile }: { profile: ProfileView | undefined }) {
+function NewSession({ profile }: { profile: ProfileView | undefined }) {
   if (profile?.grants.includes('workflow')) {
     return (
       <Empty

@@ -213,7 +213,7 @@ type Admission = { kind: 'fits' } | { kind: 'wait' } | { kind: 'exhausted'; reas
  * Calls in flight settle for less than they reserved, so a call that does not fit fails only when none remain.
  * `heldUsd` is kept for a run's synthesis.
  */
-export function admit({ left, inFlight }: Balance, wanted: Amount, heldUsd: number): Admission {
+function admit({ left, inFlight }: Balance, wanted: Amount, heldUsd: number): Admission {
   const fitsTokens = wanted.tokens === 0 || wanted.tokens <= left.tokens - inFlight.tokens;
   const fitsUsd = wanted.usd === 0 || wanted.usd <= left.usd - inFlight.usd - heldUsd;
   if (fitsTokens && fitsUsd) return { kind: 'fits' };

@@ -19,7 +19,7 @@ interface Passage {
 }
 
 /** A table whose text is searched. The migration `search` has the same numbers in its triggers. */
-export interface Source {
+interface Source {
   number: number;
   area: SearchArea;
   table: string;
@@ -53,7 +53,7 @@ const ofSubject = {
   columns: 'sessions.id AS sessionId, sessions.title, coalesce(ended_at, created_at) AS at',
 };
 
-export const SOURCES: Source[] = [
+const SOURCES: Source[] = [
   {
     number: 0,
     area: 'sessions',

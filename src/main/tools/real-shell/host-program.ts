@@ -127,7 +127,7 @@ export function checkReadable({ argv, variables, stdin }: HostCommand): void {
 const FILES_LOST =
   'host: this ran, but Quarterdeck stopped before the script ended, so the files that it wrote were lost. Run it again.';
 
-export interface CommandRunner {
+interface CommandRunner {
   store: Store;
   sandbox: RunInSandbox;
   slots: Slots;

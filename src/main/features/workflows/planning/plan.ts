@@ -86,7 +86,7 @@ interface Situation {
   pass: number;
 }
 
-export function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
+function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
   const { id, fanout, title, brief } = situation.round;
   const render = renderer(situation);
   const known = knownNote(situation);
