@@ -2,6 +2,8 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { lineFollower, partOf } from '../../src/main/features/changes/comment.ts';
 import { attach, gate, makeWorld } from '../support/deck.ts';
+import { CHECKED, taskFile, worker } from '../support/task-team.ts';
+import { openTaskDeck } from '../tasks/driving.ts';
 import { numbered } from './staging.ts';
 
 async function reviewed(respond) {
@@ -64,6 +66,19 @@ test('the reply to a later message is not taken for the answer to a comment whos
   await invoke('sessions.cancel', { sessionId: id });
   await say(id, 'Other');
   expect(await list()).toMatchObject([{ status: 'unanswered', answer: null }]);
+});
+
+test('each agent gets one message, with the comments on its own files', async () => {
+  const deck = await openTaskDeck(worker('seq 2 > src/note.txt; echo 42 > src/answer.txt', 'true'));
+  const { changes, agent } = await deck.drive(taskFile(CHECKED));
+  const { id } = changes;
+  await deck.say(id, '$ echo mine > own.txt');
+  for (const path of ['src/answer.txt', 'own.txt', 'src/note.txt'])
+    await deck.invoke('comments.add', { id, path, side: 'after', line: 1, text: 'Say why.' });
+  expect(await deck.invoke('comments.send', { id })).toMatchObject([
+    { sessionId: id, comments: 1 },
+    { sessionId: agent.sessionId, comments: 2 },
+  ]);
 });
 
 test('a reply without numbers is shown whole', () => {

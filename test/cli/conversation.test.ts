@@ -52,7 +52,8 @@ test('a conversation streams, is steered and stopped, takes a paste whole, and i
   const world = await makeWorld(
     ({ last }) => {
       if (last.text === 'Look') return held.pass({ text: 'Looking.', scripts: ['echo no >&2\nexit 3'] });
-      if (last.text === 'Ramble') return { text: 'First line\nand half \x1b[2J 日本語', hang: true };
+      if (last.text === 'Ramble')
+        return { text: 'First line\n' + 'several words '.repeat(6) + '\nand half \x1b[2J 日本語', hang: true };
       return `Got ${JSON.stringify(last.text)}`;
     },
     { settings },
@@ -72,7 +73,7 @@ test('a conversation streams, is steered and stopped, takes a paste whole, and i
   first.type('\x03');
   await first.sees(/> ?$/);
   first.type('Ramble\r');
-  await first.sees(/First line\nand half \\u001b\[2J 日本語\nWorking/);
+  await first.sees(/First line\n(several words ){5}several\nwords ?\nand half \\u001b\[2J 日本語\nWorking/);
   first.type('\x03');
   await first.sees(/日本語\nStopped\n.*\n\n> ?$/);
   expect(first.shown().match(/First line/g)).toHaveLength(1);
@@ -126,18 +127,26 @@ test('slash commands are those of the command line, and a question is answered i
   await terminal.sees(/This conversation.*\$/);
   await terminal.say('/help');
   await terminal.sees(/\/undo +take the last apply/);
+  await terminal.say('/rewind 1');
+  await terminal.sees(/Rewind\? \[y\/N\] ?$/);
+  terminal.type('y\r');
+  await terminal.sees(/rewound[^]*> Add it$/);
+  terminal.type('\x03');
   expect(await terminal.leave()).toBe(0);
 }, 60_000);
 
-const fanWorld = (pass = (reply) => reply) => {
+const fanWorld = (pass = (reply) => reply, scan = () => handIn(items(2))) => {
   const manager = (request) =>
     request.last.text === 'Run fan.' ? pass({ scripts: ['workflow run fan'] }) : admiral(request);
-  return makeWorld(team({ scan: () => handIn(items(2)), manager }), { files: fanOut(), settings });
+  return makeWorld(team({ scan, manager }), { files: fanOut(), settings });
 };
 
-test('a review that Admiral opens is shown in the conversation, and earlier typing does not answer it', async () => {
-  const held = gate();
-  const world = await fanWorld((reply) => held.pass(reply));
+test('a review that Admiral opens is asked in the conversation, not answered by earlier typing, and its run can be paused', async () => {
+  const [held, scanning] = [gate(), gate()];
+  const world = await fanWorld(
+    (reply) => held.pass(reply),
+    () => scanning.pass(handIn(items(2))),
+  );
   const terminal = chat(world, '--agent admiral');
   await terminal.say('Run fan.');
   terminal.type('yes');
@@ -146,7 +155,13 @@ test('a review that Admiral opens is shown in the conversation, and earlier typi
   await terminal.sees(/Round 2: work[^]*\[y\/N\] ?$/);
   expect(leaderRequests(world.server)).toEqual([]);
   terminal.type('y\r');
-  await terminal.sees(/completed {2}wrap.*\nThat is the report.\n.*completed · 4 leaders[^]*> yes$/);
+  await scanning.reached;
+  await terminal.sees(/Working.*\n> yes$/);
+  terminal.type('\x03');
+  await terminal.sees(/: paused[^]*workflow resume run-.*\n\n> yes$/);
+  scanning.open();
+  terminal.type('\x15/resume\r');
+  await terminal.sees(/completed {2}wrap.*\nThat is the report.\n.*completed · 4 leaders/);
   expect(terminal.shown().match(/That is the report/g)).toHaveLength(1);
 }, 60_000);
 
@@ -185,4 +200,20 @@ test("-p does not wait on a parent's idle pipe, and refuses endless input before
   // As with a coprocess of any language, the parent keeps the writing end open.
   const line = 'coproc { QD -p Hi >&3; } 3>&2; wait $COPROC_PID';
   expect(await inShell(world, line)).toMatchObject({ code: 0, stderr: expect.stringContaining('Hello.') });
+}, 60_000);
+
+test('comments are drafted, edited, deleted and sent by separate commands', async () => {
+  const world = await makeWorld(({ last }) => `Read: ${last.text.split('\n').at(-1)}`, { settings });
+  const line = [
+    'QD sh --session notes -c \'seq 3 > "a b.txt"\' </dev/null',
+    "QD changes comment notes 'a b.txt:2' Typo",
+    "QD changes comment notes 'a b.txt:3' Never mind",
+    'QD changes comments notes --delete 2 --edit 1 Why two',
+    'QD changes send notes',
+  ].join(' && ');
+  expect(await inShell(world, line)).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/1 {2}a b\.txt:2 {2}answered\n +> 2\n +Why two\n.*: Read: Why two\n$/),
+    stderr: expect.stringMatching(/quarterdeck changes send s-\w+/),
+  });
 }, 60_000);

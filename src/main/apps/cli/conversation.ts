@@ -98,10 +98,7 @@ export class Conversation {
     });
     try {
       printConfigurationNotices(this.#invocation);
-      printProgress(
-        'Edits are staged, and your files stay as they are until you /apply. /help lists the commands.',
-        dim,
-      );
+      printProgress('Your files stay as they are until you /apply. /help lists the commands.', dim);
       if (sessionId !== undefined) this.#show(await takeUp(this.#invocation, sessionId, this.#choices));
       this.#followIfNeeded();
       await left;

@@ -145,7 +145,7 @@ const SLOW_PIPE_MS = 3000;
  */
 export async function pipedInput(signal: AbortSignal, limit = MAX_FILE_BYTES): Promise<string> {
   if (process.stdin.isTTY) return '';
-  if (isFromParent() && !(await Promise.race([once(process.stdin, 'readable'), sleep(SILENT_PARENT_MS)]))) {
+  if (isFromParent() && !(await Promise.race([once(process.stdin, 'readable'), silence()]))) {
     process.stdin.once('data', () => printProgress('The standard input came too late, and was not used.'));
     return '';
   }
@@ -155,6 +155,9 @@ export async function pipedInput(signal: AbortSignal, limit = MAX_FILE_BYTES): P
   );
   return readStandardInput(signal, process.stdin, limit).finally(() => clearTimeout(notice));
 }
+
+/** After a stall, timers fire before input that was there all along is seen. */
+const silence = () => sleep(SILENT_PARENT_MS).then(() => setImmediate());
 
 /** Shells join programs by pipes, so a socket is a parent's. Linux also shows whether an ancestor holds a pipe's other end. */
 function isFromParent(): boolean {

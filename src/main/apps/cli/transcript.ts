@@ -18,6 +18,7 @@ export class Transcript {
   readonly #sessionId: string;
   #lastEventId = 0;
   #hasStreamed = false;
+  #isInCode = false;
   /** The end of the reply being streamed, which no line break has closed yet. */
   streaming = '';
   /** What is going on, where more is known than that it works. */
@@ -57,17 +58,30 @@ export class Transcript {
 
   #stream(text: string): void {
     const lines = (this.streaming + text).split('\n');
-    this.streaming = lines.pop() ?? '';
+    const open = lines.pop() ?? '';
+    for (const line of lines) {
+      if (/^\s*```/.test(line)) this.#isInCode = !this.#isInCode;
+      printProgress(this.#rowsOf(line.replace(/\r$/, '')).join('\n'));
+    }
+    const rows = this.#rowsOf(open);
+    this.streaming = rows.pop() ?? '';
     this.#hasStreamed = true;
-    for (const line of lines) printProgress(line.replace(/\r$/, ''));
+    for (const row of rows) printProgress(row);
+  }
+
+  /** Prose is broken between words. Code is left to the terminal, so that it can be copied. */
+  #rowsOf(line: string): string[] {
+    const width = Math.max((process.stderr.columns || 80) - 1, 1);
+    const fullRow = new RegExp(`(?=.{${width + 1}})(.{1,${width}}) `, 'g');
+    return this.#isInCode ? [line] : line.replaceAll(fullRow, '$1\n').split('\n');
   }
 
   /** `whole` is the stored text, which is printed only if it did not stream here. */
   #endStream(whole = ''): void {
-    const rest = (this.#hasStreamed ? this.streaming : whole).trimEnd();
-    if (rest) printProgress(rest);
+    if (!this.#hasStreamed) this.#stream(whole.trimEnd());
+    if (this.streaming.trim()) printProgress(this.streaming);
     this.streaming = this.activity = '';
-    this.#hasStreamed = false;
+    this.#hasStreamed = this.#isInCode = false;
   }
 
   #print(event: SessionEvent): void {

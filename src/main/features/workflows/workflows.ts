@@ -1,5 +1,5 @@
 import { Refusal } from '../../../shared/errors.ts';
-import { labelOf } from '../../../shared/run-text.ts';
+import { labelOf, workflowLine } from '../../../shared/run-text.ts';
 import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
 import type { SessionState } from '../../../shared/sessions.ts';
 import type { WorkflowEntry } from '../../../shared/workflows.ts';
@@ -113,7 +113,7 @@ export function requestUnderCaller(
   if (services.reviews === 'refuse' || caller.sessionId === null) {
     throw new Refusal(
       "Nothing was started: a run needs a person's review, and this session has no way to show one. " +
-        'They can start it in the window, or at a terminal with "quarterdeck workflow run".',
+        `They can start it in the window, or at a terminal: ${workflowLine('run', launch.name, launch.args)}`,
     );
   }
   const manager = getSession(services.store, caller.sessionId);

@@ -63,7 +63,9 @@ export async function examine(
 function checkApproved({ store, workspace, settings }: Verifier, { approved }: Drive, command: string): void {
   if (approved === null || hasConsent(store, workspace, settings)) return;
   if (!approved.some((argv) => isSameCheck(argv, wordsOfCheck(command))))
-    throw new Refusal(`Its checks now need ${command}, which nobody approved. Drive the task again.`);
+    throw new Refusal(
+      `Its checks now need ${command}, which nobody approved. Drive the task again, with "task drive" and its file.`,
+    );
 }
 
 const DIFF_FILE = '/tmp/work.diff';
@@ -105,7 +107,9 @@ function recallReviewer(store: Store, id: string, { agent_id: stepId }: Pipeline
   if (!earlier || findDrive(store, stepId)?.reviews !== id) return undefined;
   const reviewer = agentOf(store, earlier);
   if (!reviewer)
-    throw new Refusal(`The session of ${stepId} was deleted, so nothing can review this. Drive a new task.`);
+    throw new Refusal(
+      `The session of ${stepId} was deleted, so nothing can review this. Drive a new task, with "task drive" and its file.`,
+    );
   const text = `The work has changed. Review it again, and give a whole new report. ${WHERE}\n\n${auditBrief(getTask(store, id))}`;
   cancelSession(store, reviewer.id);
   reopenTask(store, stepId);
@@ -128,7 +132,7 @@ function concludeAudit(store: Store, record: TaskRecord, writer: Session): void 
       store,
       id,
       'error',
-      'Its files changed during the review. Resume its agent to have them checked again.',
+      `Its files changed during the review. Resume its agent to have them checked again: quarterdeck chat resume ${writer.id}`,
     );
 
   // The workspace may have changed during the review.
