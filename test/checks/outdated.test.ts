@@ -22,7 +22,10 @@ async function checkedRun({ command = CHECK, settings = { shell: { real_shell: '
     { id: 'work', profile: 'coder' },
     { id: 'check', type: 'checks', commands: [command] },
   ];
-  const world = await makeWorld(team({ work: run(`sed -i 's/answer 0/answer 42/' data.txt`) }), { settings });
+  const world = await makeWorld(
+    team({ work: run(`sed -i 's/answer 0/answer 42/' data.txt`), more: run('touch broken') }),
+    { settings },
+  );
   const workspace = makeRepository(onTestFinished, { ...PROJECT, ...workflowFiles('gate', rounds) });
   const deck = attach({ ...world, workspace });
   const runId = await deck.start('gate');
@@ -78,7 +81,7 @@ test('applying, undoing and committing the very same work leave the checks true'
   expect(await outcome()).toBe('passed');
 }, 60_000);
 
-test("the checks run again on a follow-up merged with the person's edit of the same file, and never on a conflict", async () => {
+test("the checks run again on a follow-up merged with the person's edit of the same file, and on a conflict once it is settled", async () => {
   const { deck, workspace, runId, id, checks, outcome } = await checkedRun();
   await deck.rest(runId);
   await deck.say(id, '$ echo note > note.txt');
@@ -97,7 +100,27 @@ test("the checks run again on a follow-up merged with the person's edit of the s
     summary: expect.stringContaining('conflicts with your folder in data.txt'),
   });
   await expect(deck.invoke('checks.run', { id })).rejects.toThrow(`changes resolve ${id} data.txt`);
+
+  await quarterdeck(deck, 'changes', 'resolve', id, 'data.txt', '--theirs');
+  await deck.invoke('checks.run', { id });
+  expect(await outcome()).toBe('passed');
   expect(readFileSync(join(workspace, 'data.txt'), 'utf8')).toContain('answer 7');
+}, 60_000);
+
+test("a second run with no checks outdates the first one's, which run again on the work of both", async () => {
+  const { deck, workspace, runId, id, outcome } = await checkedRun();
+  await deck.rest(runId);
+  writeFiles(workspace, workflowFiles('more', [{ id: 'more', profile: 'coder' }]));
+  await deck.invoke('checks.run', { id });
+  await deck.say(id, '$ workflow run more');
+  const [second] = await deck.invoke('runs.list', { workspace, limit: 1 });
+  await deck.approve(second.id);
+  expect(await deck.rest(second.id)).toMatchObject({ status: 'completed', changedFiles: ['broken'] });
+  expect(await outcome()).toBe('outdated');
+  await deck.invoke('checks.run', { id: second.id });
+  expect(await outcome()).toBe('failed');
+  await deck.invoke('changes.discard', { id: second.id });
+  expect(await outcome()).toBe('passed');
 }, 60_000);
 
 test('an edit while a check runs leaves it outdated without failing the run, and a check can be stopped', async () => {
