@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { plural } from './format.ts';
+import { shownPath } from './changes.ts';
+import { listFiles, plural } from './format.ts';
 
 /** GitHub takes no longer a title or body. */
 export const MAX_PULL_TITLE_CHARACTERS = 256;
@@ -56,6 +57,8 @@ export interface ShippingPlan {
   /** Null when the branch already has all of the work. */
   commit: CommitPlan | null;
   pullRequest: PullRequestPlan | null;
+  /** How the work's checks stand, in a sentence. */
+  checks: string;
   /** The files in which the work cannot be parted from uncommitted edits. */
   entangled: string[];
   /** Why it cannot go ahead as chosen, with the remedy. */
@@ -88,12 +91,14 @@ export interface Shipped extends Shipment {
 }
 
 /** What will happen, by name, as the terminal and the window both show it. */
-export function factsOf({ branch, commit, pullRequest }: ShippingPlan): Record<string, string> {
+export function factsOf({ branch, commit, pullRequest, checks }: ShippingPlan): Record<string, string> {
   const start = commit?.parent ? `from ${commit.parent}` : 'as the first commit';
   return {
     Commit: commit
       ? `${plural(commit.files.length, 'file')} on ${commit.isNewBranch ? `the new branch ${branch}, ${start}` : `${branch}, as a further commit`}`
       : `None, since ${branch} has all of the work`,
+    ...(commit && { Files: listFiles(commit.files.map(shownPath)) }),
+    Checks: checks,
     ...(commit && { Author: `${commit.author}${commit.isSigned ? ', signed' : ''}` }),
     ...(pullRequest && {
       Push: `${branch} to ${pullRequest.remote} (${pullRequest.url})`,

@@ -21,7 +21,7 @@ test('the staged work alone goes on a new branch, as the person, and their folde
   const plan = await project.plan();
   expect(snapshot(top)).toEqual(before);
   expect(plan).toMatchObject({ branch: 'rename-line-two', obstacle: null, warnings: [] });
-  expect(plan.notes[0]).toMatch(/edits to a.txt, mine and untracked are left out. The agents and any checks ran with/);
+  expect(plan.notes[0]).toMatch(/edits to a.txt, mine and untracked are left out, though agents and checks run with/);
   expect(await project.ship()).toMatchObject({ branch: 'rename-line-two', failure: null, pushedTo: null });
 
   expect(inGit('log', '-1', '--format=%an %ae %cn%n%B', plan.branch)).toBe(

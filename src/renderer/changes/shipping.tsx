@@ -34,11 +34,11 @@ export function shippingActions(id: string): Action[] {
 export function ShippingButtons({ id }: { id: string }) {
   return (
     <>
-      <Button icon={GitCommitHorizontal} onClick={() => askToShip(id, false)}>
-        Commit…
+      <Button icon={GitCommitHorizontal} title="Commit…" onClick={() => askToShip(id, false)}>
+        <span className="shipping-label">Commit…</span>
       </Button>
-      <Button icon={GitPullRequestArrow} onClick={() => askToShip(id, true)}>
-        Pull request…
+      <Button icon={GitPullRequestArrow} title="Pull request…" onClick={() => askToShip(id, true)}>
+        <span className="shipping-label">Pull request…</span>
       </Button>
     </>
   );
@@ -229,9 +229,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
                   onChange={setWithEdits}
                 />
               )}
-              {!obstacle && (
-                <Facts facts={{ ...factsOf(plan), ...(plan.commit && { Files: listFiles(plan.commit.files) }) }} />
-              )}
+              {!obstacle && <Facts facts={factsOf(plan)} />}
               {plan.warnings.map((warning) => (
                 <Notice key={warning} tone="attention">
                   {warning}
@@ -256,7 +254,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
             </>
           )}
         </form>
-        <Failure message={error ?? obstacle ?? undefined} />
+        <Failure message={obstacle ?? error} />
         <div className="dialog-footer">
           <div className="grow">
             {plan?.pullRequest?.usesGh && <Checkbox label="Open as a draft" value={isDraft} onChange={setIsDraft} />}

@@ -3,9 +3,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { shownPath } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import { listFiles, shellWord } from '../../../shared/format.ts';
+import { shellWord } from '../../../shared/format.ts';
 import { describeShipment, factsOf, type Shipment, type ShippingPlan } from '../../../shared/shipping.ts';
 import { withEngine, type Invocation } from './invocation.ts';
 import { ask, hasTerminal, isInSeat, isYes, printAnswer, printProgress, whyNoTerminal } from './terminal.ts';
@@ -110,8 +109,7 @@ export function shipmentLines(shipment: Shipment | null): string[] {
 }
 
 function describe(plan: ShippingPlan, { message, title, body }: Texts): string {
-  const files = plan.commit && { Files: listFiles(plan.commit.files.map(shownPath)) };
-  const facts = Object.entries({ ...factsOf(plan), ...files }).map(([name, text]) => `${name}: ${text}`);
+  const facts = Object.entries(factsOf(plan)).map(([name, text]) => `${name}: ${text}`);
   const texts = Object.entries({ Message: message, Title: title, Body: body }).flatMap(([name, text]) =>
     text === undefined ? [] : `${name}:\n${text.replaceAll(/^(?=.)/gm, '    ')}`,
   );

@@ -43,7 +43,8 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     goal: clean(goal),
     account: clean(withoutStagingTalk(account)),
   }));
-  const checks = checkLines(await currentChecksOf(store, owner), clean);
+  const current = await currentChecksOf(store, owner);
+  const checks = checkLines(current, clean);
   const [first, ...later] = requests.slice(0, MAX_LISTED);
   const reviews = reviewsOf(store, owner, first?.at ?? 0, clean);
   const sections = (leftOut: number) => [
@@ -56,11 +57,12 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     checks || 'No checks were run.',
     checks &&
       leftOut > 0 &&
-      `They ran with uncommitted edits to ${plural(leftOut, 'file')}, which this branch does not have.`,
+      `They ran in a folder that has uncommitted edits to ${plural(leftOut, 'file')}, which this branch lacks.`,
     '## Review',
     reviews || 'No agent reviewed this.',
   ];
   return {
+    checks: clean(current?.summary ?? 'No checks were run.'),
     hadSecrets,
     title: subjectOf(first?.goal ?? ''),
     /** `leftOut` counts the files with uncommitted edits that the branch lacks. */

@@ -34,7 +34,8 @@ export async function commitsIn(store: Store, workspace: string, open: () => Pro
   const commits: CommitRecord[] = [];
   for (const commit of store.all(commitRow, `${SELECT} WHERE ${IN_WORKSPACE} ORDER BY id DESC`, workspace)) {
     if (!commit.isOnBranch) {
-      if (!(await (await open()).holds(`refs/heads/${commit.branch}`, commit.hash))) continue;
+      const repository = await open().catch(() => undefined);
+      if (!(await repository?.holds(`refs/heads/${commit.branch}`, commit.hash))) continue;
       confirmCommit(store, commit);
     }
     commits.push(commit);

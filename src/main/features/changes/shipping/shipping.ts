@@ -199,7 +199,7 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
   }
   const [obstacle = null] = sentences(await obstaclesIn(found));
   const [warnings, notes] = [sentences(await warningsIn(found)), sentences(await notesOn(found))];
-  const plan = { branch: branch.name, commit, pullRequest, entangled, obstacle, warnings };
+  const plan = { branch: branch.name, commit, pullRequest, checks: draft.checks, entangled, obstacle, warnings };
   const contents = [...files.values()].map(({ version }) => version && fingerprintOf(version));
   return { ...plan, notes, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
 }
@@ -256,7 +256,7 @@ async function notesOn({ repository, branch, files, entangled, leftOut, ignored,
   return [
     choices.withEdits && entangled.length > 0 && `It includes your uncommitted edits to ${nameSome(entangled)}.`,
     leftOut.length > 0 &&
-      `Your uncommitted edits to ${nameSome(leftOut)} are left out. The agents and any checks ran with them.`,
+      `Your uncommitted edits to ${nameSome(leftOut)} are left out, though agents and checks run with them.`,
     ignored.length > 0 && `Git ignores ${nameSome(ignored)}, so the commit leaves that out.`,
     last &&
       tip !== last.hash &&

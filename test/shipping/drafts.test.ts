@@ -1,0 +1,70 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { mergeVersions } from '../../src/main/core/files/three-way.ts';
+import { changesSince } from '../../src/main/features/changes/shipping/commit-tree.ts';
+import { numbered } from '../changes/staging.ts';
+import { admiral, handIn, roundOf } from '../support/team.ts';
+import { workflowFiles } from '../support/workflow-files.ts';
+import { openProject } from './project.ts';
+
+const FINDING = {
+  id: 'empty',
+  title: 'Empty basket',
+  claim: 'It throws, so tell @team.',
+  evidence: ['a:1'],
+  impact: 'A crash.',
+  confidence: 'high',
+  needs_verification: false,
+};
+
+test("the body has each request, a later run's findings, and checks that say when they are outdated", async () => {
+  const files = workflowFiles('look', [{ id: 'review', type: 'findings', profile: 'explorer' }]);
+  const respond = (request) => {
+    const name = /^Add (\w)/.exec(request.last.text)?.[1];
+    if (name) return { scripts: [`echo > ${name}`] };
+    if (request.last.text === 'Review it') return { scripts: ['workflow run look'] };
+    if (roundOf(request)) return handIn({ findings: [FINDING], coverage_gaps: [] });
+    return request.last.role === 'tool' ? 'Added.' : admiral(request, 'Looked.');
+  };
+  const project = await openProject({ ...files, mine: '1' }, { respond });
+  const id = await project.session({ profile: 'admiral' });
+  const body = async () => (await project.plan({ id, pullRequest: {} })).pullRequest.body;
+  await project.say(id, 'What is here?');
+  await project.say(id, 'Add a');
+  await project.say(id, 'Review it');
+  const [{ id: runId }] = await project.invoke('runs.list', { workspace: project.workspace, limit: 1 });
+  await project.approve(runId);
+  await project.rest(runId);
+  await project.invoke('checks.run', { id, commands: ['test -f a'], allowed: ['test -f a'] });
+  expect(await body()).toBe(
+    '## Goal\n\nAdd a\n\n## Summary\n\nAdded.\n\n## Checks\n\n- `test -f a` passed\n\n## Review\n\n' +
+      "- An agent's review in look: 1 finding.\n  - Empty basket: It throws, so tell `@team`.",
+  );
+
+  await project.say(id, 'Add b');
+  project.write({ mine: '2' });
+  expect(await body()).toMatch(
+    /^## Goal\n\nAdd a\n\n- Add b\n[^]*`test -f a` .*earlier it passed[^]*uncommitted edits to 1 file[^]*the files changed afterwards/,
+  );
+});
+
+test('a branch that takes each further commit ends as the work, without the edits that the person made meanwhile', async () => {
+  const file = (lines) => ({ kind: 'file', mode: 0o644, content: Buffer.from(numbered(lines)) });
+  const word = fc.constantFrom(undefined, 'x', 'y');
+  const moment = fc.record({
+    agent: fc.record({ 1: word, 3: word, 5: word }),
+    person: fc.record({ 7: word, 9: word }),
+  });
+  const property = fc.property(fc.array(moment, { minLength: 1 }), (moments) => {
+    let [branch, earlier] = [file({}), new Map()];
+    for (const { agent, person } of moments) {
+      const entry = { base: file(person), version: file({ ...person, ...agent }) };
+      const work = new Map(Object.values(agent).some(Boolean) ? [['a', entry]] : []);
+      const change = changesSince(earlier, work, { read: () => entry.base }).get('a');
+      if (change) branch = mergeVersions(change.base, change.version, branch);
+      expect(branch).toEqual(file(agent));
+      earlier = work;
+    }
+  });
+  await fc.assert(property, { seed: 15, numRuns: 100 });
+});
