@@ -15,7 +15,7 @@ export interface Effect {
 export const EFFECT_LABELS: Record<EffectKind, string> = {
   apply: 'Apply',
   git: 'Git',
-  message: 'Message',
+  message: 'Sent',
   call: 'Outside call',
   network: 'Network',
 };

@@ -121,11 +121,11 @@ test('any order of lines, rewinds and forks gives the files that stood before th
   );
 });
 
-test("git's private commits and stash go back in the real shell, and a fork has them too", async () => {
+test("git's private index and stash go back in the real shell, and a fork has them too", async () => {
   const deck = await openRealShell({ files: { 'a.txt': 'start\n' } });
   const as = 'git -c user.name=a -c user.email=a@example.com';
   await deck.run(`echo stashed > a.txt; ${as} stash -q; echo one > /tmp/n`);
-  await deck.run(`git stash pop -q; ${as} commit -qam Later; echo two > /tmp/n`);
+  await deck.run('git stash pop -q; git add a.txt; echo two > /tmp/n');
   const forkId = await fork(deck, deck.sessionId, 2);
   await back(deck, deck.sessionId, 2);
   for (const id of [deck.sessionId, forkId]) {

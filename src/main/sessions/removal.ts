@@ -39,7 +39,7 @@ function checkDeletable({ id, leaderId, rootId }: Session): void {
 
 /** A tree leaves the archive by itself when it is given work. */
 export function setArchived(store: Store, rootId: string, archived: boolean): void {
-  store.run('UPDATE sessions SET archived = :archived WHERE id = :rootId AND archived != :archived', {
+  store.run('UPDATE sessions SET archived = :archived, cut_at = NULL WHERE id = :rootId AND archived != :archived', {
     rootId,
     archived: Number(archived),
   });

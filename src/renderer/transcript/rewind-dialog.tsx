@@ -42,7 +42,7 @@ function MessageChoice({ sessionId }: { sessionId: string | null }) {
       description="Choose the message to go back to. The newest is first."
       onClose={closeOverlay}
     >
-      <div className="dialog-body">
+      <div className="dialog-body rewind">
         <Failure message={error} />
         {(sessionId === null || messages?.length === 0) && (
           <p className="muted">Once you have sent a message here, you can go back to it.</p>
