@@ -4,7 +4,7 @@ import { listFiles, plural } from './format.ts';
 
 /** GitHub takes no longer a title or body. */
 export const MAX_PULL_TITLE_CHARACTERS = 256;
-export const MAX_MESSAGE_CHARACTERS = 65_536;
+const MAX_MESSAGE_CHARACTERS = 65_536;
 
 const name = z.string().trim().min(1).max(256);
 const text = (most: number) => z.string().trim().max(most).optional();
@@ -30,7 +30,7 @@ export const shippingOrderSchema = shippingChoicesSchema.extend({
   canPrompt: z.boolean().default(false),
 });
 
-export interface CommitPlan {
+interface CommitPlan {
   isNewBranch: boolean;
   /** What it goes on top of, such as "main (1a2b3c4)". It is null for a repository's first commit. */
   parent: string | null;

@@ -48,9 +48,14 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   const plan = await engine.invoke('shipping.plan', choices);
   const { commit, pullRequest, obstacle, stamp } = plan;
   if (obstacle) {
-    const flags =
-      plan.entangled.length > 0 && !withEdits ? '--with-edits includes them.' : '--branch NAME chooses the branch.';
-    throw new Refusal(commit ? `${obstacle} ${flags}` : obstacle);
+    const ways = [
+      plan.entangled.length > 0 && !withEdits ? 'To include your edits, add --with-edits.' : '',
+      engine.read('changes.conflicts', { id }).length > 0
+        ? `To see the conflicts: quarterdeck changes conflicts ${id}`
+        : '',
+    ].filter(Boolean);
+    if (commit && ways.length === 0) ways.push('To choose the branch, add --branch NAME.');
+    throw new Refusal([obstacle, ...ways].join('\n'));
   }
   let texts: Texts = {
     message: commit ? (options.message ?? commit.message) : undefined,
