@@ -41,6 +41,7 @@ test('a follow-up edits on top of a run, a later run starts from both, and each 
   const before = snapshot(workspace);
   expect(server.requests.at(-1).last.text).toContain('a.txt, b.txt. Your files include them');
   await say(managerId, "DO sed -i 's/--colour/--color/' a.txt");
+  expect(server.requests.at(-1).last.text).not.toContain('someone else');
   const review = await rest(await runAgain('changes diff; cat b.txt > c.txt'));
   const { result } = await invoke('leaders.view', { leaderId: review.leaders[0].id });
   expect(result).toMatch(/-line 2\n\+--color\n[^]*\+new/);
@@ -56,6 +57,15 @@ test('a follow-up edits on top of a run, a later run starts from both, and each 
   expect(await patch(turn.id)).toContain('---colour\n+--color\n');
   expect(await patch(managerId)).toContain('-line 2\n+--color\n');
   expect(snapshot(workspace)).toEqual(before);
+});
+
+test('a comment on the whole result goes to whoever wrote that file last', async () => {
+  const { say, invoke, settled, managerId } = await afterRun();
+  await say(managerId, "DO sed -i 's/--colour/--color/' a.txt");
+  const comment = (path) => invoke('changes.comment', { id: managerId, path, side: 'after', line: 1, text: 'Why?' });
+  expect(await comment('a.txt')).toMatchObject({ sessionId: managerId });
+  expect(await comment('b.txt')).toMatchObject({ title: 'Reviser' });
+  await settled(managerId);
 });
 
 test('applying a step takes what it builds on, asks first, and leaves what came later', async () => {

@@ -46,7 +46,11 @@ function NothingStaged({ set, next }: { set: ChangeSet | undefined; next: Change
     !set && <Button onClick={() => showView('workflows')}>Browse workflows</Button>
   );
   return set?.applied ? (
-    <Empty icon={Check} title="Nothing left to review" actions={actions}>
+    <Empty
+      icon={Check}
+      title={isOneOfSeveral(set) ? 'This step is applied' : 'Nothing left to review'}
+      actions={actions}
+    >
       What you applied is in your folder. Applying makes no commit.
     </Empty>
   ) : (

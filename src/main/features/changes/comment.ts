@@ -13,9 +13,10 @@ import { countRow, jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { linesOf } from '../../core/files/lines.ts';
 import { contentKind, type StagedFile } from '../../core/files/staged-files.ts';
+import { historyReader } from '../../core/files/steps.ts';
 import { asBuffer, type Version } from '../../core/files/version.ts';
 import { reviserOf } from './reviser.ts';
-import { authorsIn, fileOf, findFile, getOwner, textOf, type Owner } from './sets.ts';
+import { authorsIn, fileOf, findFile, findOwner, getOwner, textOf, type Owner } from './sets.ts';
 
 const MAX_QUOTED_CHARACTERS = 500;
 
@@ -249,10 +250,13 @@ function recipientOf(store: Store, owner: Owner, file: StagedFile | undefined): 
     .flatMap((layerId) => sessions.get(layerId) ?? [])
     .map(({ sessionId }) => getSession(store, sessionId));
 
-  if (owner.kind === 'run') {
-    const ofRun = authors.filter(({ runId }) => runId === owner.id);
+  // In a conversation's whole result, a file that a run wrote last is still that run's to revise.
+  const last = file && owner.step === null ? historyReader({ store, ...owner })(file.path).edits.at(-1) : undefined;
+  const writer = (last && findOwner(store, last.name)) ?? owner;
+  if (writer.kind === 'run') {
+    const ofRun = authors.filter(({ runId }) => runId === writer.id);
     const working = ofRun.findLast((author) => author.state === 'working' && acceptsInput(store, author));
-    return working ?? reviserOf(store, owner, ofRun.at(-1));
+    return working ?? reviserOf(store, writer, ofRun.at(-1));
   }
   // A task's agent comes first, so that what it does next is checked like the rest of its work.
   const session =

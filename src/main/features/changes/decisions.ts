@@ -33,7 +33,8 @@ export function applySet(
   if (hunks) fileOfHunks(store, owner, paths, seen);
   const upTo = hunks && ((file: StagedFile) => splitAt(file, hunks, 'only'));
   const others = ownersIn(store, owner.workspace).map(({ layerId }) => layerId);
-  const notify = notifier(store, owner, 'Applied', 'applied these to the real folder, so they are no longer staged');
+  const rest = owner.step === null && !hunks ? 'they are no longer staged' : 'only your other edits are still staged';
+  const notify = notifier(store, owner, 'Applied', `applied these to the real folder, so ${rest}`);
   return applyChanges(
     { store, ...owner },
     { paths, step: owner.step, others, upTo, vet: seen && onlyAsSeen(store, owner, seen, 'applied') },
