@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { startSite } from '../curl/site.ts';
+import { ADD, startObelisk } from '../obelisk/stand-in.ts';
 import { agentRuns, below, line, obedient, view } from '../peers/scripted.ts';
 import { openRealShell } from '../real-shell/deck.ts';
 import { BUILD, plan, run, workItem } from '../runs/build-team.ts';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { writeFiles } from '../support/folders.ts';
+import { overStdio, UNRULY } from '../support/mcp.ts';
 import { isTaskAgent, taskFile } from '../support/task-team.ts';
 import { admiral, team } from '../support/team.ts';
 
@@ -198,6 +200,16 @@ test('applies, mail and outside calls are listed first and told to the model, an
   expect(site.requests).toHaveLength(2);
   await deck.invoke('changes.undo', { id });
   expect(existsSync(join(deck.workspace, 'applied.txt'))).toBe(false);
+});
+
+test('of the calls to programs and servers, those that do more than read are listed', async () => {
+  const obelisk = await startObelisk();
+  const settings = { programs: { notify: { command: 'true' } }, mcpServers: { notes: overStdio(UNRULY) } };
+  const deck = await openDeck(obedient, { settings, env: obelisk.env });
+  const id = await deck.session({ profile: 'coder' });
+  const lasting = ['notify team', 'notes call save --id 1', `obelisk call ${ADD} -- 1 2`];
+  await line(deck, id, ['notes call pid', 'obelisk functions list', 'fleet-mail inbox', ...lasting].join('; '));
+  expect((await preview(deck, id, 1)).effects.map(({ text }) => text)).toEqual(lasting);
 });
 
 test('with the network open to every script, the scripts make one line of the list', async () => {

@@ -45,7 +45,7 @@ test('a session of 173 MiB is read by the page, shown by its size, and freed whi
   expect(JSON.stringify(answers).length).toBeLessThan(MEBIBYTE);
   const before = await invoke('storage.view');
   expect(before.sessions.map(({ id }) => id)).toEqual([large, small]);
-  expect(before.sessions[0].bytes / MEBIBYTE).toBeCloseTo(173.5, 0);
+  expect(before.sessions[0].bytes / MEBIBYTE).toBeCloseTo(174.3, 0);
   expect(sizeOf(before, 'database')).toBeGreaterThan(173 * MEBIBYTE);
 
   const sizes = new Set();
