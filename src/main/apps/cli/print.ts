@@ -45,8 +45,8 @@ export async function printCommand(
   if (runCode === undefined) {
     if (state === 'completed') printProgress(formatSpend(engine.read('sessions.budget', { sessionId }).spend));
     printStagedNotice(engine, sessionId);
-    if (state === 'failed') printProgress(`To try again: quarterdeck chat resume ${sessionId}`);
-    if (failure !== null) printProgress(`quarterdeck: ${failure}`);
+    const retry = state === 'failed' ? ` To try again: quarterdeck chat resume ${sessionId}` : '';
+    if (failure !== null) printProgress(`quarterdeck: ${failure}${retry}`);
   }
   if (signal.aborted) return INTERRUPTED_EXIT_CODE;
   return state === 'completed' ? (runCode ?? 0) : 1;
