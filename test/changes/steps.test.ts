@@ -59,6 +59,14 @@ test('a follow-up edits on top of a run, a later run starts from both, and each 
   expect(snapshot(workspace)).toEqual(before);
 });
 
+test("a manager that rewrites a file from memory does not undo its run's edit", async () => {
+  const { say, rest, runAgain, patch, managerId } = await afterRun();
+  await say(managerId, 'DO cat a.txt');
+  await rest(await runAgain("sed -i 's/line 6/later/' a.txt"));
+  await say(managerId, `DO printf -- '${numbered({ 2: '--colour', 10: 'mine' }, '\\n')}' > a.txt`);
+  expect(await patch(managerId)).toMatch(/\+later\n[^]*\+mine\n/);
+});
+
 test('a comment on the whole result goes to whoever wrote that file last', async () => {
   const { say, invoke, settled, managerId } = await afterRun();
   await say(managerId, "DO sed -i 's/--colour/--color/' a.txt");
