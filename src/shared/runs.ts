@@ -2,8 +2,9 @@ import { z } from 'zod';
 import type { CheckOutcome, RunChecks } from './checks.ts';
 import { formatCost, formatSpend, formatTokens } from './format.ts';
 import type { Json } from './json.ts';
+import type { Reproduction } from './reproductions.ts';
 import { sumOfSpends, type Limits, type RunCost, type Spend } from './spend.ts';
-import type { RoundType, WorkflowOutline } from './workflows.ts';
+import { callsModel, type RoundType, type WorkflowOutline } from './workflows.ts';
 
 export const runStatusSchema = z.enum([
   'awaiting_review',
@@ -120,6 +121,8 @@ export interface Judgement {
   /** In a verdict round "confirmed", "refuted" or "inconclusive"; otherwise "accepted" or "rejected". */
   outcome: string;
   tally: Record<string, number>;
+  /** In a round with `reproduce`, the script that was offered as proof, and what came of running it. */
+  reproduction?: Reproduction | undefined;
 }
 
 export interface RailEntry {
@@ -240,5 +243,5 @@ export interface RunView extends RunSummary {
 
 /** How much of the leader cap a run has taken. A checks round takes none. */
 export function slotsTakenBy({ leaders }: RunView): number {
-  return leaders.filter(({ type }) => type !== 'checks').length;
+  return leaders.filter(callsModel).length;
 }

@@ -2,8 +2,13 @@ import { z } from 'zod';
 import type { Problem } from './problems.ts';
 import type { ScopeName } from './profiles.ts';
 
-export const roundTypeSchema = z.enum(['discovery', 'findings', 'verdict', 'free', 'checks']);
+export const roundTypeSchema = z.enum(['discovery', 'findings', 'verdict', 'free', 'merge', 'checks', 'diff']);
 export type RoundType = z.infer<typeof roundTypeSchema>;
+
+/** Quarterdeck does the other rounds itself, so they cost nothing and take no leader slot. */
+export function callsModel({ type }: { type: RoundType | undefined }): boolean {
+  return type !== 'checks' && type !== 'diff';
+}
 
 export interface RoundOutline {
   id: string;
@@ -26,6 +31,8 @@ export interface WorkflowOutline {
   scope: ScopeName;
   folder: string;
   args: string[];
+  /** Those of `args` that may be left out. */
+  optionalArgs: string[];
   rounds: RoundOutline[];
   /** The repeat rule as a sentence. */
   repeat: string | null;

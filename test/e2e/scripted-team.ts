@@ -68,6 +68,7 @@ export function auditTeam(request) {
     return admiral(request, 'One finding stands: **anyone can delete a link** (`src/server.js:16`).');
   const brief = request.messages[0].text;
   if (brief.includes('"work_items"')) return discovery(Object.keys(AREAS));
+  if (brief.startsWith('You are merging')) return handIn({ duplicates: [] });
   if (brief.includes('"finding_id"')) {
     const verdict = brief.includes('open-delete') ? 'confirmed' : 'refuted';
     return handIn({ finding_id: 'judged', verdict, evidence: [], reason: 'I followed the request through the code.' });

@@ -13,14 +13,23 @@ export function argOf(args: Args, name: string): string | undefined {
   return Object.hasOwn(args, name) && args[name]?.trim() ? args[name] : undefined;
 }
 
+/** The args as briefs show them, where an optional one may have been left out. */
+export function shownArgs({ optionalArgs }: Workflow, args: Args): Args {
+  return { ...args, ...Object.fromEntries(optionalArgs.map((name) => [name, argOf(args, name) ?? '(not given)'])) };
+}
+
 export function fillArgs(template: string, args: Args): string {
   return fill(template, (name) => (name.startsWith('args.') ? argOf(args, name.slice('args.'.length)) : undefined));
 }
 
 /** A `partial` set may lack some, as when a workflow is only explained. */
-export function checkArgs({ name: workflow, args: declared }: Workflow, args: Args, { partial = false } = {}): void {
+export function checkArgs(
+  { name: workflow, args: declared, optionalArgs }: Workflow,
+  args: Args,
+  { partial = false } = {},
+): void {
   const faults: string[] = [];
-  const missing = declared.filter((name) => argOf(args, name) === undefined);
+  const missing = declared.filter((name) => argOf(args, name) === undefined && !optionalArgs.includes(name));
   if (missing.length > 0 && !partial) {
     const flags = missing.map((name) => `--arg ${name}=VALUE`).join(' ');
     faults.push(`The ${workflow} workflow needs a value for ${missing.join(', ')}. Give it as ${flags}.`);

@@ -1,6 +1,6 @@
 import { closest } from '../../../platform/config/suggest.ts';
 import { didYouMean, Mistake } from '../../../platform/config/mistake.ts';
-import type { AcceptRule, Filter, Reference, Selector } from './workflow.ts';
+import { sourcesOf, type AcceptRule, type Filter, type Reference, type Selector } from './workflow.ts';
 
 const MAX_PATH_STEPS = 8;
 const STEP = /^[\p{L}\p{N}_-]+$/u;
@@ -72,6 +72,10 @@ export function parseSelector(text: string, ids: RoundIds): Selector {
   const { verb, inside } = splitCall(text);
   if (verb === 'once' && inside === '') return { kind: 'once' };
 
+  if (verb === 'all' && /^[^\s,]+(?:\s*,\s*[^\s,]+)+$/.test(inside)) {
+    const [first = '', ...more] = inside.split(',').map((name) => name.trim());
+    return { kind: 'all', source: parseReference(first, ids), more: more.map((name) => parseReference(name, ids)) };
+  }
   const [, source, filter] = SOURCE_AND_FILTER.exec(inside) ?? [];
   if (source !== undefined && verb === 'each') {
     return { kind: 'each', source: parseReference(source, ids), where: filter ? parseFilter(filter) : null };
@@ -100,7 +104,7 @@ export function formatFilter({ field, equals }: Filter): string {
 export function formatSelector(selector: Selector): string {
   if (selector.kind === 'once') return 'once';
   const filter = selector.kind === 'each' && selector.where ? ` where ${formatFilter(selector.where)}` : '';
-  return `${selector.kind}(${formatReference(selector.source)}${filter})`;
+  return `${selector.kind}(${sourcesOf({ over: selector }).map(formatReference).join(', ')}${filter})`;
 }
 
 export function parseAcceptRule(text: string, fanout: number): AcceptRule {
@@ -127,6 +131,7 @@ const ROOTS = ['args', 'item', 'state'];
 type Placeholder =
   | { root: 'args'; name: string }
   | { root: 'item'; path: string[] }
+  | { root: 'titles' }
   | { root: 'state'; source: Reference };
 
 /** Each placeholder once, as written between its braces, with the line of its first use. Stops past the limit. */
@@ -147,6 +152,7 @@ export function parsePlaceholder(text: string, ids: RoundIds): Placeholder {
   const [root = ''] = text.split('.');
   const rest = text.slice(root.length + 1);
   if (root === 'item') return { root, path: rest === '' ? [] : parsePath(rest) };
+  if (text === 'titles') return { root: text };
   if (root === 'args' && rest !== '') return { root, name: rest };
   if (root === 'state' && rest !== '') return { root, source: parseReference(rest, ids) };
 

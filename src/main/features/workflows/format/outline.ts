@@ -1,10 +1,13 @@
 import { plural } from '../../../../shared/format.ts';
 import type { WorkflowOutline } from '../../../../shared/workflows.ts';
-import { fillArgs, type Args } from './args.ts';
+import { fillArgs, shownArgs, type Args } from './args.ts';
 import { formatFilter, formatReference, formatSelector } from './expressions.ts';
 import { isRepeated, type Reference, type Repeat, type Round, type Workflow } from './workflow.ts';
 
 const DEFAULT_SYNTHESIS = 'Sum up the results for the person who asked. Lead with what matters most to them.';
+
+const REPRODUCE_NOTE =
+  '\n(If you have allowed the real shell, Quarterdeck runs the script that a leader offers as proof, in the sandbox and offline.)';
 
 const ENTRY_NOUNS = new Map([
   ['work_items', 'work item'],
@@ -12,25 +15,34 @@ const ENTRY_NOUNS = new Map([
   ['coverage_gaps', 'coverage gap'],
   ['unknowns', 'unknown'],
   ['failed', 'failure'],
+  ['inconclusive', 'inconclusive verdict'],
+  ['parts', 'part'],
 ]);
 
 export function outlineOf(
   workflow: Workflow,
-  args: Args,
+  given: Args,
   profileOf: (round: Round) => { profile: string; may: string },
 ): WorkflowOutline {
   const { name, description, scope, folder, repeat } = workflow;
+  const args = shownArgs(workflow, given);
   return {
     name,
     description,
     scope,
     folder,
     args: workflow.args,
+    optionalArgs: workflow.optionalArgs,
     rounds: workflow.rounds.map((round) => ({
       id: round.id,
       type: round.type,
       title: fillArgs(round.title, args),
-      brief: [fillArgs(round.brief, args), ...round.commands.map((command) => `$ ${command}`)].join('\n'),
+      brief: [
+        fillArgs(round.brief, args),
+        ...round.commands.map((command) => `$ ${command}`),
+        ...(round.target ? [`Target: ${fillArgs(round.target, args)}`] : []),
+        ...(round.reproduce ? [REPRODUCE_NOTE] : []),
+      ].join('\n'),
       ...profileOf(round),
       over: formatSelector(round.over),
       leaders: leadersOf(round),
@@ -42,12 +54,13 @@ export function outlineOf(
 }
 
 export function synthesisOf(workflow: Workflow, args: Args): string {
-  return fillArgs(workflow.synthesis, args) || DEFAULT_SYNTHESIS;
+  return fillArgs(workflow.synthesis, shownArgs(workflow, args)) || DEFAULT_SYNTHESIS;
 }
 
 const nounOf = ({ path }: Reference) => ENTRY_NOUNS.get(path.join('.'));
 
-function leadersOf({ over, fanout, when }: Round): string {
+function leadersOf({ type, over, fanout, when }: Round): string {
+  if (type === 'merge') return '1, if several leaders gave entries';
   let text = String(fanout);
   if (over.kind === 'each') {
     const noun = nounOf(over.source) ?? `item of ${formatReference(over.source)}`;

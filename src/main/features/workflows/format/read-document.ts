@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Problem } from '../../../../shared/problems.ts';
-import { roundTypeSchema, type RoundType } from '../../../../shared/workflows.ts';
+import { callsModel, roundTypeSchema, type RoundType } from '../../../../shared/workflows.ts';
 import { parseFrontmatter, type Frontmatter } from '../../../platform/config/frontmatter.ts';
 import {
   MAX_PLACEHOLDERS,
@@ -71,7 +71,9 @@ function readDefinition(
 
   const name = top.required('name', basename(folder), (value) => readName(value, basename(folder))) ?? '';
   const description = top.required('description', 'What it does', (value) => asText(value, MAX_DESCRIPTION_CHARACTERS));
-  const args = top.optional('args', (value) => top.names('args', asList(value, 0, MAX_ARGS), readArgName)) ?? [];
+  const optionalArgs: string[] = [];
+  const readArg = (value: unknown) => readArgName(value, optionalArgs);
+  const args = top.optional('args', (value) => top.names('args', asList(value, 0, MAX_ARGS), readArg)) ?? [];
   top.optional('control', (value) => asChoice(value, ['fixed']));
 
   const entries = top.required('rounds', '[{ id: review, … }]', (value) => asList(value, 1, MAX_ROUNDS)) ?? [];
@@ -104,6 +106,7 @@ function readDefinition(
     name,
     description: description ?? '',
     args,
+    optionalArgs,
     rounds: rounds.map((round) => ({ ...round, brief: round.brief.trim() })),
     ...(repeat && { repeat }),
     synthesis: frontmatter.body,
@@ -119,11 +122,13 @@ function readName(value: unknown, folderName: string): string {
   );
 }
 
-function readArgName(value: unknown): string {
-  if (typeof value === 'string' && /^[\p{L}\p{N}_.-]{1,256}$/u.test(value)) return value;
+function readArgName(value: unknown, optionalArgs: string[]): string {
+  const [, name, mark] = /^([\p{L}\p{N}_.-]{1,256})(\??)$/u.exec(typeof value === 'string' ? value : '') ?? [];
+  if (name && mark) optionalArgs.push(name);
+  if (name) return name;
   throw new Mistake(
     'An arg is a plain name, with no type or default.',
-    'List one name a line, such as `- target`, in letters, digits, - and _.',
+    'List one name a line, such as `- target`, in letters, digits, - and _. Write `- target?` if it may be left out.',
   );
 }
 
@@ -170,7 +175,20 @@ function readRepeat(section: Section, roundIds: readonly string[]): Repeat {
   };
 }
 
-const ROUND_KEYS = ['id', 'type', 'profile', 'over', 'title', 'brief', 'fanout', 'accept', 'when', 'commands'];
+const ROUND_KEYS = [
+  'id',
+  'type',
+  'profile',
+  'over',
+  'title',
+  'brief',
+  'fanout',
+  'accept',
+  'when',
+  'commands',
+  'reproduce',
+  'target',
+];
 const MAX_FANOUT = 8;
 const MAX_CONDITIONS = 16;
 
@@ -200,11 +218,10 @@ function readRound(section: Section, context: RoundContext): Round {
   const profile = section.optional('profile', (value) => asText(value));
   const over = section.required('over', 'once', (value) => readSelector(asText(value), context));
   const title = section.required('title', 'Review the change', (value) => asText(value)) ?? '';
-  const brief =
-    type === 'checks'
-      ? undefined
-      : section.required('brief', `briefs/${id}.md`, (value) => surroundings.readBrief(asText(value)));
-  const commands = readCommands(section, type, over);
+  const brief = !callsModel({ type })
+    ? undefined
+    : section.required('brief', `briefs/${id}.md`, (value) => surroundings.readBrief(asText(value)));
+  const own = readOwnKeys(section, type, over);
   const fanout = section.optional('fanout', (value) => asCount(value, MAX_FANOUT)) ?? 1;
   const accept = section.optional('accept', (value) => parseAcceptRule(asText(value), fanout));
   const when = section.optional('when', (value) =>
@@ -221,6 +238,9 @@ function readRound(section: Section, context: RoundContext): Round {
     section.report('warning', 'accept', new Mistake(message, 'Raise fanout, or lower the threshold.'));
   }
   checkTemplate(title, over, context, (_, mistake) => section.report('error', 'title', mistake));
+  checkTemplate(own.target, over, context, (_, mistake) => section.report('error', 'target', mistake));
+  if (placeholdersIn(title).has('titles'))
+    section.report('error', 'title', new Mistake('A title cannot hold {{titles}}.', 'Use it in the brief.'));
   if (brief)
     checkTemplate(brief.text, over, context, (line, mistake) => context.reportInBrief(brief.file, line, mistake));
 
@@ -230,12 +250,12 @@ function readRound(section: Section, context: RoundContext): Round {
     profile: profile ?? null,
     over: over ?? { kind: 'once' },
     title,
-    brief: type === 'checks' ? CHECKS_BRIEF : (brief?.text ?? ''),
+    brief: brief?.text ?? (type && OWN_BRIEFS[type]) ?? '',
     briefFile: brief?.file ?? '',
     fanout,
     accept: accept ?? null,
     when: when ?? [],
-    commands,
+    ...own,
   };
 }
 
@@ -282,24 +302,50 @@ export const CHECKS_BRIEF =
   "Quarterdeck runs each command in the sandbox, on the run's files, and reports its exit code. No model takes part. " +
   'A command needs your approval unless you have allowed the real shell. What it writes to source files is thrown away.';
 
-/** The commands that a checks round lists itself. Reports the keys that do not go with the round's type. */
-function readCommands(section: Section, type: RoundType | undefined, over: Selector | undefined): string[] {
-  const refuse = (key: string, message: string, remedy: string) =>
+const OWN_BRIEFS: Partial<Record<RoundType, string>> = {
+  checks: CHECKS_BRIEF,
+  diff:
+    'Quarterdeck finds the change and lists its files. No model takes part. It asks before it fetches a pull request, and ' +
+    'stops the run if there is no change.',
+};
+
+const OWNERS = { commands: 'checks', reproduce: 'verdict', target: 'diff' } as const;
+
+/** Reads the keys that only one type of round has, and reports those that do not go with this round's. */
+function readOwnKeys(section: Section, type: RoundType | undefined, over: Selector | undefined) {
+  const own = { commands: [] as string[], reproduce: false, target: '' };
+  if (type === undefined || over === undefined) return own;
+  const refuse = (key: string, message: string, remedy = 'Remove this line.') =>
     section.optional(key, () => {
       throw new Mistake(message, remedy);
     });
-  if (type === undefined || over === undefined) return [];
-  if (type !== 'checks') {
-    refuse('commands', 'Only a checks round runs commands.', 'Write `type: checks`, or put them in the brief.');
-    return [];
+  for (const [key, owner] of Object.entries(OWNERS)) {
+    if (type === owner) continue;
+    if (key !== 'commands')
+      refuse(key, `Only a ${owner} round has "${key}".`, `Write \`type: ${owner}\`, or remove it.`);
+    else refuse(key, 'Only a checks round runs commands.', 'Write `type: checks`, or put them in the brief.');
   }
-  for (const key of ['brief', 'profile', 'accept']) {
-    refuse(key, `No model takes part in a checks round, so it has no ${key}.`, 'Remove this line.');
+  for (const key of callsModel({ type }) ? [] : ['brief', 'profile', 'accept'])
+    refuse(key, `No model takes part in a ${type} round, so it has no ${key}.`);
+
+  if (type === 'merge') {
+    for (const key of ['fanout', 'accept']) refuse(key, `A merge round has one leader, so it has no ${key}.`);
+    if (over.kind !== 'all') refuse('over', 'A merge round takes whole lists.', 'Write all(round.list, other.list).');
+  } else if (over.kind === 'all' && over.more) {
+    refuse('over', 'Only a merge round takes several lists.', 'Write `type: merge`, or name one list.');
   }
-  if (over.kind !== 'once') {
+  if (type === 'verdict')
+    own.reproduce = section.optional('reproduce', (value) => asChoice(value, ['true', 'false'])) === 'true';
+  if (type === 'diff') {
+    refuse('fanout', 'A diff round runs once, so it has no fanout.');
+    if (over.kind !== 'once') refuse('over', 'A diff round runs once.', 'Write `over: once`.');
+    own.target = section.optional('target', (value) => asText(value)) ?? '';
+  }
+  if (type === 'checks' && over.kind !== 'once') {
     refuse('commands', 'This round takes its commands from `over`.', 'Remove them, or write `over: once`.');
-    return [];
+  } else if (type === 'checks') {
+    const read = (value: unknown) => asList(value, 1, MAX_COMMANDS).map((command) => asText(command));
+    own.commands = section.required('commands', '[npm test]', read) ?? [];
   }
-  const read = (value: unknown) => asList(value, 1, MAX_COMMANDS).map((command) => asText(command));
-  return section.required('commands', '[npm test]', read) ?? [];
+  return own;
 }

@@ -2,7 +2,15 @@ import { checkOutcomeSchema } from '../../../../shared/checks.ts';
 import type { RoundType } from '../../../../shared/workflows.ts';
 import { didYouMean, Mistake, slipFor, tolerating } from '../../../platform/config/mistake.ts';
 import { formatReference, parsePlaceholder, placeholdersIn } from './expressions.ts';
-import { isRepeated, type Reference, type Repeat, type Round, type Workflow } from './workflow.ts';
+import {
+  isRepeated,
+  mergedName,
+  sourcesOf,
+  type Reference,
+  type Repeat,
+  type Round,
+  type Workflow,
+} from './workflow.ts';
 
 /**
  * What a result, or a part of one, must look like. It starts from the round's type and grows with what later rounds
@@ -51,6 +59,17 @@ const checks = () => {
 const BASE_SHAPES: Record<RoundType, () => Shape> = {
   free: () => shape('any'),
   checks: () => ({ ...object({ results: checks(), failed: checks() }), closed: true }),
+  diff: () => ({
+    ...object({
+      summary: text('which change it is'),
+      guide: text('how to read it and run it'),
+      files: list(text('a changed file')),
+      parts: list({ ...object({ title: text('a few words'), files: list(text('a changed file')) }), closed: true }),
+    }),
+    closed: true,
+  }),
+  merge: () =>
+    object({ duplicates: list(list(shape('any', { hint: 'the number of an entry; put first the one to keep' }))) }),
   discovery: () =>
     object({
       scope: text('what the work covers, and what it leaves out'),
@@ -151,7 +170,18 @@ export function resultShapes(
 
     const result = baseShape(round.type);
     if (accept) at(key('accept'), (warn) => seek(fieldAt(result, accept.field, warn), accept.field, accept.value));
-    producers.set(round.id, { round, result, value: accept ? judgedShape(round.type, item, result) : result });
+    let value = accept ? judgedShape(round.type, item, result) : result;
+    if (round.type === 'merge') value = { ...object({ [mergedName(round)]: item }), closed: true };
+    producers.set(round.id, { round, result, value });
+  }
+
+  // Whatever is read from a merged entry may have come from any of its sources. A later merge passes its demands back.
+  for (const [index, round] of [...workflow.rounds.entries()].toReversed()) {
+    if (round.type !== 'merge') continue;
+    const [first, ...others] = sourcesOf(round).map((source) =>
+      at({ round: index, key: 'over' }, (warn) => entryOf(source, producers, warn)),
+    );
+    for (const other of others) if (first && other) at({ round: index, key: 'over' }, () => demandAlike(first, other));
   }
 
   const { repeat } = workflow;
@@ -179,7 +209,7 @@ function fieldOf(parent: Shape, name: string, warn: Warn): Shape {
 
   const names = [...parent.fields.keys()];
   if (parent.closed)
-    throw new Mistake(`A checks round, or one with an accept rule, gives no "${name}".`, didYouMean(name, names));
+    throw new Mistake(`Quarterdeck works out this result itself, and it gives no "${name}".`, didYouMean(name, names));
   // Only the type's own fields: two short names that the author made up are often alike.
   const meant = slipFor(
     name,
@@ -226,6 +256,14 @@ function itemOf({ over }: Round, producers: Map<string, Producer>, warn: Warn): 
   if (over.kind === 'all') return list(entry);
   if (over.where) seek(fieldAt(entry, over.where.field, warn), over.where.field, over.where.equals);
   return entry;
+}
+
+function demandAlike(first: Shape, other: Shape): void {
+  for (const [name, field] of first.fields) {
+    if (other.fields.has(name)) continue;
+    fieldOf(other, name, () => {});
+    other.fields.set(name, field);
+  }
 }
 
 function demandCommand(entry: Shape): void {

@@ -14,7 +14,8 @@ export type Filter = z.infer<typeof filterSchema>;
 
 const selectorSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('once') }),
-  z.object({ kind: z.literal('all'), source: referenceSchema }),
+  // Only a merge round has `more` sources.
+  z.object({ kind: z.literal('all'), source: referenceSchema, more: z.array(referenceSchema).optional() }),
   z.object({ kind: z.literal('each'), source: referenceSchema, where: filterSchema.nullable() }),
 ]);
 export type Selector = z.infer<typeof selectorSchema>;
@@ -38,6 +39,10 @@ const roundSchema = z.object({
   when: z.array(referenceSchema),
   /** Only a checks round that is `over: once` lists commands. */
   commands: z.array(z.string()),
+  /** Only in a verdict round: Quarterdeck runs the script that a leader offers as proof. */
+  reproduce: z.boolean().default(false),
+  /** Only in a diff round: which change to find. */
+  target: z.string().default(''),
 });
 export type Round = z.infer<typeof roundSchema>;
 
@@ -57,6 +62,7 @@ export const workflowSchema = z.object({
   scope: scopeNameSchema,
   folder: z.string(),
   args: z.array(z.string()),
+  optionalArgs: z.array(z.string()).default([]),
   rounds: z.array(roundSchema),
   repeat: repeatSchema.optional(),
   synthesis: z.string(),
@@ -67,6 +73,16 @@ export function roundOf(workflow: Workflow, id: string): Round {
   const round = workflow.rounds.find((candidate) => candidate.id === id);
   if (!round) throw new Error(`The ${workflow.name} workflow has no round "${id}".`);
   return round;
+}
+
+export function sourcesOf({ over }: Pick<Round, 'over'>): Reference[] {
+  if (over.kind === 'once') return [];
+  return [over.source, ...((over.kind === 'all' && over.more) || [])];
+}
+
+/** A merge round gives its list under the name that its first source has. */
+export function mergedName(round: Round): string {
+  return sourcesOf(round)[0]?.path.at(-1) ?? 'items';
 }
 
 export function isRepeated(workflow: Pick<Workflow, 'repeat'>, id: string): boolean {

@@ -27,7 +27,8 @@ export function placeholderResult(workflow: Workflow, roundId: string, unit: Uni
     return `Placeholder result for "${unit.title}". ${NOTICE}${read}`;
   }
 
-  const { over, fanout } = roundOf(workflow, roundId);
+  const { type, over, fanout } = roundOf(workflow, roundId);
+  if (type === 'merge') return { duplicates: [] };
   // One entry each from several leaders keeps a chain of each(…) rounds from multiplying.
   const isAlone = over.kind !== 'each' && fanout === 1;
   const fileFor = ({ turn }: Spot) => files[(unit.itemIndex + turn) % files.length] ?? '.';

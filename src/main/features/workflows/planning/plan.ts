@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { formatNumber } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
-import { argOf, type Args } from '../format/args.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
+import { argOf, shownArgs, type Args } from '../format/args.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { fill, parsePlaceholder } from '../format/expressions.ts';
+import { numberedEntries } from './merging.ts';
 import { keyedEntries, reasonToStop } from './novelty.ts';
 import { select, type Selected } from './selection.ts';
 import { replicaMark, Unplannable, type RoundRecord, type Unit } from './unit.ts';
@@ -87,8 +89,8 @@ interface Situation {
 }
 
 function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
-  const { id, fanout, title, brief } = situation.round;
-  const render = renderer(situation);
+  const { id, type, fanout, title, brief, target } = situation.round;
+  const render = renderer(situation, items);
   const known = knownNote(situation);
   const replicas = Array.from({ length: fanout }, (_, replica) => replica);
   const keyOf = (itemIndex: number, replica: number) => `${id}[${itemIndex}]${fanout > 1 ? `#${replica + 1}` : ''}`;
@@ -96,8 +98,11 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
   let characters = 0;
   return items.flatMap(({ item, work }, itemIndex) => {
     const shared = {
-      brief: [render(brief, item), work && workNote(work), known].filter(Boolean).join('\n\n'),
-      item,
+      brief: [render(brief, item), work && workNote(work), type === 'merge' && numberedEntries(item), known]
+        .filter(Boolean)
+        .join('\n\n'),
+      // A target that was left out must stay empty, where a brief would read "(not given)".
+      item: type === 'diff' ? renderer(situation, items, '')(target, null) : item,
       itemIndex,
       needs: (work?.needs ?? []).flatMap((needed) => replicas.map((replica) => keyOf(needed, replica))),
       files: withFilesSchema.safeParse(item).data?.files ?? [],
@@ -120,7 +125,11 @@ function tooLong(subject: string, limit: number): Unplannable {
   return new Unplannable(`${subject} would be over ${formatNumber(limit)} characters. ${remedy}`);
 }
 
-function renderer({ workflow, args, history, round }: Situation): (template: string, item: Json) => string {
+function renderer(
+  { workflow, args, history, round }: Situation,
+  items: readonly Selected[],
+  leftOut?: string,
+): (template: string, item: Json) => string {
   const all = workflow.rounds.map(({ id }) => id);
   const ids = { all, earlier: all.slice(0, all.indexOf(round.id)) };
   const sameForAllItems = new Map<string, string>();
@@ -129,7 +138,10 @@ function renderer({ workflow, args, history, round }: Situation): (template: str
     const placeholder = parsePlaceholder(name, ids);
     let value: Json | undefined;
     if (placeholder.root === 'item') value = valueAt(item, placeholder.path);
-    else if (placeholder.root === 'args') value = argOf(args, placeholder.name);
+    else if (placeholder.root === 'args')
+      value = argOf(args, placeholder.name) ?? leftOut ?? argOf(shownArgs(workflow, args), placeholder.name);
+    else if (placeholder.root === 'titles')
+      value = items.map((one) => `- ${oneLine(render(round.title, one.item), MAX_TITLE_CHARACTERS)}`).join('\n');
     else value = stateAt(workflow, history, placeholder.source);
     if (value === undefined) throw new Unplannable(`{{${name}}} has no value. Stop, and correct the workflow.`);
 
@@ -138,7 +150,7 @@ function renderer({ workflow, args, history, round }: Situation): (template: str
     return text;
   };
 
-  return (template, item) => {
+  const render = (template: string, item: Json): string => {
     let characters = template.length;
     return fill(template, (name) => {
       const text = sameForAllItems.get(name) ?? resolve(name, item);
@@ -147,6 +159,7 @@ function renderer({ workflow, args, history, round }: Situation): (template: str
       return text;
     });
   };
+  return render;
 }
 
 function workNote({ files, mutation, needs }: NonNullable<Selected['work']>): string {
@@ -164,9 +177,10 @@ function workNote({ files, mutation, needs }: NonNullable<Selected['work']>): st
 }
 
 /** `dedupe_by` catches only a finding that is repeated word for word, so the leader is shown the known ones to avoid rewording them. */
-function knownNote({ workflow: { repeat }, history, round, pass }: Situation): string {
-  if (!repeat || pass === 0 || round.type === 'verdict' || round.type === 'checks') return '';
-  const earlier = history.filter(({ roundId }) => roundId === round.id);
+function knownNote({ workflow, history, round, pass }: Situation): string {
+  const { repeat } = workflow;
+  if (!repeat || pass === 0 || round.type === 'verdict' || round.type === 'merge' || !callsModel(round)) return '';
+  const earlier = history.filter(({ roundId }) => roundOf(workflow, roundId).type === round.type);
   const lines = keyedEntries(earlier, repeat.dedupeBy)
     .slice(-MAX_KNOWN_ENTRIES)
     .map((entry) => repeat.dedupeBy.map((name) => textOf(valueAt(entry, [name]) ?? '')).join(' · '))

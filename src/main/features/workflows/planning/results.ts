@@ -5,7 +5,9 @@ import { formatNumber, plural } from '../../../../shared/format.ts';
 import { isJsonObject, isTooDeep, jsonSchema, MAX_JSON_DEPTH, type Json } from '../../../../shared/json.ts';
 import type { RoundType } from '../../../../shared/workflows.ts';
 import { baseShape, resultShapes, type Shape } from '../format/shape.ts';
-import { roundOf, type Workflow } from '../format/workflow.ts';
+import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
+import { groupingFault } from './merging.ts';
+import { REPRODUCTION_INSTRUCTIONS, withRecipe } from './proof.ts';
 import { oneLine, textOf, valueAt } from './values.ts';
 import { asWorkItems, orderingFault } from './work-items.ts';
 
@@ -33,7 +35,9 @@ export function resultShape(workflow: Workflow, roundId: string): Shape {
   return resultShapes(workflow).get(roundId) ?? baseShape(roundOf(workflow, roundId).type);
 }
 
-export function resultContract(workflow: Workflow, roundId: string): ResultContract {
+/** `item` is the leader's own, against which a merge round's numbers are checked. */
+export function resultContract(workflow: Workflow, roundId: string, item?: Json): ResultContract {
+  const round = roundOf(workflow, roundId);
   const shape = resultShape(workflow, roundId);
   if (shape.kind === 'any') return { prose: true, instructions: PROSE_INSTRUCTIONS, check: checkProse };
   const listNames = [...shape.fields].filter(([, field]) => field.entry).map(([name]) => name);
@@ -45,9 +49,20 @@ export function resultContract(workflow: Workflow, roundId: string): ResultContr
         '`result` reports a mistake, correct it and hand in the whole object again.',
       'Every field below is required, a list may be empty, and you may add fields of your own.',
       skeletonOf(shape),
+      ...(round.reproduce ? [REPRODUCTION_INSTRUCTIONS] : []),
     ].join('\n\n'),
-    check: (value) => checkObject(schemaOf(shape), listNames, value),
+    check(value) {
+      const checked = checkObject(schemaOf(shape), listNames, value);
+      return checked.ok ? checkForRound(round, checked.value, item) : checked;
+    },
   };
+}
+
+function checkForRound({ type, reproduce }: Round, value: Json, item: Json | undefined): Checked {
+  const fault = type === 'merge' && groupingFault(value, Array.isArray(item) ? item.length : Infinity);
+  if (fault) return refuse(fault);
+  const kept = reproduce ? withRecipe(value) : { value };
+  return 'fault' in kept ? refuse(kept.fault) : { ok: true, ...kept };
 }
 
 function checkProse(value: unknown): Checked {
@@ -101,6 +116,8 @@ export function gistOf(type: RoundType, result: Json): string {
   if (type === 'checks') return gistOfChecks(result);
   if (type === 'discovery') return plural(count('work_items'), 'work item');
   if (type === 'findings') return plural(count('findings'), 'finding');
+  if (type === 'diff') return plural(count('files'), 'changed file');
+  if (type === 'merge') return `${plural(count('duplicates'), 'group')} of duplicates`;
   if (type === 'verdict') return textOf(valueAt(result, ['verdict']) ?? 'inconclusive');
   return oneLine(isJsonObject(result) ? fieldsInBrief(result) : firstLine(textOf(result)), MAX_GIST_CHARACTERS);
 }
@@ -168,7 +185,7 @@ function skeletonOf(shape: Shape, indent = ''): string {
 function describe({ kind, hint, choices, sought }: Shape): string {
   if (kind === 'boolean') return `true or false: ${hint}`;
   if (choices.length > 0) return quoted(choices).join(' or ');
-  if (sought.length === 0) return kind === 'text' ? `string: ${hint}` : 'any JSON value';
+  if (sought.length === 0) return kind === 'text' ? `string: ${hint}` : hint || 'any JSON value';
   if (kind === 'any' && sought.every((value) => value === 'true' || value === 'false')) return 'true or false';
   return `${hint || 'a short value'}; write exactly ${quoted(sought).join(' or ')} where that applies`;
 }

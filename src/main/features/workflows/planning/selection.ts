@@ -1,9 +1,17 @@
 import { formatNumber } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { formatFilter, formatReference } from '../format/expressions.ts';
-import { isRepeated, roundOf, type Filter, type Reference, type Round, type Workflow } from '../format/workflow.ts';
+import {
+  isRepeated,
+  roundOf,
+  sourcesOf,
+  type Filter,
+  type Reference,
+  type Round,
+  type Workflow,
+} from '../format/workflow.ts';
 import { firstOfEach, identityOf } from './novelty.ts';
-import { listsAt, recordsOf } from './state.ts';
+import { listsAt } from './state.ts';
 import { Unplannable, type RoundRecord } from './unit.ts';
 import { equalsLiteral, isSet, valueAt } from './values.ts';
 import { asWorkItems, chosenDependencies, orderingFault, type WorkItem } from './work-items.ts';
@@ -28,14 +36,22 @@ interface Entry {
 export function select(workflow: Workflow, round: Round, history: readonly RoundRecord[]): Selection {
   const { over, when } = round;
   // A condition asks how things stand now, so earlier passes do not count.
-  const isEmpty = (list: Reference) =>
-    listsAt(workflow, recordsOf(history, list.round).slice(-1), list).flat().length === 0;
+  const isEmpty = (list: Reference) => listsAt(workflow, history, list, { latest: true }).flat().length === 0;
   if (when.length > 0 && when.every(isEmpty)) return { skip: when.map(describeEmpty).join(' ') };
   if (over.kind === 'once') return { items: [{ item: round.type === 'checks' ? round.commands : null, work: null }] };
 
+  if (round.type === 'merge') {
+    const given = sourcesOf(round).flatMap((list) => listsAt(workflow, history, list));
+    const givers = given.filter((list) => list.length > 0).length;
+    if (givers > 1) return { items: [{ item: given.flat(), work: null }] };
+    return {
+      skip: givers === 0 ? 'There is nothing to merge.' : 'One leader gave every entry, so they go on as they are.',
+    };
+  }
+
   const source = formatReference(over.source);
   const where = over.kind === 'each' ? over.where : null;
-  const lists = listsAt(workflow, recordsOf(history, over.source.round), over.source);
+  const lists = listsAt(workflow, history, over.source);
   const entries = lists.flatMap((items, list) => items.map((item, position) => ({ item, list, position })));
   const matching = entries.filter(({ item }) => !where || passes(item, where));
   const isFresh = freshness(workflow, round, over.source, history);

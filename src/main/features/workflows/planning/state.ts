@@ -1,13 +1,24 @@
 import { isJsonObject, type Json, type JsonObject } from '../../../../shared/json.ts';
 import type { Judgement } from '../../../../shared/runs.ts';
+import { reproductionIn } from '../../../../shared/reproductions.ts';
 import { VERDICTS } from '../format/shape.ts';
-import { isRepeated, roundOf, type AcceptRule, type Reference, type Round, type Workflow } from '../format/workflow.ts';
+import {
+  isRepeated,
+  mergedName,
+  roundOf,
+  sourcesOf,
+  type AcceptRule,
+  type Reference,
+  type Round,
+  type Workflow,
+} from '../format/workflow.ts';
+import { distinctEntries } from './merging.ts';
 import { firstOfEach } from './novelty.ts';
 import { resultsOf, Unplannable, withoutReplicaMark, type RoundRecord } from './unit.ts';
 import { equalsLiteral, oneLine, textOf, valueAt } from './values.ts';
 
 /** Gives the passes of a round so far. If no leader of the last one succeeded, planning stops rather than go on with an empty list. */
-export function recordsOf(history: readonly RoundRecord[], roundId: string): RoundRecord[] {
+function recordsOf(history: readonly RoundRecord[], roundId: string): RoundRecord[] {
   const records = history.filter((record) => record.roundId === roundId);
   const last = records.at(-1);
   if (last && !last.skipped && resultsOf([last]).length === 0) {
@@ -16,11 +27,17 @@ export function recordsOf(history: readonly RoundRecord[], roundId: string): Rou
   return records;
 }
 
-/** The list at `source`, in one part for each leader that gave some of it. */
-export function listsAt(workflow: Workflow, records: readonly RoundRecord[], source: Reference): Json[][] {
+/** The list at `source`, in one part for each leader that gave some of it. `latest` leaves out earlier passes. */
+export function listsAt(
+  workflow: Workflow,
+  history: readonly RoundRecord[],
+  source: Reference,
+  { latest = false } = {},
+): Json[][] {
   const round = roundOf(workflow, source.round);
-  const values = round.accept ? [judgedValue(round, records)] : resultsOf(records);
-  return values.map((value) => {
+  const records = recordsOf(history, round.id).slice(latest ? -1 : 0);
+  const derived = derivedValue(workflow, history, round, records);
+  return (derived ? [derived] : resultsOf(records)).map((value) => {
     const found = valueAt(value, source.path);
     if (found === undefined)
       throw new Unplannable(`A result of ${round.id} has no ${source.path.join('.')}. Stop the run.`);
@@ -28,11 +45,29 @@ export function listsAt(workflow: Workflow, records: readonly RoundRecord[], sou
   });
 }
 
+/** What later rounds read in place of the leaders' own results, where Quarterdeck works that out. */
+function derivedValue(
+  workflow: Workflow,
+  history: readonly RoundRecord[],
+  round: Round,
+  records: readonly RoundRecord[],
+): JsonObject | undefined {
+  if (round.accept) return judgedValue(round, records);
+  if (round.type !== 'merge') return undefined;
+  // A merge that was skipped passes its entries on as they are.
+  const { unit, result } = records.at(-1)?.units[0] ?? {};
+  const entries = Array.isArray(unit?.item)
+    ? unit.item
+    : sourcesOf(round).flatMap((source) => listsAt(workflow, history, source).flat());
+  return { [mergedName(round)]: distinctEntries(entries, result) };
+}
+
 /** The value of `{{state.…}}`: every successful leader of every pass, merged. */
 export function stateAt(workflow: Workflow, history: readonly RoundRecord[], source: Reference): Json | undefined {
   const round = roundOf(workflow, source.round);
   const records = recordsOf(history, round.id);
-  if (round.accept) return valueAt(judgedValue(round, records), source.path);
+  const derived = derivedValue(workflow, history, round, records);
+  if (derived) return valueAt(derived, source.path);
 
   const results = resultsOf(records);
   if (results.length === 0) return `(nothing: the ${round.id} round was skipped)`;
@@ -77,8 +112,12 @@ interface Decision extends Judgement {
 
 /** Empty for a round with no accept rule. */
 export function judgementsOf(workflow: Workflow, record: RoundRecord): Judgement[] {
-  const decisions = decisionsOf(roundOf(workflow, record.roundId), record);
-  return decisions.map(({ item, title, outcome, tally }) => ({ item, title, outcome, tally }));
+  const round = roundOf(workflow, record.roundId);
+  return decisionsOf(round, record).map(({ item, title, outcome, tally, results }) => {
+    const tried = round.reproduce ? results.flatMap((result) => reproductionIn(result) ?? []) : [];
+    const reproduction = tried.find((one) => one.outcome === 'reproduced') ?? tried[0];
+    return { item, title, outcome, tally, ...(reproduction && { reproduction }) };
+  });
 }
 
 /** What later rounds read from a round with an accept rule. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonSchema } from '../../../../shared/json.ts';
+import { reproductionSchema } from '../../../../shared/reproductions.ts';
 import type { Judgement } from '../../../../shared/runs.ts';
 import { jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -11,6 +12,7 @@ const judgementSchema = z.object({
   title: z.string(),
   outcome: z.string(),
   tally: z.record(z.string(), z.number()),
+  reproduction: reproductionSchema.optional(),
 });
 
 const roundRow = z.object({
