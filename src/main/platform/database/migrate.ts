@@ -27,6 +27,7 @@ import { comments } from './migrations/026-comments.ts';
 import { checkResults } from './migrations/027-check-results.ts';
 import { steps } from './migrations/028-steps.ts';
 import { commits } from './migrations/029-commits.ts';
+import { forks } from './migrations/030-forks.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -59,4 +60,5 @@ export const MIGRATIONS = [
   checkResults,
   steps,
   commits,
+  forks,
 ];
