@@ -118,6 +118,13 @@ test('discarding a step leaves the others, unless one builds on its very lines',
   expect(await patch(id)).toMatch(/\+--colour\n[^]*\+new\n/);
 });
 
+test('a step that removed what another added builds on it', async () => {
+  const { say, invoke, steps, id, managerId } = await afterRun();
+  await say(managerId, 'DO rm b.txt');
+  const [, removal] = await steps();
+  await expect(invoke('changes.discard', { id })).rejects.toThrow(`quarterdeck changes discard ${removal.id}`);
+});
+
 test.each([
   ['its manager', false],
   ['its manager, where version 0.1.0 stored the run', true],

@@ -295,7 +295,11 @@ export function keeping(store: Store, { entry, edits }: FileHistory, stays: (edi
   const since = first === -1 ? [] : edits.slice(first);
   let version = takeBack(store, entry.version, since);
   for (const edit of since.filter(stays)) {
-    if (version !== CONFLICT) version = mergeVersions(readSide(store, edit.old), version, readSide(store, edit.new));
+    if (version === CONFLICT) break;
+    const next = mergeVersions(readSide(store, edit.old), version, readSide(store, edit.new));
+    // An edit that removes what has gone merges cleanly, but taking it back later would bring that back.
+    const again = next === CONFLICT ? CONFLICT : takeBack(store, next, [edit]);
+    version = again !== CONFLICT && isSameVersion(again, version) ? next : CONFLICT;
   }
   return version;
 }
