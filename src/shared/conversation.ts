@@ -31,7 +31,8 @@ export function shownWords({ text, reasoning, reasoningIsSpoken }: Reply): Pick<
 
 /** The provider-neutral history. User messages may follow each other, or a tool's result. */
 export type Message =
-  | { role: 'user'; text: string }
+  /** `shared` is the length of the text's opening that other conversations begin with too. */
+  | { role: 'user'; text: string; shared?: number }
   | { role: 'assistant'; reply: Reply }
   | { role: 'tool'; callId: string; text: string; isError: boolean };
 

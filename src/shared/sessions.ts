@@ -31,6 +31,8 @@ export const cardSchema = z.object({
   /** Another session that it leads to. */
   sessionId: z.string().optional(),
   revision: z.number().int().optional(),
+  /** The length of a brief's opening, which the leader's siblings are sent too. */
+  shared: z.number().int().optional(),
 });
 export type Card = z.infer<typeof cardSchema>;
 

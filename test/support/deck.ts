@@ -9,11 +9,11 @@ export const MAX_TOKENS = 1000;
 /** A home, a workspace and a scripted model server, with the environment that joins them. */
 export async function makeWorld(
   respond,
-  { files = {}, settings, model = {}, env = {}, key, onEnd = onTestFinished } = {},
+  { files = {}, settings, model = {}, env = {}, key, cache, onEnd = onTestFinished } = {},
 ) {
   const home = makeFolder(onEnd, settings ? { 'settings.json': JSON.stringify(settings) } : {});
   const workspace = makeFolder(onEnd, files);
-  const server = await startModelServer(respond, { key });
+  const server = await startModelServer(respond, { key, cache });
   onEnd(() => server.close());
   const entry = {
     id: 'test-model',

@@ -6,6 +6,7 @@ import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { anthropicMessages } from './model-server/anthropic-messages.ts';
 import { chatCompletions } from './model-server/chat-completions.ts';
+import { PromptCache } from './model-server/prompt-cache.ts';
 import { responses } from './model-server/responses.ts';
 import type { Respond, ScriptedReply, SeenRequest, Turn, WireFormat } from './model-server/script.ts';
 
@@ -30,6 +31,8 @@ interface Options {
   models?: string[];
   /** Answers as Ollama does, with a model that is loaded at this context length. */
   ollamaWindow?: number;
+  /** Counts usage as the model's provider does with its prompt cache. */
+  cache?: boolean;
 }
 
 const FORMATS: Record<string, WireFormat> = {
@@ -41,10 +44,11 @@ const FORMATS: Record<string, WireFormat> = {
 /** A provider on loopback. The wire formats are real; only what the model says is scripted. */
 export async function startModelServer(
   respond: Respond,
-  { key, keyHeader, workspaceId, models = ['test-model'], ollamaWindow }: Options = {},
+  { key, keyHeader, workspaceId, models = ['test-model'], ollamaWindow, cache }: Options = {},
 ): Promise<ModelServer> {
   const requests: SeenRequest[] = [];
   const refusals: string[] = [];
+  const prompts = cache ? new PromptCache() : undefined;
 
   async function serve(request: IncomingMessage, response: ServerResponse) {
     const { headers } = request;
@@ -83,15 +87,17 @@ export async function startModelServer(
     const hungUp = new AbortController();
     response.on('close', () => response.writableEnded || hungUp.abort());
     const last = read.messages.at(-1)!;
-    const seen = { ...read, api: format.api, model: body.model, last, body, headers, signal: hungUp.signal };
+    const { usage, keep } = prompts?.use(body) ?? {};
+    const seen = { ...read, api: format.api, model: body.model, last, body, usage, headers, signal: hungUp.signal };
     requests.push(seen);
 
     const answer = await respond(seen);
     const reply = typeof answer === 'string' ? { text: answer } : answer;
     if (reply.status) return refuse(response, reply);
+    keep?.();
 
     const { content, closing } = format.write(
-      { ...turnOf(reply, body.model, raw), isOllama: Boolean(ollamaWindow) },
+      { ...turnOf({ usage, ...reply }, body.model, raw), isOllama: Boolean(ollamaWindow) },
       body,
     );
     response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
@@ -99,6 +105,7 @@ export async function startModelServer(
       await new Promise((resolve) => response.write(chunk, resolve));
       if (reply.pauseMs) await sleep(reply.pauseMs);
     }
+    if (reply.lingerMs) await sleep(reply.lingerMs);
     if (reply.error) response.end(format.streamError(errorOf(reply)));
     else if (reply.cut === 'reset') response.destroy();
     else if (reply.cut) response.end();

@@ -1,5 +1,5 @@
 export const isAdmiral = ({ system }) => system.includes('You are Admiral');
-export const roundOf = ({ messages }) => /^ROUND (\S+)/.exec(messages[0].text)?.[1];
+export const roundOf = ({ messages }) => /^ROUND (\S+)/m.exec(messages[0].text)?.[1];
 export const itemOf = ({ messages }) => /ITEM (\S+)/.exec(messages[0].text)?.[1];
 export const leaderRequests = (server) => server.requests.filter((request) => !isAdmiral(request));
 export const handIn = (result) => ({ scripts: [`result <<'JSON'\n${JSON.stringify(result)}\nJSON`] });

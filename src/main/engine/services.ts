@@ -8,6 +8,7 @@ import { commandSlots } from '../tools/real-shell/host-program.ts';
 import { Sandbox } from '../tools/real-shell/sandbox.ts';
 import { log, logFault, logIn } from '../platform/log/log.ts';
 import type { PeerServices } from '../features/chat/chat.ts';
+import { CacheWarming } from '../sessions/cache-warming.ts';
 import { Dialogue } from '../sessions/dialogue.ts';
 import { providerModel, Throttles } from '../sessions/model.ts';
 import { nextCallOf } from '../sessions/next-call.ts';
@@ -47,6 +48,7 @@ export function buildServices(
   const drafts = new Drafts(emit);
   const outputs = new LiveOutputs(emit);
   const throttles = new Throttles();
+  const warming = new CacheWarming();
   /** The roots of the trees that `chat` has given work or waited for, in this process. */
   const engaged = new Set<string>();
 
@@ -89,7 +91,7 @@ export function buildServices(
     },
     replierFor(session, configuration, turn) {
       const model = session.rehearsal ? standInModel(store, session) : providerModel(configuration, session.model);
-      return new Dialogue({ ...turn, store, drafts, throttles }, model);
+      return new Dialogue({ ...turn, store, drafts, throttles, warming }, model);
     },
   };
   return { ...sessions, workflows, peers, tasks, home, upkeep, drafts, engaged, disconnect };

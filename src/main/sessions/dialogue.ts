@@ -5,8 +5,10 @@ import type { SessionEvent } from '../../shared/sessions.ts';
 import type { ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import type { Store } from '../platform/database/store.ts';
+import type { CacheWarming } from './cache-warming.ts';
 import { appendEvent, appendNote, inputsAndEndings } from './events.ts';
 import { inputText, type History } from './history.ts';
+import { RULES } from './kinds.ts';
 import { estimateContext, meteredCall, type Measurement, type MeteredCall, type RequestSize } from './metered-call.ts';
 import { withRetries, type Model, type Throttles } from './model.ts';
 import { BASH_TOOL } from './scripts.ts';
@@ -29,7 +31,7 @@ const REQUEST_TOO_LONG =
 
 class ModelSwitched extends Error {}
 
-type ModelTurn = Turn & { store: Store; drafts: Drafts; throttles: Throttles };
+type ModelTurn = Turn & { store: Store; drafts: Drafts; throttles: Throttles; warming: CacheWarming };
 
 /** The replier for an API model: one turn's calls to one model, kept within its context window. */
 export class Dialogue implements Replier {
@@ -76,7 +78,7 @@ export class Dialogue implements Replier {
         messages: history.messages,
         tools: TOOLS,
         effort: session.effort,
-        cacheKey: session.id,
+        cacheKey: (RULES[session.kind].isScheduledByRun && session.runId) || session.id,
       },
       onDelta: (part, text) => part !== 'arguments' && drafts.append(session.id, part, text),
       commit: ({ reply, usage }) => {
@@ -133,11 +135,15 @@ export class Dialogue implements Replier {
   }
 
   async #call(call: Omit<MeteredCall, 'model' | 'signal'>): Promise<void> {
-    const { store, drafts, throttles, signal } = this.#turn;
+    const { store, drafts, throttles, warming, signal } = this.#turn;
     const { id, rootId, model } = call.session;
     const commit = (response: ModelResponse) => this.#turn.commit(() => call.commit(response));
+    const onBegin = await warming.turnOf(this.#model, call.request, signal);
     const attempt = () =>
-      meteredCall(store, { ...call, model: this.#model, signal, commit }).finally(() => drafts.end(id));
+      meteredCall(store, { ...call, model: this.#model, signal, commit, onBegin }).finally(() => {
+        onBegin();
+        drafts.end(id);
+      });
 
     // A person who chooses another model should not have to sit out this one's waits.
     const switched = new AbortController();

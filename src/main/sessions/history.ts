@@ -56,7 +56,7 @@ export function inputText({ origin, sender, text }: Extract<SessionEvent, { kind
 function messageOf(event: SessionEvent): Message | undefined {
   switch (event.kind) {
     case 'input':
-      return { role: 'user', text: inputText(event) };
+      return { role: 'user', text: inputText(event), ...(event.card?.shared && { shared: event.card.shared }) };
     case 'reply':
       return { role: 'assistant', reply: event.reply };
     case 'unfinished':

@@ -75,6 +75,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
   try {
     const response = await model.call(call.request, {
       signal,
+      onBegin: call.onBegin,
       onDelta(part, text) {
         streamedBytes += Buffer.byteLength(text);
         if (streamedBytes - notedBytes >= NOTE_EVERY_BYTES) {

@@ -10,7 +10,7 @@ import type { CallOptions, Endpoint, ModelRequest, ModelResponse } from '../core
 import { ModelClient } from '../core/models/model-client.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import { windowAdvice } from '../core/models/ollama.ts';
-import { contextWindowOf, pricingOf, type Pricing } from '../core/models/prices.ts';
+import { contextWindowOf, hasCache, pricingOf, type Pricing } from '../core/models/prices.ts';
 
 /** What the loop needs of a model, be it a provider's or the rehearsal's stand-in. */
 export interface Model {
@@ -20,6 +20,7 @@ export interface Model {
   /** How to get a larger window, if the server turns out to run with a small one. */
   windowAdvice?: string | undefined;
   pricing: Pricing | undefined;
+  hasCache?: boolean;
   call(request: ModelRequest, options: CallOptions): Promise<ModelResponse>;
 }
 
@@ -30,6 +31,7 @@ export function providerModel(configuration: Configuration, id: string | null): 
   const endpoint = resolveEndpoint(configuration, id);
   const client = new ModelClient(endpoint, corrections);
   const stated = contextWindowOf(endpoint);
+  const pricing = checkedPricing(configuration, endpoint);
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
@@ -39,7 +41,8 @@ export function providerModel(configuration: Configuration, id: string | null): 
     get windowAdvice() {
       return windowAdvice(endpoint, client.ollamaWindow);
     },
-    pricing: checkedPricing(configuration, endpoint),
+    pricing,
+    hasCache: hasCache(endpoint, pricing),
     call: (request, options) => client.call(request, options),
   };
 }

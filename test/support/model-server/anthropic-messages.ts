@@ -17,7 +17,7 @@ export const anthropicMessages: WireFormat = {
       messages: body.messages.flatMap((message: any): SeenMessage[] =>
         message.role === 'assistant'
           ? [{ role: 'assistant', text: textOf(message.content) }]
-          : blocksOf(message).map((block) =>
+          : rejoined(blocksOf(message)).map((block) =>
               block.type === 'tool_result'
                 ? { role: 'tool', text: textOf(block.content) }
                 : { role: 'user', text: block.text },
@@ -72,6 +72,12 @@ export const anthropicMessages: WireFormat = {
 
   streamError: (error) => event({ type: 'error', error }),
 };
+
+/** A text that was cut in two for a cache mark is one message. */
+function rejoined(blocks: any[]): any[] {
+  const [first, second, ...rest] = blocks;
+  return first.cache_control && first.text && second?.text ? [{ text: first.text + second.text }, ...rest] : blocks;
+}
 
 function blocksOf({ content }: any): any[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content;

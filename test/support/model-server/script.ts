@@ -17,6 +17,8 @@ export interface SeenRequest {
   maxTokens: number;
   callIds: string[];
   body: any;
+  /** How its input divides, on a server that has a cache. */
+  usage?: Omit<Usage, 'output'>;
   headers: IncomingHttpHeaders;
   /** Aborts when the client hangs up before the reply is whole. */
   signal: AbortSignal;
@@ -37,6 +39,8 @@ export interface ScriptedReply {
   stop?: 'end' | 'length' | 'refusal';
   /** Waits this long after each delta, as a real model does. */
   pauseMs?: number;
+  /** Waits this long between the content and the closing events. */
+  lingerMs?: number;
   /** After the content, stay silent until the client gives up. */
   hang?: boolean;
   /** After the content, end the response without its closing events, or with 'reset' drop the connection. */

@@ -41,6 +41,13 @@ const CORRECTIONS: Correction[] = [
     isAskedFor: (said) => /stream_options|include_usage/.test(said),
     change: { quirks: { asksForUsage: false } },
   },
+  // A gateway may serve a model and not know its cache fields.
+  ...(['openai-chat-completions', 'openai-responses'] as const).map((apiType): Correction => ({
+    name: 'cache',
+    apiType,
+    isAskedFor: (said, { cacheMark }) => cacheMark === 'prompt_cache_breakpoint' && said.includes('prompt_cache_'),
+    change: { quirks: { cacheMark: undefined, cacheKey: undefined } },
+  })),
   {
     // A gateway may drop or refuse the beta header that progress updates need.
     name: 'updates',

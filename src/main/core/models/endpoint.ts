@@ -53,6 +53,8 @@ export interface ModelRequest {
 
 export interface CallOptions {
   signal: AbortSignal;
+  /** The provider has read the prompt, so what it caches of it is there for other calls. */
+  onBegin?: () => void;
   onDelta: (part: 'text' | 'reasoning' | 'arguments', text: string) => void;
 }
 

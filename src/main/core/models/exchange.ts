@@ -12,6 +12,9 @@ type Target = Pick<Endpoint, 'apiType' | 'baseUrl' | 'key' | 'headers' | 'quirks
 /** Both SDKs add headers from the environment, meant for other hosts. Only these of theirs leave the process. */
 const SDK_HEADERS = new Set(['accept', 'content-type', 'content-length', 'user-agent', 'anthropic-version']);
 
+/** The Responses format sends these before the model has read the prompt. */
+const receiptSchema = z.object({ type: z.enum(['response.created', 'response.queued', 'response.in_progress']) });
+
 /** The events ended, or stopped making sense, before the one that closes a reply. */
 export class StreamCut extends Error {}
 
@@ -54,10 +57,12 @@ export class Exchange {
   }
 
   /** Each event restarts the idle time-out. Keep-alive pings do not: the SDKs drop them. */
-  async *watch(events: AsyncIterable<unknown>): AsyncIterable<unknown> {
+  async *watch(events: AsyncIterable<unknown>, onBegin?: () => void): AsyncIterable<unknown> {
+    let hasBegun = false;
     try {
       for await (const event of events) {
         this.#timer?.renew();
+        if (!hasBegun && (hasBegun = !receiptSchema.safeParse(event).success)) onBegin?.();
         yield event;
       }
     } catch (error) {

@@ -88,8 +88,9 @@ export class ModelClient {
   async #attempt(request: ModelRequest, options: CallOptions) {
     const endpoint = this.#endpoint;
     const format = FORMATS[endpoint.apiType];
-    const exchange = new Exchange(endpoint);
     const call = prepare(endpoint, request, this.#history);
+    const routing = call.quirks.cacheKey === 'x-grok-conv-id' && { [call.quirks.cacheKey]: call.cacheKey };
+    const exchange = new Exchange({ ...endpoint, headers: { ...routing, ...endpoint.headers } });
     const { prefix } = this.#history;
 
     let characters = 0;
@@ -108,7 +109,8 @@ export class ModelClient {
           const stream = await format.send(exchange, call, signal);
           // A stream that is only labelled as JSON stays text.
           const isWhole = typeof exchange.json === 'object';
-          return format.read(isWhole ? format.eventsOf(exchange.json) : exchange.watch(stream), call, onDelta);
+          const events = isWhole ? format.eventsOf(exchange.json) : exchange.watch(stream, options.onBegin);
+          return format.read(events, call, onDelta);
         },
         PATIENCE_MS,
         options.signal,

@@ -3,7 +3,7 @@ import { BlockList, isIP } from 'node:net';
 import type * as PriceData from '@pydantic/genai-prices';
 import type { Rates, Usage } from '../../../shared/spend.ts';
 import type { Endpoint, Prices } from './endpoint.ts';
-import { bareModelName } from './quirks.ts';
+import { bareModelName, quirksOf } from './quirks.ts';
 
 /** In US dollars. */
 export interface Pricing {
@@ -55,6 +55,14 @@ function statedPricing({ input, output, cacheRead = input, cacheWrite = input * 
     ceiling: (inputTokens, outputTokens) =>
       ((inputTokens * Math.max(input, cacheRead, cacheWrite) + outputTokens * output) / MILLION) * ROUNDING_MARGIN,
   };
+}
+
+/** Whether a cached prompt saves money: the prices say so, or the model takes cache marks. */
+export function hasCache(endpoint: Endpoint, pricing: Pricing | undefined): boolean {
+  if (!pricing) return false;
+  const costOf = (kind: keyof Usage) =>
+    pricing.cost({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0, [kind]: 1000 });
+  return costOf('cacheRead') < costOf('input') || quirksOf(endpoint).cacheMark !== undefined;
 }
 
 export function contextWindowOf(endpoint: Endpoint): number | undefined {

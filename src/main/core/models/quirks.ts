@@ -22,8 +22,10 @@ export interface Quirks {
   asksForUsage: boolean;
   /** Chat completions only. A server that knows the other name alone would run without a limit. */
   limitField: 'max_tokens' | 'max_completion_tokens';
-  /** Chat completions only. Strict servers refuse a field that they do not know. */
-  cache: 'automatic' | 'key' | 'breakpoints';
+  /** Chat completions only. The field or header that leads a request to its cache. Strict servers refuse an unknown field. */
+  cacheKey: 'prompt_cache_key' | 'session_id' | 'x-grok-conv-id' | undefined;
+  /** It caches only up to a block that has this field. */
+  cacheMark: 'cache_control' | 'prompt_cache_breakpoint' | undefined;
   /** The tool-call ids that it accepts in a history. */
   callIds: RegExp;
   /** Chat completions only. It refuses a reply without reasoning, which another model's never has: where it looks for it. */
@@ -42,7 +44,8 @@ const DEFAULTS: Quirks = {
   keyHeader: 'authorization',
   asksForUsage: true,
   limitField: 'max_tokens',
-  cache: 'automatic',
+  cacheKey: undefined,
+  cacheMark: undefined,
   callIds: /./,
   demands: 'nothing',
 };
@@ -75,8 +78,9 @@ const RULES: { apiType?: ApiType; host?: RegExp; model?: RegExp; quirks: Partial
   { model: /^(o\d|gpt-.*-codex)/, quirks: { efforts: ['low', 'medium', 'high'] } },
   { model: /^gpt-.*-pro\b/, quirks: { efforts: ['high'] } },
   { model: /^(gpt-[34]|gpt-.*-chat|chatgpt)/, quirks: { efforts: [] } },
+  { model: /^gpt-(5\.[6-9]|[6-9])/, quirks: { cacheKey: 'prompt_cache_key', cacheMark: 'prompt_cache_breakpoint' } },
 
-  { apiType: 'anthropic-messages', quirks: { callIds: PLAIN_ID, keyHeader: 'x-api-key' } },
+  { apiType: 'anthropic-messages', quirks: { callIds: PLAIN_ID, keyHeader: 'x-api-key', cacheMark: 'cache_control' } },
   { apiType: 'openai-responses', quirks: { callIds: PLAIN_ID } },
   { model: /claude|^(gpt-|o\d)/, quirks: { callIds: PLAIN_ID } },
   { model: /(mi[sx]|code|dev|magi|mini)s?tral/, quirks: { callIds: /^[a-z\d]{9}$/i } },
@@ -85,10 +89,14 @@ const RULES: { apiType?: ApiType; host?: RegExp; model?: RegExp; quirks: Partial
   { host: /^api\.deepseek\.com$/, quirks: { demands: 'reasoning_content' } },
   {
     host: /(^|\.)openai\.(azure\.)?com$/,
-    quirks: { limitField: 'max_completion_tokens', cache: 'key', callIds: PLAIN_ID },
+    quirks: { limitField: 'max_completion_tokens', cacheKey: 'prompt_cache_key', callIds: PLAIN_ID },
   },
-  { host: /^openrouter\.ai$/, quirks: { limitField: 'max_tokens', keyHeader: 'authorization' } },
-  { host: /^openrouter\.ai$/, model: /claude/, quirks: { cache: 'breakpoints' } },
+  {
+    host: /^openrouter\.ai$/,
+    quirks: { limitField: 'max_tokens', keyHeader: 'authorization', cacheKey: 'session_id' },
+  },
+  { host: /^openrouter\.ai$/, model: /claude/, quirks: { cacheMark: 'cache_control' } },
+  { host: /^api\.x\.ai$/, quirks: { cacheKey: 'x-grok-conv-id' } },
   { host: /^openrouter\.ai$/, model: /^gemini-(?![12]\.)/, quirks: { demands: 'reasoning_details' } },
 ];
 

@@ -5,11 +5,13 @@ import { jsonSchema, type Json } from '../../../../shared/json.ts';
 import type { Usage } from '../../../../shared/spend.ts';
 import { StreamCut } from '../exchange.ts';
 import {
+  CACHE_MARKS,
   knownEvents,
   newCallId,
   optionalCount,
   optionalText,
   sendableArguments,
+  textBlocks,
   withConversation,
   write,
   writeOnce,
@@ -17,7 +19,7 @@ import {
   type Format,
 } from './format.ts';
 
-const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
+const BREAKPOINT = CACHE_MARKS.cache_control;
 const UPDATES_BETA = 'thinking-display-updates-2026-08-18';
 const THINKING_TOKENS = { minimal: 1024, low: 2048, medium: 8192, high: 16_384, xhigh: 16_384, max: 16_384 };
 
@@ -75,6 +77,7 @@ function beganWithoutThinking(messages: readonly Message[]): boolean {
 function conversationOf(messages: readonly Message[]): Buffer[] {
   const turns = turnsOf(messages);
   // The last mark writes the cache. The one before finds the previous request's entry, however many blocks came since.
+  // With those of the system prompt and of a shared opening, that makes the four that a request may have.
   const marked = turns.filter((turn) => turn.role === 'user').slice(-2);
   return turns.map((turn) => {
     const { role, last } = turn;
@@ -98,7 +101,7 @@ function turnsOf(messages: readonly Message[]): Turn[] {
 
 function blocksOf(message: Message): Anthropic.ContentBlockParam[] {
   if (message.role === 'assistant') return replyBlocksOf(message.reply);
-  if (message.role === 'user') return [{ type: 'text', text: message.text }];
+  if (message.role === 'user') return textBlocks('text', message, 'cache_control');
   return [{ type: 'tool_result', tool_use_id: message.callId, content: message.text, is_error: message.isError }];
 }
 

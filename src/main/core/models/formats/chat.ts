@@ -6,11 +6,13 @@ import type { Usage } from '../../../../shared/spend.ts';
 import { StreamCut } from '../exchange.ts';
 import type { Quirks } from '../quirks.ts';
 import {
+  CACHE_MARKS,
   cacheDetailsSchema,
   newCallId,
   optionalCount,
   optionalText,
   parsesAsObject,
+  textBlocks,
   usageWithin,
   withConversation,
   write,
@@ -33,7 +35,7 @@ export const sendChat: Format['send'] = async (exchange, call, signal) => {
     ...(quirks.asksForUsage && { stream_options: { include_usage: true } }),
     ...(tools.length > 0 && { tools }),
     ...(effort && { reasoning_effort: effort === 'off' ? 'none' : effort }),
-    ...(quirks.cache === 'key' && { prompt_cache_key: call.cacheKey }),
+    ...(quirks.cacheKey && quirks.cacheKey !== 'x-grok-conv-id' && { [quirks.cacheKey]: call.cacheKey }),
     messages: [],
   };
   return client.chat.completions.create(parameters, {
@@ -44,7 +46,7 @@ export const sendChat: Format['send'] = async (exchange, call, signal) => {
 
 function conversationOf({ system, messages, quirks }: Call): Buffer[] {
   const opening = { role: 'system', content: system };
-  const marks = quirks.cache === 'breakpoints';
+  const marks = quirks.cacheMark === 'cache_control';
   return [
     write([marks ? withBreakpoint(opening) : opening]),
     ...messages.map((message) =>
@@ -55,13 +57,21 @@ function conversationOf({ system, messages, quirks }: Call): Buffer[] {
   ];
 }
 
-function withBreakpoint(message: { content?: unknown }): object {
-  return { ...message, content: [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }] };
+function withBreakpoint(message: { content?: string | object[] | null }): object {
+  const blocks =
+    typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : (message.content ?? []);
+  return { ...message, content: blocks.with(-1, { ...blocks.at(-1), ...CACHE_MARKS.cache_control }) };
 }
 
 function messageOf(message: Message, quirks: Quirks): OpenAI.ChatCompletionMessageParam {
   if (message.role === 'assistant') return replyOf(message.reply, quirks);
-  if (message.role === 'user') return { role: 'user', content: message.text };
+  if (message.role === 'user') {
+    const { cacheMark } = quirks;
+    return {
+      role: 'user',
+      content: cacheMark && message.shared ? textBlocks('text', message, cacheMark) : message.text,
+    };
+  }
   return { role: 'tool', tool_call_id: message.callId, content: message.text };
 }
 

@@ -76,6 +76,24 @@ export function usageWithin(input: number, output: number, cache: z.infer<typeof
   return { input: Math.max(input - cacheRead - cacheWrite, 0), output, cacheRead, cacheWrite };
 }
 
+export const CACHE_MARKS = {
+  cache_control: { cache_control: { type: 'ephemeral' } },
+  prompt_cache_breakpoint: { prompt_cache_breakpoint: { mode: 'explicit' } },
+} as const;
+
+/** A message's text as blocks, with a cache mark after the opening that it shares with other conversations. */
+export function textBlocks<const Type>(
+  type: Type,
+  { text, shared = 0 }: { text: string; shared?: number },
+  mark: Quirks['cacheMark'],
+): { type: Type; text: string }[] {
+  if (!mark || !text.slice(0, shared).trim() || !text.slice(shared).trim()) return [{ type, text }];
+  return [
+    { type, text: text.slice(0, shared), ...CACHE_MARKS[mark] },
+    { type, text: text.slice(shared) },
+  ];
+}
+
 // Every step sends the whole conversation again. Left to the SDK, writing it out each time would be most of a step's work.
 
 const written = new WeakMap<Message, Buffer>();

@@ -5,6 +5,7 @@ import { jsonSchema, type JsonObject } from '../../../../shared/json.ts';
 import type { Endpoint, ModelResponse } from '../endpoint.ts';
 import { StreamCut } from '../exchange.ts';
 import { streamFailure } from '../failures.ts';
+import type { Quirks } from '../quirks.ts';
 import {
   cacheDetailsSchema,
   knownEvents,
@@ -12,6 +13,7 @@ import {
   optionalCount,
   optionalText,
   sendableArguments,
+  textBlocks,
   usageWithin,
   withConversation,
   writeOnce,
@@ -35,12 +37,16 @@ export const sendResponses: Format['send'] = async (exchange, call, signal) => {
     ...(quirks.efforts.length > 0 && { include: ['reasoning.encrypted_content'] }),
     ...(effort && { reasoning: effort === 'off' ? { effort: 'none' } : { effort, summary: 'auto' } }),
   };
-  const conversation = call.messages.map((message) => writeOnce(message, () => itemsOf(message)));
+  const conversation = call.messages.map((message) => writeOnce(message, () => itemsOf(message, quirks)));
   return client.responses.create(parameters, { ...withConversation(parameters, 'input', conversation), signal });
 };
 
-function itemsOf(message: Message): OpenAI.Responses.ResponseInputItem[] {
-  if (message.role === 'user') return [{ type: 'message', role: 'user', content: message.text }];
+function itemsOf(message: Message, { cacheMark }: Quirks): OpenAI.Responses.ResponseInputItem[] {
+  if (message.role === 'user') {
+    const isMarked = message.shared && cacheMark === 'prompt_cache_breakpoint';
+    const content = isMarked ? textBlocks('input_text', message, cacheMark) : message.text;
+    return [{ type: 'message', role: 'user', content }];
+  }
   if (message.role === 'tool') return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
   const { text, toolCalls, native } = message.reply;
   if (native) {

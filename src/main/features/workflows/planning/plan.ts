@@ -7,6 +7,7 @@ import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { fill, parsePlaceholder } from '../format/expressions.ts';
 import { numberedEntries } from './merging.ts';
 import { keyedEntries, reasonToStop } from './novelty.ts';
+import { ownSpans } from './opening.ts';
 import { select, type Selected } from './selection.ts';
 import { replicaMark, Unplannable, type RoundRecord, type Unit } from './unit.ts';
 import { stateAt } from './state.ts';
@@ -97,10 +98,12 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
 
   let characters = 0;
   return items.flatMap(({ item, work }, itemIndex) => {
+    const [filled, note] = [render(brief, item), work && workNote(work)];
+    const own = items.length > 1 ? ownSpans(brief, (piece) => render(piece, item)) : undefined;
+    if (note) own?.push([filled.length, filled.length + '\n\n'.length + note.length]);
     const shared = {
-      brief: [render(brief, item), work && workNote(work), type === 'merge' && numberedEntries(item), known]
-        .filter(Boolean)
-        .join('\n\n'),
+      ...(own && { own }),
+      brief: [filled, note, type === 'merge' && numberedEntries(item), known].filter(Boolean).join('\n\n'),
       // A target that was left out must stay empty, where a brief would read "(not given)".
       item: type === 'diff' ? renderer(situation, items, '')(target, null) : item,
       itemIndex,

@@ -7,6 +7,8 @@ export const unitSchema = z.object({
   key: z.string(),
   title: z.string(),
   brief: z.string(),
+  /** The start and end of each passage of the brief that differs among the round's units. */
+  own: z.array(z.tuple([z.number().int(), z.number().int()])).optional(),
   /** Null under `once`, and the whole list under `all`. */
   item: jsonSchema,
   itemIndex: z.number().int(),
