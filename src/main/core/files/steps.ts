@@ -164,10 +164,10 @@ export function moveEdits(store: Store, layerId: number, path: string, from: Ent
   for (const edit of edits.toReversed()) {
     const earlier = takeBack(store, state, [edit]);
     if (earlier !== CONFLICT) state = earlier;
-    // An earlier state that conflicts too takes the settled lines.
+    // An earlier state that conflicts too takes the settled lines, but a file that was deleted stays so.
     let before = edit === edits[0] ? to.base : mergeVersions(from.base, state, to.base);
     if (before === CONFLICT) before = mergeVersions(from.version, state, to.version);
-    if (before === CONFLICT) before = after;
+    if (before === CONFLICT) before = state && after;
     const [old, now] = [storeSide(store, layerId, before), storeSide(store, layerId, after)];
     const where = 'WHERE layer_id = :layerId AND path = :path AND position = :position';
     const at = { layerId, path, position: edit.position };
