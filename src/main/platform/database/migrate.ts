@@ -28,6 +28,7 @@ import { checkResults } from './migrations/027-check-results.ts';
 import { steps } from './migrations/028-steps.ts';
 import { commits } from './migrations/029-commits.ts';
 import { forks } from './migrations/030-forks.ts';
+import { steering } from './migrations/031-steering.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -61,4 +62,5 @@ export const MIGRATIONS = [
   steps,
   commits,
   forks,
+  steering,
 ];

@@ -5,6 +5,7 @@ import { callsModel } from '../../../../shared/workflows.ts';
 import { argOf, shownArgs, type Args } from '../format/args.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { fill, parsePlaceholder } from '../format/expressions.ts';
+import { noteFor } from './amendments.ts';
 import { numberedEntries } from './merging.ts';
 import { keyedEntries, reasonToStop } from './novelty.ts';
 import { ownSpans } from './opening.ts';
@@ -92,7 +93,7 @@ interface Situation {
 function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
   const { id, type, fanout, title, brief, target } = situation.round;
   const render = renderer(situation, items);
-  const known = knownNote(situation);
+  const closing = [knownNote(situation), callsModel({ type }) && noteFor(situation.workflow, situation.history)];
   const replicas = Array.from({ length: fanout }, (_, replica) => replica);
   const keyOf = (itemIndex: number, replica: number) => `${id}[${itemIndex}]${fanout > 1 ? `#${replica + 1}` : ''}`;
 
@@ -103,7 +104,7 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
     if (note) own?.push([filled.length, filled.length + '\n\n'.length + note.length]);
     const shared = {
       ...(own && { own }),
-      brief: [filled, note, type === 'merge' && numberedEntries(item), known].filter(Boolean).join('\n\n'),
+      brief: [filled, note, type === 'merge' && numberedEntries(item), ...closing].filter(Boolean).join('\n\n'),
       // A target that was left out must stay empty, where a brief would read "(not given)".
       item: type === 'diff' ? renderer(situation, items, '')(target, null) : item,
       itemIndex,

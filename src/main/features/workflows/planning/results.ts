@@ -5,7 +5,7 @@ import { formatNumber, plural } from '../../../../shared/format.ts';
 import { isJsonObject, isTooDeep, jsonSchema, MAX_JSON_DEPTH, type Json } from '../../../../shared/json.ts';
 import type { RoundType } from '../../../../shared/workflows.ts';
 import { baseShape, resultShapes, type Shape } from '../format/shape.ts';
-import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
+import { roundOf, sourcesOf, type Reference, type Round, type Workflow } from '../format/workflow.ts';
 import { groupingFault } from './merging.ts';
 import { REPRODUCTION_INSTRUCTIONS, withRecipe } from './proof.ts';
 import { oneLine, textOf, valueAt } from './values.ts';
@@ -56,6 +56,20 @@ export function resultContract(workflow: Workflow, roundId: string, item?: Json)
       return checked.ok ? checkForRound(round, checked.value, item) : checked;
     },
   };
+}
+
+/** What a leader would be told of this entry, had it given it in the list at `source`. */
+export function entryFault(workflow: Workflow, source: Reference, entry: Json, name: string): string | undefined {
+  const round = roundOf(workflow, source.round);
+  if (round.accept || round.type === 'merge') {
+    // These rounds pass on the entries that they were given.
+    const [origin] = sourcesOf(round);
+    return origin && source.path[0] !== 'decisions' ? entryFault(workflow, origin, entry, name) : undefined;
+  }
+  const whole = resultShape(workflow, round.id);
+  const shape = source.path.reduce<Shape | undefined>((part, step) => part?.fields.get(step), whole);
+  const [issue] = (shape && schemaOf(shape.entry ?? shape).safeParse(entry, { jitless: true }).error?.issues) ?? [];
+  return issue && `${z.core.toDotPath([name, ...issue.path])} ${issue.message}.`;
 }
 
 function checkForRound({ type, reproduce }: Round, value: Json, item: Json | undefined): Checked {

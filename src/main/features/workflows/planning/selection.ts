@@ -10,6 +10,7 @@ import {
   type Round,
   type Workflow,
 } from '../format/workflow.ts';
+import { amendedCommands } from './amendments.ts';
 import { firstOfEach, identityOf } from './novelty.ts';
 import { listsAt } from './state.ts';
 import { Unplannable, type RoundRecord } from './unit.ts';
@@ -38,7 +39,8 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
   // A condition asks how things stand now, so earlier passes do not count.
   const isEmpty = (list: Reference) => listsAt(workflow, history, list, { latest: true }).flat().length === 0;
   if (when.length > 0 && when.every(isEmpty)) return { skip: when.map(describeEmpty).join(' ') };
-  if (over.kind === 'once') return { items: [{ item: round.type === 'checks' ? round.commands : null, work: null }] };
+  if (over.kind === 'once')
+    return { items: [{ item: round.type === 'checks' ? amendedCommands(history, round.commands) : null, work: null }] };
 
   if (round.type === 'merge') {
     const given = sourcesOf(round).flatMap((list) => listsAt(workflow, history, list));

@@ -12,6 +12,7 @@ import {
   type Round,
   type Workflow,
 } from '../format/workflow.ts';
+import { amendedLists, amendedPaths } from './amendments.ts';
 import { distinctEntries } from './merging.ts';
 import { firstOfEach } from './novelty.ts';
 import { resultsOf, Unplannable, withoutReplicaMark, type RoundRecord } from './unit.ts';
@@ -37,12 +38,13 @@ export function listsAt(
   const round = roundOf(workflow, source.round);
   const records = recordsOf(history, round.id).slice(latest ? -1 : 0);
   const derived = derivedValue(workflow, history, round, records);
-  return (derived ? [derived] : resultsOf(records)).map((value) => {
+  const given = (derived ? [derived] : resultsOf(records)).map((value) => {
     const found = valueAt(value, source.path);
     if (found === undefined)
       throw new Unplannable(`A result of ${round.id} has no ${source.path.join('.')}. Stop the run.`);
     return Array.isArray(found) ? found : [found];
   });
+  return amendedLists(workflow, history, source, given);
 }
 
 /** What later rounds read in place of the leaders' own results, where Quarterdeck works that out. */
@@ -62,8 +64,28 @@ function derivedValue(
   return { [mergedName(round)]: distinctEntries(entries, result) };
 }
 
-/** The value of `{{state.…}}`: every successful leader of every pass, merged. */
+/** The value of `{{state.…}}`, with each list in it as the checkpoints left it. */
 export function stateAt(workflow: Workflow, history: readonly RoundRecord[], source: Reference): Json | undefined {
+  const { round, path } = source;
+  const dedupeBy = isRepeated(workflow, round) ? (workflow.repeat?.dedupeBy ?? []) : [];
+  const listAt = (place: string[]) => merge(listsAt(workflow, history, { round, path: place }), dedupeBy);
+  let value = givenAt(workflow, history, source);
+  for (const place of amendedPaths(workflow, history, round)) {
+    if (startsWith(place, path)) value = withValueAt(value, place.slice(path.length), listAt(place));
+    else if (place.length > 0 && startsWith(path, place)) value = valueAt(listAt(place), path.slice(place.length));
+  }
+  return value;
+}
+
+const startsWith = (path: string[], start: string[]) => start.every((step, index) => path[index] === step);
+
+function withValueAt(whole: Json | undefined, [step, ...rest]: string[], value: Json): Json {
+  if (step === undefined) return value;
+  return isJsonObject(whole) ? { ...whole, [step]: withValueAt(whole[step], rest, value) } : (whole ?? null);
+}
+
+/** Every successful leader of every pass, merged. */
+function givenAt(workflow: Workflow, history: readonly RoundRecord[], source: Reference): Json | undefined {
   const round = roundOf(workflow, source.round);
   const records = recordsOf(history, round.id);
   const derived = derivedValue(workflow, history, round, records);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonSchema, type Json } from '../../../../shared/json.ts';
+import type { Amendment } from './amendments.ts';
 
 /** One leader's share of a round. */
 export const unitSchema = z.object({
@@ -32,6 +33,8 @@ export interface RoundRecord {
   /** In the order planned. The result is undefined where the leader did not succeed. */
   units: { unit: Unit; result: Json | undefined }[];
   skipped: boolean;
+  /** What the checkpoint after it changed. */
+  amendments?: Amendment[];
 }
 
 export function resultsOf(records: readonly RoundRecord[]): Json[] {

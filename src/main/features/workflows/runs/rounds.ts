@@ -4,6 +4,7 @@ import { reproductionSchema } from '../../../../shared/reproductions.ts';
 import type { Judgement } from '../../../../shared/runs.ts';
 import { jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { amendmentSchema } from '../planning/amendments.ts';
 import { unitSchema, type RoundRecord } from '../planning/plan.ts';
 import { leadersOf, resultOf, unitOf } from './leaders.ts';
 
@@ -21,6 +22,7 @@ const roundRow = z.object({
   pass: z.number(),
   skipReason: z.string().nullable(),
   judgements: jsonColumn(z.array(judgementSchema)),
+  amendments: jsonColumn(z.array(amendmentSchema)),
 });
 export type StoredRound = z.infer<typeof roundRow>;
 
@@ -47,7 +49,7 @@ export function addRound(
 export function roundsOf(store: Store, runId: string): StoredRound[] {
   return store.all(
     roundRow,
-    `SELECT position, round_id AS roundId, pass, skip_reason AS skipReason, judgements
+    `SELECT position, round_id AS roundId, pass, skip_reason AS skipReason, judgements, amendments
      FROM rounds WHERE run_id = ? ORDER BY position`,
     runId,
   );
@@ -62,6 +64,20 @@ export function setJudgements(store: Store, runId: string, position: number, jud
   );
 }
 
+export function addAmendment(
+  store: Store,
+  runId: string,
+  position: number,
+  amendment: z.input<typeof amendmentSchema>,
+): void {
+  store.run(
+    "UPDATE rounds SET amendments = json_insert(amendments, '$[#]', json(?)) WHERE run_id = ? AND position = ?",
+    JSON.stringify(amendment),
+    runId,
+    position,
+  );
+}
+
 /** Forgets the rounds that were passed over at the run's end, so that a retry can plan them afresh. */
 export function dropRoundsAfter(store: Store, runId: string, position: number): void {
   store.run('DELETE FROM rounds WHERE run_id = ? AND position > ?', runId, position);
@@ -71,9 +87,10 @@ export function dropRoundsAfter(store: Store, runId: string, position: number): 
 export function historyOf(store: Store, runId: string): RoundRecord[] {
   const standing = leadersOf(store, runId).filter((leader) => !leader.replaced);
   const byPosition = Map.groupBy(standing, (leader) => leader.position);
-  return roundsOf(store, runId).map(({ position, roundId, pass, skipReason }) => ({
+  return roundsOf(store, runId).map(({ position, roundId, pass, skipReason, amendments }) => ({
     roundId,
     pass,
+    amendments,
     skipped: skipReason !== null,
     units: (byPosition.get(position) ?? []).map((leader) => ({
       unit: unitOf(store, leader.id),
