@@ -9,7 +9,7 @@ const checked = (folder) => checkWorkflow(libraryOf().library, join(packageRoot,
 
 test.each([
   ['resources/workflows/audit', [1, 3, 1, 1, 6, 2]],
-  ['resources/workflows/research', [1, 3, 6, 1, 3, 0]],
+  ['resources/workflows/research', [1, 3, 1, 1, 5, 1]],
   ['resources/workflows/implement', [1, 1, 3, 1, 1, 1, 1, 1]],
   ['resources/sample/.quarterdeck/workflows/release-review', [1, 3, 6, 1]],
   ['test/fixtures/release-review', [1]],
