@@ -84,7 +84,7 @@ import {
   type TerminalView,
 } from './terminals.ts';
 import { menuCommandSchema, themeSchema } from './window.ts';
-import { installScopeSchema, type InstallPreview, type WorkflowEntry } from './workflows.ts';
+import { installScopeSchema, roundChoicesSchema, type InstallPreview, type WorkflowEntry } from './workflows.ts';
 import type {
   Activity,
   FileView,
@@ -163,7 +163,8 @@ const conflict = changeSet.extend({ path, key: z.string().max(100).optional() })
 const task = inWorkspace.extend({ taskId: id });
 /** The text of a task.toml. */
 const taskFile = inWorkspace.extend({ text: z.string().max(MAX_TASK_CHARACTERS) });
-const launch = inWorkspace.extend({ name: id, args: z.record(id, z.string()) });
+const choices = roundChoicesSchema.optional();
+const launch = inWorkspace.extend({ name: id, args: z.record(id, z.string()), choices });
 const line = session.extend({ inputId: z.number().int() });
 const search = inWorkspace.extend({ query: z.string().max(MAX_SEARCH_CHARACTERS) });
 const inScope = inWorkspace.extend({ scope: scopeSchema });
@@ -328,8 +329,8 @@ export const engineCommands = {
   /** Cheaper than the view. */
   'runs.status': query(run).gives<Pick<RunSummary, 'managerId' | 'status' | 'revision'> & { awaitsManager: boolean }>(),
   /** An action, as it stores the prices that have been given since the request. */
-  'runs.review': action(run).gives<Review>(),
-  'runs.approve': action(run.extend({ limits: limitsSchema, hold: z.boolean() })),
+  'runs.review': action(run.extend({ choices })).gives<Review>(),
+  'runs.approve': action(run.extend({ choices, limits: limitsSchema, hold: z.boolean() })),
   'runs.decline': action(run),
   'runs.decide': action(
     run.extend({

@@ -15,7 +15,7 @@ import {
 import type { Limits } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
-import type { RoundOutline } from './workflows.ts';
+import type { RoundOutline, Staffing } from './workflows.ts';
 
 export function describeRuns(runs: RunSummary[]): string {
   return table(
@@ -155,13 +155,27 @@ function describeRemainder(allowance: Allowance): string {
     .join(', ');
 }
 
-function describeRound({ id, type, title, brief, profile, may, over, leaders }: RoundOutline, index: number): string {
+function describeRound(
+  { id, type, title, brief, profile, may, over, leaders, staffing }: RoundOutline,
+  index: number,
+): string {
   return [
     `Round ${index + 1}: ${id} (${type}), ${spellOut(title)}`,
     `  Profile: ${profile} (${may})`,
+    ...(staffing ? [`  Model: ${spellOut(describeStaffing(staffing))}`] : []),
     `  Leaders: ${leaders}, over ${over}`,
     quoted(brief),
   ].join('\n');
+}
+
+export function describeStaffing({ models, effort, missing }: Staffing): string {
+  return [
+    new Set(models).size === 1 ? models[0] : models.join(', '),
+    effort !== 'auto' && `at effort ${effort}`,
+    missing.length > 0 && `(in place of ${missing.join(', ')}, which your catalog lacks)`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** Marks each line, so that a workflow's own text cannot pass for the review's. */

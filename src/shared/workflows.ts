@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from './problems.ts';
 import type { ScopeName } from './profiles.ts';
+import { effortSchema } from './models.ts';
 
 export const roundTypeSchema = z.enum(['discovery', 'findings', 'verdict', 'free', 'merge', 'checks', 'diff']);
 export type RoundType = z.infer<typeof roundTypeSchema>;
@@ -8,6 +9,33 @@ export type RoundType = z.infer<typeof roundTypeSchema>;
 /** Quarterdeck does the other rounds itself, so they cost nothing and take no leader slot. */
 export function callsModel({ type }: { type: RoundType | undefined }): boolean {
   return type !== 'checks' && type !== 'diff';
+}
+
+export const MAX_FANOUT = 8;
+
+/** With `auto`, the request names no effort, whatever the profile or Admiral has. */
+export const roundEffortSchema = z.enum(['auto', ...effortSchema.options]);
+export type RoundEffort = z.infer<typeof roundEffortSchema>;
+
+/** What a person or Admiral changes in a workflow's rounds for one run, by round. */
+export const roundChoicesSchema = z.record(
+  z.string(),
+  z.object({
+    /** Replicas take these in turn. In a round of attempts, several also set how many there are. */
+    models: z.array(z.string()).min(1).max(MAX_FANOUT).optional(),
+    effort: roundEffortSchema.optional(),
+    attempts: z.int().min(1).max(MAX_FANOUT).optional(),
+  }),
+);
+export type RoundChoices = z.infer<typeof roundChoicesSchema>;
+
+/** Who does a round. Only a run's outline has one, for each round that calls a model. */
+export interface Staffing {
+  /** One for each replica. */
+  models: string[];
+  effort: RoundEffort;
+  /** The models that the workflow names and the catalog lacks. The profile's model stands in for them. */
+  missing: string[];
 }
 
 export interface RoundOutline {
@@ -23,6 +51,9 @@ export interface RoundOutline {
   /** How many leaders it takes, such as "1" or "3 per flagged finding". */
   leaders: string;
   repeats: boolean;
+  /** Its leaders' edits are kept apart, as attempts. */
+  holds: boolean;
+  staffing?: Staffing | undefined;
 }
 
 export interface WorkflowOutline {

@@ -39,8 +39,9 @@ export function runHandlers(
   filesChanged: () => void,
 ): Handlers<CommandsOf<'workflows' | 'runs' | 'leaders'>> {
   const { store } = services;
+  const configurationFor = (runId: string) => services.configurationOf(runFor(store, PERSON, runId).workspace);
   const repriced = (runId: string) => {
-    dropGivenPrices(store, services.configurationOf(runFor(store, PERSON, runId).workspace), runId);
+    dropGivenPrices(store, configurationFor(runId), runId);
     return runId;
   };
   const request = (launch: InputOf<'runs.request'>, rehearsal: boolean) =>
@@ -70,11 +71,12 @@ export function runHandlers(
       const { managerId, status, revision, expects } = runFor(store, PERSON, runId);
       return { managerId, status, revision, awaitsManager: expects !== null };
     },
-    'runs.review'({ runId }) {
+    'runs.review'({ runId, choices }) {
       repriced(runId);
-      return store.snapshot(() => reviewOf(store, runId));
+      return store.snapshot(() => reviewOf(store, runId, { configuration: configurationFor(runId), choices }));
     },
-    'runs.approve': ({ runId, limits, hold }) => approveRun(services, repriced(runId), limits, hold),
+    'runs.approve': ({ runId, choices, limits, hold }) =>
+      approveRun(services, repriced(runId), limits, hold, { configuration: configurationFor(runId), choices }),
     'runs.decline': ({ runId }) => declineRun(store, runId),
     'runs.decide': (decision) => void decide(services, PERSON, decision),
     'runs.setLimits': ({ runId, limits }) => changeLimits(store, runId, limits),

@@ -7,6 +7,8 @@ import { getLayer } from '../../core/files/layers.ts';
 import { grantedTo } from '../workflows/runs/allowance.ts';
 import { getRun, needsPrice, personaNamed, snapshotOf, type Run } from '../workflows/runs/run.ts';
 import type { Owner } from './sets.ts';
+import { callsModel } from '../../../shared/workflows.ts';
+import { personaOf } from '../workflows/runs/crew.ts';
 
 /**
  * Who takes comments on a run whose leaders have finished. It is a child of the manager whose edits join the run's step,
@@ -28,7 +30,9 @@ export function reviserOf(store: Store, { id, sessionId }: Owner, author: Sessio
     throw new Refusal(
       `No agent of this run may edit files. Ask for the change in its conversation: quarterdeck chat ${sessionId}`,
     );
-  const persona = personaNamed(snapshot, member.named);
+  const round = snapshot.workflow.rounds.find((one) => callsModel(one) && one.profile === member.named);
+  const { model, effort } = author ?? (round ? personaOf(snapshot, round) : member);
+  const persona = { ...personaNamed(snapshot, member.named), model, effort };
   const prompt = `${persona.profile.prompt}\n\n${briefOf(run)}`;
 
   checkRoomForChild(store, manager);

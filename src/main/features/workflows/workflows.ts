@@ -2,7 +2,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { labelOf, workflowLine } from '../../../shared/run-text.ts';
 import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
 import type { SessionState } from '../../../shared/sessions.ts';
-import type { WorkflowEntry } from '../../../shared/workflows.ts';
+import type { RoundChoices, WorkflowEntry } from '../../../shared/workflows.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { getSession, titleOf, type Session } from '../../sessions/session.ts';
 import type { Caller } from '../../tools/shell/program.ts';
@@ -12,7 +12,7 @@ import type { Store } from '../../platform/database/store.ts';
 import { checkArgs } from './format/args.ts';
 import { checkWorkflow, findWorkflow, listWorkflows } from './library/library.ts';
 import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.ts';
-import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager } from './runs/crew.ts';
+import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
 import { getLeader, leadersWithStatus } from './runs/leaders.ts';
 import { previewOf, requestRun } from './runs/review.ts';
 import { decisionsOf, getRun, latestRunOf, openRuns, runsIn, type Run, type RunServices } from './runs/run.ts';
@@ -43,6 +43,7 @@ export const PERSON: Asker = { sessionId: null, origin: 'person' };
 interface Launch {
   name: string;
   args: Record<string, string>;
+  choices?: RoundChoices | undefined;
 }
 
 export function workflowEntries(configuration: Configuration): WorkflowEntry[] {
@@ -67,12 +68,12 @@ export function checkLaunch(configuration: Configuration, { name, args }: Launch
   }
 }
 
-export function explain(store: Store, configuration: Configuration, caller: Caller, { name, args }: Launch) {
+export function explain(store: Store, configuration: Configuration, caller: Caller, { name, args, choices }: Launch) {
   const { workspace, sessionId: managerId } = caller;
   const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
   const { workflow, problems } = findWorkflow(configuration, name);
   checkArgs(workflow, args, { partial: true });
-  const snapshot = takeSnapshot(configuration, workflow, manager);
+  const snapshot = withRoundChoices(configuration, takeSnapshot(configuration, workflow, manager), manager, choices);
   return { problems, preview: previewOf(store, snapshot, { workspace, managerId, args }) };
 }
 

@@ -1,5 +1,5 @@
 import { plural } from '../../../../shared/format.ts';
-import type { WorkflowOutline } from '../../../../shared/workflows.ts';
+import type { RoundOutline, WorkflowOutline } from '../../../../shared/workflows.ts';
 import { fillArgs, shownArgs, type Args } from './args.ts';
 import { formatFilter, formatReference, formatSelector } from './expressions.ts';
 import { isRepeated, type Reference, type Repeat, type Round, type Workflow } from './workflow.ts';
@@ -22,7 +22,7 @@ const ENTRY_NOUNS = new Map([
 export function outlineOf(
   workflow: Workflow,
   given: Args,
-  profileOf: (round: Round) => { profile: string; may: string },
+  profileOf: (round: Round) => Pick<RoundOutline, 'profile' | 'may' | 'staffing'>,
 ): WorkflowOutline {
   const { name, description, scope, folder, repeat } = workflow;
   const args = shownArgs(workflow, given);
@@ -47,6 +47,7 @@ export function outlineOf(
       over: formatSelector(round.over),
       leaders: leadersOf(round),
       repeats: isRepeated(workflow, round.id),
+      holds: round.holds ?? false,
     })),
     repeat: repeat ? repeatSentence(repeat) : null,
     synthesis: synthesisOf(workflow, args),

@@ -1,7 +1,13 @@
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import type { Problem } from '../../../../shared/problems.ts';
-import { callsModel, roundTypeSchema, type RoundType } from '../../../../shared/workflows.ts';
+import {
+  callsModel,
+  MAX_FANOUT,
+  roundEffortSchema,
+  roundTypeSchema,
+  type RoundType,
+} from '../../../../shared/workflows.ts';
 import { parseFrontmatter, type Frontmatter } from '../../../platform/config/frontmatter.ts';
 import {
   MAX_PLACEHOLDERS,
@@ -16,6 +22,7 @@ import { didYouMean, Mistake, tolerating } from '../../../platform/config/mistak
 import { asChoice, asCount, asList, asSlug, asText, Section } from './section.ts';
 import { resultShapes } from './shape.ts';
 import type { Repeat, Round, Selector, Workflow } from './workflow.ts';
+import { ATTEMPT_KEYS, withAttemptKeys } from './attempts.ts';
 
 const KEYS = ['name', 'description', 'args', 'control', 'rounds', 'repeat'];
 const MAX_ARGS = 64;
@@ -79,16 +86,18 @@ function readDefinition(
   const entries = top.required('rounds', '[{ id: review, … }]', (value) => asList(value, 1, MAX_ROUNDS)) ?? [];
   const sections = entries.map((entry, index) => top.child(entry, ROUND_KEYS, 'rounds', index));
   const ids = readIds(sections);
-  const rounds = sections.map((section, index) =>
-    readRound(section, {
+  const rounds: Round[] = [];
+  for (const [index, section] of sections.entries()) {
+    const round = readRound(section, {
       id: ids[index] ?? '',
       isFirst: index === 0,
       ids: { all: ids, earlier: ids.slice(0, index) },
       args,
       surroundings,
       reportInBrief: (brief, line, mistake) => report('error', join(folder, brief), line, mistake),
-    }),
-  );
+    });
+    rounds.push(withAttemptKeys(section, round, rounds));
+  }
   const repeatSection = top.optional('repeat', (value) => top.child(value, REPEAT_KEYS, 'repeat'));
   const repeat = repeatSection && readRepeat(repeatSection, ids);
 
@@ -188,8 +197,10 @@ const ROUND_KEYS = [
   'commands',
   'reproduce',
   'target',
+  'model',
+  'effort',
+  ...ATTEMPT_KEYS,
 ];
-const MAX_FANOUT = 8;
 const MAX_CONDITIONS = 16;
 
 /** What a document is checked against. */
@@ -255,8 +266,19 @@ function readRound(section: Section, context: RoundContext): Round {
     fanout,
     accept: accept ?? null,
     when: when ?? [],
+    models: section.optional('model', (value) => readModels(value, fanout)),
+    effort: section.optional('effort', (value) => asChoice(value, roundEffortSchema.options)),
     ...own,
   };
+}
+
+function readModels(value: unknown, fanout: number): string[] {
+  const models = asList(value, 1, MAX_FANOUT).map((model) => asText(model));
+  if (models.length <= fanout) return models;
+  throw new Mistake(
+    `There are ${models.length} models, and each replica takes one.`,
+    `Add \`fanout: ${models.length}\`, or list fewer.`,
+  );
 }
 
 function readSelector(text: string, { isFirst, ids }: RoundContext): Selector {
@@ -325,7 +347,7 @@ function readOwnKeys(section: Section, type: RoundType | undefined, over: Select
       refuse(key, `Only a ${owner} round has "${key}".`, `Write \`type: ${owner}\`, or remove it.`);
     else refuse(key, 'Only a checks round runs commands.', 'Write `type: checks`, or put them in the brief.');
   }
-  for (const key of callsModel({ type }) ? [] : ['brief', 'profile', 'accept'])
+  for (const key of callsModel({ type }) ? [] : ['brief', 'profile', 'model', 'effort', 'accept'])
     refuse(key, `No model takes part in a ${type} round, so it has no ${key}.`);
 
   if (type === 'merge') {

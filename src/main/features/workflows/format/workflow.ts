@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { scopeNameSchema } from '../../../../shared/profiles.ts';
-import { roundTypeSchema } from '../../../../shared/workflows.ts';
+import { roundEffortSchema, roundTypeSchema } from '../../../../shared/workflows.ts';
 
 const pathSchema = z.array(z.string());
 
@@ -39,6 +39,15 @@ const roundSchema = z.object({
   when: z.array(referenceSchema),
   /** Only a checks round that is `over: once` lists commands. */
   commands: z.array(z.string()),
+  /** Replicas take these in turn. Without them, and without `effort`, the profile decides. */
+  models: z.array(z.string()).optional(),
+  effort: roundEffortSchema.optional(),
+  /** Each leader's edits are kept apart, as an attempt. */
+  holds: z.boolean().optional(),
+  /** The round on each of whose attempts this one runs. */
+  within: z.string().optional(),
+  /** The round of whose attempts this one's leader picks one. */
+  pick: z.string().optional(),
   /** Only in a verdict round: Quarterdeck runs the script that a leader offers as proof. */
   reproduce: z.boolean().default(false),
   /** Only in a diff round: which change to find. */

@@ -21,7 +21,7 @@ import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
 import { closeRun, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
-import { addRound, proposalOf, roundsOf } from './rounds.ts';
+import { addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
 import {
   decisionsOf,
   getRun,
@@ -48,6 +48,10 @@ import {
   type Leader,
 } from './leaders.ts';
 import { awaitingReview, previewOf, startRun } from './review.ts';
+import { withRoundChoices } from './crew.ts';
+import { type RoundChoices } from '../../../../shared/workflows.ts';
+import { planNext } from '../planning/plan.ts';
+import { roundOf } from '../format/workflow.ts';
 
 // What only a person can do to a run. The linter keeps programs from this file.
 
@@ -59,10 +63,27 @@ export function dropGivenPrices(store: Store, configuration: Configuration, runI
   if (assumed.length < snapshot.assumed.length) saveSnapshot(store, runId, { ...snapshot, assumed });
 }
 
-export function reviewOf(store: Store, runId: string): Review {
+interface Chosen {
+  configuration: Configuration;
+  choices?: RoundChoices | undefined;
+}
+
+/** Choices are stored only by the approval that names them, so nobody approves what was chosen in another window. */
+function asChosen(store: Store, run: Run, { configuration, choices }: Chosen) {
+  const asked = snapshotOf(store, run.id);
+  const snapshot = withRoundChoices(configuration, asked, getSession(store, run.managerId), choices);
+  const proposal = proposalOf(store, run.id);
+  const { roundId } = proposal.next;
+  if (roundOf(asked.workflow, roundId).fanout === roundOf(snapshot.workflow, roundId).fanout)
+    return { snapshot, proposal };
+  const { skips, next } = planNext(snapshot.workflow, run.args, historyOf(store, run.id));
+  return { snapshot, proposal: next.kind === 'end' ? proposal : { skips, next } };
+}
+
+export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
   const run = awaitingReview(store, runId);
-  const snapshot = snapshotOf(store, runId);
-  const { next } = proposalOf(store, runId);
+  const { snapshot, proposal } = asChosen(store, run, chosen);
+  const { next } = proposal;
   const { allowance, ...preview } = previewOf(store, snapshot, run);
   const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
   return {
@@ -74,10 +95,16 @@ export function reviewOf(store: Store, runId: string): Review {
   };
 }
 
-export function approveRun(services: RunServices, runId: string, limits: Limits, hold: boolean): void {
+export function approveRun(services: RunServices, runId: string, limits: Limits, hold: boolean, chosen?: Chosen): void {
   const { store } = services;
   store.transaction(() => {
     const run = updateRun(store, awaitingReview(store, runId), { hold });
+    if (chosen?.choices) {
+      const { snapshot, proposal } = asChosen(store, run, chosen);
+      saveSnapshot(store, runId, snapshot);
+      dropProposal(store, runId);
+      saveProposal(store, runId, proposal);
+    }
     setTreePaused(store, run.managerId, false);
     startRun(store, run, limits, `Approved ${run.workflow}`);
     checkLeadersArePaidFor(services, run, 'Nothing was started.');

@@ -1,8 +1,14 @@
 import { workspaceAccess, type Access, type Grant, type Profile } from '../../../../shared/profiles.ts';
-import type { WorkflowEntry, WorkflowOutline } from '../../../../shared/workflows.ts';
+import {
+  callsModel,
+  type RoundChoices,
+  type Staffing,
+  type WorkflowEntry,
+  type WorkflowOutline,
+} from '../../../../shared/workflows.ts';
 import { profileNamed, type Configuration } from '../../../platform/config/configuration.ts';
 import { named as findNamed } from '../../../platform/config/profiles.ts';
-import { listCatalog, resolveEndpoint } from '../../../core/models/catalog.ts';
+import { listCatalog, modelIdFor, resolveEndpoint } from '../../../core/models/catalog.ts';
 import { checkedPricing } from '../../../sessions/model.ts';
 import { personaFor, type Persona } from '../../../sessions/new-session.ts';
 import type { Session } from '../../../sessions/session.ts';
@@ -11,6 +17,8 @@ import { outlineOf } from '../format/outline.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import type { LoadedWorkflow } from '../library/library.ts';
 import { personaNamed, type Snapshot } from './run.ts';
+import { Refusal } from '../../../../shared/errors.ts';
+import { didYouMean } from '../../../platform/config/mistake.ts';
 
 export const MANAGER_PROFILE = 'admiral';
 const UNNAMED_PROFILE = 'explorer';
@@ -62,7 +70,60 @@ export function takeSnapshot(configuration: Configuration, workflow: Workflow, m
     const { model, effort } = personaFor(configuration, profile, inherited);
     return { named, profile, effort, model: manager.rehearsal ? null : model };
   });
-  const models = manager.rehearsal ? [] : [inherited.model, ...crew.map(({ model }) => model)];
+  const idOf = (model: string) => modelIdFor(configuration, model);
+  const rounds = workflow.rounds.map((round) => {
+    const usual = crew.find(({ named }) => named === round.profile)?.model;
+    return { ...round, models: usual ? round.models?.map((model) => idOf(model) ?? usual) : undefined };
+  });
+  const missing = led.map(({ id, models = [] }) => [id, models.filter((model) => !idOf(model))] as const);
+  return withPrices(configuration, manager, {
+    workflow: { ...workflow, rounds },
+    crew,
+    missingModels: Object.fromEntries(missing.filter(([, models]) => models.length > 0)),
+    guidance: configuration.guidance,
+  });
+}
+
+/** The snapshot with other models, efforts or numbers of attempts. Its profiles and briefs stay as they were taken. */
+export function withRoundChoices<Taken extends Snapshot>(
+  configuration: Configuration,
+  snapshot: Taken,
+  manager: Manager,
+  choices: RoundChoices = {},
+): Taken {
+  const chosen = new Map(Object.entries(choices));
+  if (chosen.size === 0) return snapshot;
+  const { workflow } = snapshot;
+  const ids = workflow.rounds.filter(callsModel).map(({ id }) => id);
+  const stray = chosen.keys().find((id) => !ids.includes(id));
+  if (stray !== undefined) {
+    const remedy = didYouMean(stray, ids, `These do: ${ids.join(', ') || 'none'}.`);
+    throw new Refusal(`${workflow.name} has no round "${stray}" that calls a model. ${remedy}`);
+  }
+
+  const rounds = workflow.rounds.map((round) => {
+    const { models, effort = round.effort, attempts } = chosen.get(round.id) ?? {};
+    if (attempts !== undefined && !round.holds)
+      throw new Refusal(`The round ${round.id} makes no attempts: it has no "changes: hold".`);
+    const fanout = attempts ?? (round.holds && models && models.length > 1 ? models.length : round.fanout);
+    if (models && models.length > fanout)
+      throw new Refusal(`The round ${round.id} takes one model for each replica, and has ${fanout}.`);
+    const known = models?.map((model) => resolveEndpoint(configuration, modelIdFor(configuration, model) ?? model).id);
+    return { ...round, fanout, effort, models: manager.rehearsal ? undefined : (known ?? round.models) };
+  });
+  const missing = Object.entries(snapshot.missingModels).filter(([id]) => !chosen.get(id)?.models);
+  const changed = { ...snapshot, workflow: { ...workflow, rounds }, missingModels: Object.fromEntries(missing) };
+  const repriced = withPrices(configuration, manager, changed);
+  const budgetUsd = repriced.priced === snapshot.priced ? snapshot.limits.budgetUsd : repriced.limits.budgetUsd;
+  return { ...changed, ...repriced, limits: { ...snapshot.limits, budgetUsd } };
+}
+
+type Unpriced = Pick<Snapshot, 'workflow' | 'crew' | 'missingModels' | 'guidance'>;
+
+function withPrices(configuration: Configuration, manager: Manager, snapshot: Unpriced): Snapshot {
+  const models = manager.rehearsal
+    ? []
+    : [manager.model ?? listCatalog(configuration).defaultModel, ...leaderModels(snapshot)];
   const pricings = [...new Set(models.filter((model) => model !== null))].map((model) => ({
     model,
     pricing: checkedPricing(configuration, resolveEndpoint(configuration, model, { withKey: false })),
@@ -74,18 +135,41 @@ export function takeSnapshot(configuration: Configuration, workflow: Workflow, m
     ? { budgetTokens: null, budgetUsd: null }
     : { budgetTokens, budgetUsd: priced ? usualCostLimit(configuration.settings) : null };
   return {
-    workflow,
-    crew,
+    ...snapshot,
     priced,
     unpriced: pricings.flatMap(({ model, pricing }) => (pricing ? [] : model)),
     assumed: pricings.flatMap(({ model, pricing }) => (pricing?.assumed ? model : [])),
-    guidance: configuration.guidance,
     limits: { maxConcurrency, maxTotalLeaders, ...budget },
   };
 }
 
-export function personaOf(snapshot: Snapshot, { type, profile }: Round): Persona {
-  return type === 'checks' ? CHECKER : personaNamed(snapshot, profile);
+/** Each model that some leader would get. Null stands for the default. */
+export function leaderModels(snapshot: Unpriced): (string | null)[] {
+  const rounds = snapshot.workflow.rounds.filter(callsModel);
+  return [...new Set(rounds.flatMap((round) => replicasOf(snapshot, round).map(({ model }) => model)))];
+}
+
+function replicasOf(snapshot: Unpriced, round: Round): Persona[] {
+  return Array.from({ length: round.fanout }, (_, replica) => personaOf(snapshot, round, replica));
+}
+
+function staffingOf(snapshot: Snapshot, round: Round): Staffing | undefined {
+  const replicas = callsModel(round) ? replicasOf(snapshot, round) : [];
+  const models = replicas.flatMap(({ model }) => model ?? []);
+  const missing = new Map(Object.entries(snapshot.missingModels)).get(round.id) ?? [];
+  return models.length > 0 ? { models, effort: replicas[0]?.effort ?? 'auto', missing } : undefined;
+}
+
+export function personaOf(snapshot: Unpriced, round: Round, replica = 0): Persona {
+  if (!callsModel(round)) return CHECKER;
+  const usual = personaNamed(snapshot, round.profile);
+  const { models = [], effort = usual.effort } = round;
+  return {
+    ...usual,
+    profile: (round.within ?? round.pick) === undefined ? usual.profile : readOnly(usual.profile),
+    model: models[replica % models.length] ?? usual.model,
+    effort: effort === 'auto' ? null : effort,
+  };
 }
 
 export function readOnly(profile: Profile): Profile {
@@ -118,9 +202,10 @@ function roleOf(workflow: Workflow, { type, over }: Round, { name, grants }: Pro
 }
 
 export function snapshotOutline(snapshot: Snapshot, args: Record<string, string>): WorkflowOutline {
-  return outlineOf(snapshot.workflow, args, (round) =>
-    roleOf(snapshot.workflow, round, personaOf(snapshot, round).profile),
-  );
+  return outlineOf(snapshot.workflow, args, (round) => ({
+    ...roleOf(snapshot.workflow, round, personaOf(snapshot, round).profile),
+    staffing: staffingOf(snapshot, round),
+  }));
 }
 
 /** For the library, which also lists workflows whose profiles are missing or withheld. */

@@ -49,12 +49,12 @@ export function registerLeaders(
   if (obstacle) throw new Refusal(`Nothing was started in ${roundId}. ${obstacle.message}`);
 
   const round = roundOf(snapshot.workflow, roundId);
-  const persona = personaOf(snapshot, round);
   const parent = getSession(store, run.managerId);
   const under = { parent, layerId: run.layerId, kind: round.type === 'checks' ? 'checks' : 'leader' } as const;
   const { ledgerId } = grantedTo(store, run.managerId);
   const layerRevision = getLayer(store, run.layerId).revision;
   for (const { unit, place } of places) {
+    const persona = personaOf(snapshot, round, unit.replica);
     const profile = unit.writes === false ? readOnly(persona.profile) : persona.profile;
     const { id } = createSession(store, {
       under,

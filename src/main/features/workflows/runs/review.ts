@@ -16,7 +16,7 @@ import { checkArgs } from '../format/args.ts';
 import { findWorkflow } from '../library/library.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
-import { snapshotOutline, takeSnapshot } from './crew.ts';
+import { leaderModels, snapshotOutline, takeSnapshot, withRoundChoices } from './crew.ts';
 import { keepSynthesis } from './ending.ts';
 import { launchProposal } from './leader-sessions.ts';
 import { saveProposal } from './rounds.ts';
@@ -33,10 +33,12 @@ import {
   type Run,
   type Snapshot,
 } from './run.ts';
+import { type RoundChoices } from '../../../../shared/workflows.ts';
 
 interface RunRequest {
   name: string;
   args: Record<string, string>;
+  choices?: RoundChoices | undefined;
   askedBy: 'person' | 'manager';
 }
 
@@ -48,10 +50,11 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
   }
   const { workflow } = findWorkflow(configuration, request.name);
   checkArgs(workflow, args);
-  const snapshot = { ...takeSnapshot(configuration, workflow, manager), askedBy };
+  const taken = { ...takeSnapshot(configuration, workflow, manager), askedBy };
+  const snapshot = withRoundChoices(configuration, taken, manager, request.choices);
   // A missing model or key is refused now, not by each leader after the review.
-  if (!manager.rehearsal) for (const { model } of snapshot.crew) resolveEndpoint(configuration, model);
-  const { skips, next } = planNext(workflow, args, []);
+  if (!manager.rehearsal) for (const model of leaderModels(snapshot)) resolveEndpoint(configuration, model);
+  const { skips, next } = planNext(snapshot.workflow, args, []);
   if (next.kind !== 'round') {
     throw new Refusal(`${workflow.name} cannot start: ${next.reason ?? 'every round would be skipped.'}`);
   }
@@ -91,7 +94,7 @@ export function previewOf(
   return {
     args,
     outline: snapshotOutline(snapshot, args),
-    models: [...new Set(snapshot.crew.flatMap(({ model }) => model ?? []))],
+    models: leaderModels(snapshot).filter((model) => model !== null),
     allowance: offeredAllowance(store, managerId, snapshot),
     estimate: estimateOf(store, workspace, snapshot.workflow.name),
   };

@@ -158,6 +158,8 @@ const snapshotSchema = z.object({
       effort: effortSchema.nullable(),
     }),
   ),
+  /** By round, the models that it named and the catalog lacks. */
+  missingModels: z.record(z.string(), z.array(z.string())).default({}),
   /** These three are as in an `Allowance`. They cover the manager's model too. */
   priced: z.boolean(),
   unpriced: z.array(z.string()).default([]),
@@ -188,8 +190,10 @@ export function replaceModel(
 ): boolean {
   const snapshot = snapshotOf(store, runId);
   const moved = snapshot.crew.filter((member) => member.model === failed);
-  if (moved.length === 0) return false;
+  const rounds = snapshot.workflow.rounds.filter(({ models }) => models?.some((own) => own === failed));
+  if (moved.length + rounds.length === 0) return false;
   for (const member of moved) member.model = model;
+  for (const round of rounds) round.models = round.models?.map((own) => (own === failed ? model : own));
   const others = (models: string[]) => models.filter((other) => other !== failed && other !== model);
   snapshot.priced ||= pricing !== undefined;
   snapshot.unpriced = [...others(snapshot.unpriced), ...(pricing ? [] : [model])];
@@ -203,7 +207,7 @@ export function needsPrice({ unpriced }: Snapshot, { model }: Pick<Persona, 'mod
   return model === null || !unpriced.includes(model);
 }
 
-export function personaNamed({ crew, guidance }: Snapshot, name: string | null): Persona {
+export function personaNamed({ crew, guidance }: Pick<Snapshot, 'crew' | 'guidance'>, name: string | null): Persona {
   const member = crew.find(({ named }) => named === name);
   if (!member) throw new Error(`The snapshot has no profile ${name}.`);
   return { profile: member.profile, model: member.model, effort: member.effort, guidance };
