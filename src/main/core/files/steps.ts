@@ -5,7 +5,7 @@ import { joinPieces, storePieces } from './apply/history.ts';
 import { LayerTree } from './layer-tree.ts';
 import { changedEntry, changedFiles, getLayer, type Entry, type StagedLayer } from './layers.ts';
 import { isFileChange, withoutFolder, type StagedFile } from './staged-files.ts';
-import { CONFLICT, mergeVersions } from './three-way.ts';
+import { CONFLICT, mergeFavouringOurs, mergeVersions } from './three-way.ts';
 import { isSameVersion, kindSchema, type Version } from './version.ts';
 
 // A conversation's layer holds its whole result, and this log says which step made which part. The layer alone says what
@@ -162,12 +162,10 @@ export function moveEdits(store: Store, layerId: number, path: string, from: Ent
   const isIdle = isSameVersion(to.base, to.version);
   let [state, after] = [from.version, to.version];
   for (const edit of edits.toReversed()) {
-    const earlier = takeBack(store, state, [edit]);
-    if (earlier !== CONFLICT) state = earlier;
+    state = mergeFavouringOurs(readSide(store, edit.new), withoutFolder(state), readSide(store, edit.old));
     // An earlier state that conflicts too takes the settled lines, but a file that was deleted stays so.
     let before = edit === edits[0] ? to.base : mergeVersions(from.base, state, to.base);
-    if (before === CONFLICT) before = mergeVersions(from.version, state, to.version);
-    if (before === CONFLICT) before = state && after;
+    if (before === CONFLICT) before = state && mergeFavouringOurs(from.version, to.version, state);
     const [old, now] = [storeSide(store, layerId, before), storeSide(store, layerId, after)];
     const where = 'WHERE layer_id = :layerId AND path = :path AND position = :position';
     const at = { layerId, path, position: edit.position };

@@ -21,6 +21,17 @@ export function mergeVersions(
   return mode === CONFLICT || content === CONFLICT ? CONFLICT : { kind: 'file', mode, content };
 }
 
+/** As `mergeVersions`, but ours stands wherever the two conflict. */
+export function mergeFavouringOurs(base: Version | null, ours: Version | null, theirs: Version | null): Version | null {
+  const merged = mergeVersions(base, ours, theirs);
+  if (merged !== CONFLICT) return merged;
+  const areFiles = base?.kind === 'file' && ours?.kind === 'file' && theirs?.kind === 'file';
+  const merge = areFiles && mergeLines(base.content, ours.content, theirs.content);
+  if (!merge) return ours;
+  const text = merge.regions.flatMap((region) => (typeof region === 'string' ? region : region.ours)).join('');
+  return { ...ours, content: bytesIn(merge.style, text) };
+}
+
 function changedSide<Value>(base: Value, ours: Value, theirs: Value, isSame: (one: Value, other: Value) => boolean) {
   if (isSame(base, theirs) || isSame(ours, theirs)) return ours;
   return isSame(base, ours) ? theirs : CONFLICT;
