@@ -251,25 +251,27 @@ export function countStaged(store: Store, id: string): number {
 }
 
 export function diffOf(store: Store, owner: Owner, path: string): FileDiff {
-  return fileDiff(owner.id, fileOf(store, owner, path), authorsIn(store, owner.rootId));
+  return fileDiff(fileOf(store, owner, path), authorsIn(store, owner.rootId), commandFor(owner, path));
 }
 
 export function diffsOf(store: Store, owner: Owner, paths?: string[]): FileDiff[] {
   const authors = authorsIn(store, owner.rootId);
-  return Array.from(filesOf(store, owner, paths), (file) => fileDiff(owner.id, file, authors));
+  return Array.from(filesOf(store, owner, paths), (file) => fileDiff(file, authors, commandFor(owner, file.path)));
 }
 
-/** In any folder of a repository, git takes a patch's paths from the top, and skips the others without a word. */
+const commandFor = ({ id }: Owner, path: string) => `changes diff ${id} ${shellWord(path)}`;
+
 export function patchForGit(
   store: Store,
   owner: Owner,
   { paths, binary }: { paths?: string[]; binary: boolean },
 ): Buffer {
-  const { workspace } = owner;
-  return patchOfFiles(filesOf(store, owner, paths), {
-    binary,
-    prefix: wayOnDisk(topOf(workspace) ?? workspace, workspace),
-  });
+  return patchInRepository(filesOf(store, owner, paths), owner.workspace, binary);
+}
+
+/** In any folder of a repository, git takes a patch's paths from the top, and skips the others without a word. */
+export function patchInRepository(files: Iterable<StagedFile>, workspace: string, binary: boolean): Buffer {
+  return patchOfFiles(files, { binary, prefix: wayOnDisk(topOf(workspace) ?? workspace, workspace) });
 }
 
 const MAX_SHOWN_BYTES = 2 * MEBIBYTE;
@@ -286,7 +288,7 @@ export function authorsIn(store: Store, rootId: string): Authors {
   return new Map(store.all(authorRow, sql, rootId).map(({ layerId, ...author }) => [layerId, author]));
 }
 
-function describeFile(file: StagedFile, authors: Authors): ChangedFile {
+export function describeFile(file: StagedFile, authors: Authors): ChangedFile {
   const { path, base, version } = file;
   const kind = contentKind(file);
   const stamp = stampOf(file);
@@ -301,14 +303,13 @@ function describeFile(file: StagedFile, authors: Authors): ChangedFile {
   };
 }
 
-function fileDiff(id: string, file: StagedFile, authors: Authors): FileDiff {
+/** `command` prints the diff of a file that is too large to show. */
+export function fileDiff(file: StagedFile, authors: Authors, command: string): FileDiff {
   const described = describeFile(file, authors);
   const withhold = (withheld: string) => ({ ...described, before: null, after: null, withheld });
   if (described.kind === 'binary') return withhold('This is a binary file.');
   if ([file.base, file.version].some((side) => side && side.content.length > MAX_SHOWN_BYTES)) {
-    return withhold(
-      `This file is larger than ${MAX_SHOWN_BYTES / MEBIBYTE} MiB. To print it: quarterdeck changes diff ${id} ${shellWord(file.path)}`,
-    );
+    return withhold(`This file is larger than ${MAX_SHOWN_BYTES / MEBIBYTE} MiB. To print it: quarterdeck ${command}`);
   }
   return { ...described, before: textOf(file.base), after: textOf(file.version), withheld: null };
 }
