@@ -291,10 +291,20 @@ function readSelector(text: string, { isFirst, ids }: RoundContext): Selector {
   return parseSelector(text, ids);
 }
 
+/** What is wrong with a brief that is to take the place of a round's own. */
+export function mistakesInBrief({ rounds, args }: Workflow, { id, over }: Round, text: string): string[] {
+  const all = rounds.map((round) => round.id);
+  const mistakes: string[] = [];
+  checkTemplate(text, over, { ids: { all, earlier: all.slice(0, all.indexOf(id)) }, args }, (line, mistake) =>
+    mistakes.push(`Line ${line}: ${mistake.message} ${mistake.suggestion}`),
+  );
+  return mistakes;
+}
+
 function checkTemplate(
   template: string,
   over: Selector | undefined,
-  { ids, args }: RoundContext,
+  { ids, args }: Pick<RoundContext, 'ids' | 'args'>,
   report: (line: number, mistake: Mistake) => void,
 ): void {
   const placeholders = placeholdersIn(template);
