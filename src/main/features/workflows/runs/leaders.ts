@@ -20,12 +20,14 @@ const leaderRow = z.object({
   error: z.string().nullable(),
   conflicts: jsonColumn(z.array(z.string())),
   gist: z.string().nullable(),
+  /** In a fork, the leader of an earlier run that did its work. */
+  inheritedFrom: z.string().nullable(),
 });
 export type Leader = z.infer<typeof leaderRow>;
 
 const SELECT = `
   SELECT id, run_id AS runId, position, round_id AS roundId, place, title, status, replaced, error, conflicts, gist,
-    layer_revision AS layerRevision, times_sent_back AS timesSentBack
+    layer_revision AS layerRevision, times_sent_back AS timesSentBack, inherited_from AS inheritedFrom
   FROM leaders JOIN rounds USING (run_id, position)`;
 
 export function addLeader(
@@ -123,10 +125,11 @@ export function resultOf(store: Store, { id, status }: Leader): Json | undefined
 
 const statusCountRow = z.object({ status: leaderStatusSchema, count: z.number() });
 
+/** Inherited leaders are left out. */
 export function statusCounts(store: Store, runId: string): { status: LeaderStatus; count: number }[] {
   return store.all(
     statusCountRow,
-    'SELECT status, count(*) AS count FROM leaders WHERE run_id = ? GROUP BY status',
+    'SELECT status, count(*) AS count FROM leaders WHERE run_id = ? AND inherited_from IS NULL GROUP BY status',
     runId,
   );
 }
