@@ -173,6 +173,7 @@ export function reopenRound(store: Store, run: Run, position: number): void {
 }
 
 export function retryObstacle(run: Run, current: Leader[], leader: Leader): string | undefined {
+  if (run.status === 'awaiting_review') return 'The run waits for its review, and nothing starts before that.';
   if (leader.replaced) return 'That leader has already been retried.';
   if (leader.status !== 'failed' && leader.status !== 'cancelled') {
     return `Only a failed or cancelled leader can be retried, and that one is ${leader.status}.`;
