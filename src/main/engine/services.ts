@@ -17,6 +17,7 @@ import { sentPromptOf } from '../sessions/system-prompt.ts';
 import type { SessionServices } from '../sessions/services.ts';
 import { ShellPool } from '../tools/shell/portable/pool.ts';
 import { DATABASE_NAME, Store } from '../platform/database/store.ts';
+import { findChange } from '../features/changes/find-change.ts';
 import { examine } from '../features/tasks/drive/examine.ts';
 import { hasCommandRules } from '../features/tasks/drive/program-gates.ts';
 import type { TaskServices } from '../features/tasks/tasks.ts';
@@ -24,6 +25,7 @@ import { checkRunnerOf } from '../sessions/run-check.ts';
 import { stateOf, type WorkflowServices } from '../features/workflows/workflows.ts';
 import { workflowLedgerOf } from '../features/workflows/runs/allowance.ts';
 import { nextCheckStep } from '../features/workflows/runs/checks.ts';
+import { isDiffRound, nextDiffStep } from '../features/workflows/runs/diff-round.ts';
 import { standInModel } from '../features/workflows/runs/stand-in.ts';
 import { buildCapabilities } from './programs.ts';
 import { Upkeep } from './upkeep.ts';
@@ -84,6 +86,8 @@ export function buildServices(
       task: { examine: (session, signal) => examine(tasks, outputs, session, signal) },
       checks: {
         work(session, signal) {
+          const find = (target: string) => findChange(store, environment, session, target, signal);
+          if (isDiffRound(store, session.id)) return nextDiffStep(store, session, find, signal);
           const watcher = { outputs, sessionId: session.id };
           return nextCheckStep({ ...checkRunnerOf(tasks, session.workspace), watcher }, session, signal);
         },

@@ -3,6 +3,7 @@ import { LimitsTooLow, Refusal } from '../../../../shared/errors.ts';
 import { formatNumber, formatUsd, plural } from '../../../../shared/format.ts';
 import type { Allowance } from '../../../../shared/runs.ts';
 import { MAX_TOTAL_LEADERS, type Limits } from '../../../../shared/spend.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
 import { balanceOf, budgetOf, createLedger, setBudget, spentOf } from '../../../core/budget/ledger.ts';
 import { ledgerSpend, NO_SPEND } from '../../../core/budget/spend.ts';
 import { getSession } from '../../../sessions/session.ts';
@@ -80,9 +81,9 @@ export function capObstacle(store: Store, managerId: string, wanted: number) {
   return { kind: 'cap', message, needed } as const;
 }
 
-/** A checks round calls no model, and so takes none. */
+/** A round that calls no model takes none. */
 export function slotsFor(workflow: Workflow, roundId: string, leaders: number): number {
-  return roundOf(workflow, roundId).type === 'checks' ? 0 : leaders;
+  return callsModel(roundOf(workflow, roundId)) ? leaders : 0;
 }
 
 const roundCountRow = z.object({ runId: z.string(), roundId: z.string(), count: z.number() });

@@ -121,7 +121,10 @@ export async function nextCheckStep(runner: CheckRunner, session: Session, signa
     };
   try {
     const order = { command, network: settings.commands.allowsNetwork };
-    return (await seekApproval(runner, session, order, signal)) ?? record(await run(runner, session, order, signal));
+    const stillNeeded = () => approvalOfCheck(runner, order, (subject) => isAlwaysAllowed(store, id, subject));
+    return (
+      (await awaitApproval(store, session, stillNeeded, signal)) ?? record(await run(runner, session, order, signal))
+    );
   } catch (error) {
     if (!(error instanceof Refusal) || signal.aborted) throw error;
     return record({
@@ -132,14 +135,12 @@ export async function nextCheckStep(runner: CheckRunner, session: Session, signa
 }
 
 /** The step that asks the person, or that follows their answer. Undefined once the command may run. Refuses if it may not. */
-async function seekApproval(
-  runner: CheckRunner,
+export async function awaitApproval(
+  store: Store,
   { id, workspace, runId }: Session,
-  order: Order,
+  stillNeeded: () => Approval | undefined,
   signal: AbortSignal,
 ): Promise<(() => void) | undefined> {
-  const { store } = runner;
-  const stillNeeded = () => approvalOfCheck(runner, order, (subject) => isAlwaysAllowed(store, id, subject));
   const approval = stillNeeded();
   if (!approval) {
     // A request stays open if its subject was allowed for longer during a pause.

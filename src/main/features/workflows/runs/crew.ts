@@ -64,7 +64,7 @@ export function usualManager(configuration: Configuration): Manager {
 /** Settles who will do each round, with which grants and on which model. */
 export function takeSnapshot(configuration: Configuration, workflow: Workflow, manager: Manager): Snapshot {
   const inherited = { model: manager.model ?? listCatalog(configuration).defaultModel, effort: manager.effort };
-  const led = workflow.rounds.filter(({ type }) => type !== 'checks');
+  const led = workflow.rounds.filter(callsModel);
   const crew = [...new Set(led.map((round) => round.profile))].map((named) => {
     const profile = leaderProfile(profileNamed(configuration, named ?? UNNAMED_PROFILE), named, manager.grants);
     const { model, effort } = personaFor(configuration, profile, inherited);
@@ -187,6 +187,7 @@ function leaderProfile(profile: Profile, named: string | null, managerGrants: re
 
 function roleOf(workflow: Workflow, { type, over }: Round, { name, grants }: Profile) {
   if (type === 'checks') return { profile: name, may: 'run commands; it calls no model' };
+  if (type === 'diff') return { profile: name, may: 'read with git; it calls no model' };
   const access = workspaceAccess(grants);
   const isWork =
     over.kind === 'each' &&
@@ -212,7 +213,7 @@ export function snapshotOutline(snapshot: Snapshot, args: Record<string, string>
 function libraryOutline(configuration: Configuration, workflow: Workflow): WorkflowOutline {
   const { grants } = usualManager(configuration);
   return outlineOf(workflow, {}, (round) => {
-    if (round.type === 'checks') return roleOf(workflow, round, CHECKER.profile);
+    if (!callsModel(round)) return roleOf(workflow, round, CHECKER.profile);
     const named = round.profile;
     const name = named ?? UNNAMED_PROFILE;
     const profile = findNamed([...configuration.profiles.values()], name);

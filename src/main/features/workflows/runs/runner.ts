@@ -1,5 +1,6 @@
 import { workspaceAccess } from '../../../../shared/profiles.ts';
 import { isUnfinished } from '../../../../shared/runs.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
 import { runCost, runSpendBySession } from '../../../core/budget/spend.ts';
 import { conversationMark } from '../../../sessions/next-call.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -8,6 +9,7 @@ import { planNext } from '../planning/plan.ts';
 import { resultContract } from '../planning/results.ts';
 import { schedule, type Schedulable } from '../planning/schedule.ts';
 import { judgementsOf } from '../planning/state.ts';
+import { isSet, textOf, valueAt } from '../planning/values.ts';
 import { allowanceOf, grantedTo, holdForSynthesis, slotsFor } from './allowance.ts';
 import { chaseDecision, managerLeftItOpen, openCheckpoint } from './checkpoints.ts';
 import { isRechecked } from './controls.ts';
@@ -17,6 +19,7 @@ import {
   failOnBudget,
   finishRun,
   keepSynthesis,
+  stopRun,
   synthesisIsSettled,
   unpaidSynthesisIsNews,
 } from './ending.ts';
@@ -169,7 +172,7 @@ function startLeaders(store: Store, run: Run, known: KnownTasks): void {
   for (const { id, unit } of entries) {
     if (start.includes(unit.key)) {
       const { brief } = unitOf(store, id);
-      startLeader(store, id, round.type === 'checks' ? brief : `${brief}\n\n${instructions}`);
+      startLeader(store, id, callsModel(round) ? `${brief}\n\n${instructions}` : brief);
     } else if (blockedBy.has(unit.key)) {
       setLeaderStatus(store, id, 'blocked', blockedBy.get(unit.key));
     }
@@ -192,6 +195,12 @@ function closeRound(services: RunServices, run: Run): void {
   const { workflow } = snapshot;
   const history = historyOf(store, run.id);
   const latest = history.at(-1);
+  if (latest && roundOf(workflow, latest.roundId).type === 'diff') {
+    // Without a change no later round has anything to work on, so nobody is asked to decide.
+    const found = latest.units[0]?.result;
+    if (found === undefined) return finishRun(services, run);
+    if (!isSet(valueAt(found, ['files']))) return stopRun(services, run, textOf(valueAt(found, ['summary']) ?? ''));
+  }
   if (latest) setJudgements(store, run.id, history.length - 1, judgementsOf(workflow, latest));
 
   const { skips, next } = planNext(workflow, run.args, history);
