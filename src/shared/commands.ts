@@ -44,6 +44,7 @@ import {
   type ShellChoice,
   type StandingApproval,
 } from './needs.ts';
+import type { Finding } from './findings.ts';
 import type { Problem } from './problems.ts';
 import type { OwnMessage, RewindPreview } from './rewind.ts';
 import type { LeaderView, Review, RunSummary, RunView } from './runs.ts';
@@ -84,7 +85,13 @@ import {
   type TerminalView,
 } from './terminals.ts';
 import { menuCommandSchema, themeSchema } from './window.ts';
-import { installScopeSchema, roundChoicesSchema, type InstallPreview, type WorkflowEntry } from './workflows.ts';
+import {
+  installScopeSchema,
+  roundChoicesSchema,
+  type InstallPreview,
+  type SaveOffer,
+  type WorkflowEntry,
+} from './workflows.ts';
 import type {
   Activity,
   FileView,
@@ -318,12 +325,22 @@ export const engineCommands = {
     refusal: string | null;
   }>(),
   'workflows.preview': query(inWorkspace.extend({ folder: path })).gives<InstallPreview>(),
+  /** Null unless Admiral wrote the run's workflow. */
+  'workflows.saveOffer': query(run).gives<SaveOffer | null>(),
+  /** Gives the folder. `replace` also allows it to hide another. */
+  'workflows.save': action(run.extend({ scope: installScopeSchema, replace: z.boolean() })).gives<string>(),
   'workflows.install': action(inWorkspace.extend({ folder: path, scope: installScopeSchema, replace: z.boolean() })),
 
   /** Opens a review under a new Admiral session. */
   /** With `sessionId`, it runs in that conversation, on top of what that has staged. */
   'runs.request': action(launch.extend({ sessionId: id.optional() })).gives<{ runId: string; managerId: string }>(),
   'runs.rehearse': action(launch).gives<{ runId: string; managerId: string }>(),
+  'runs.findings': query(run).gives<Finding[]>(),
+  /** Opens the review of an `implement` run in this run's conversation. With no numbers, it takes the confirmed findings. */
+  'runs.fix': action(run.extend({ numbers: z.array(z.int().min(1)).max(1024), note: z.string() })).gives<{
+    runId: string;
+    managerId: string;
+  }>(),
   'runs.list': query(page).gives<RunSummary[]>(),
   'runs.view': query(run).gives<RunView>(),
   /** Cheaper than the view. */

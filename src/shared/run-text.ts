@@ -15,7 +15,7 @@ import {
 import type { Limits } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
-import type { RoundOutline, Staffing } from './workflows.ts';
+import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
 
 export function describeRuns(runs: RunSummary[]): string {
   return table(
@@ -123,8 +123,12 @@ export function describePreview({
   ];
   return [
     `${outline.name} (${outline.scope}): ${outline.description.replaceAll(/\s+/g, ' ')}`,
+    describeOrigin(outline),
     ...outline.rounds.map(describeRound),
     outline.synthesis && `Then Admiral is told:\n${quoted(outline.synthesis)}`,
+    ...Object.entries(outline.passed).map(
+      ([reference, text]) => `Leaders get this for ${spellOut(reference)}:\n${quoted(text)}`,
+    ),
     facts.filter(Boolean).join('\n'),
     'Approval starts the first round only; each later round is decided at a checkpoint. Edits are staged until you apply them.',
   ]

@@ -59,8 +59,13 @@ export interface RoundOutline {
 export interface WorkflowOutline {
   name: string;
   description: string;
-  scope: ScopeName;
+  /** A draft is one that Admiral wrote. */
+  scope: ScopeName | 'draft';
   folder: string;
+  /** The scope of a workflow of the same name that this one stands in for. */
+  hides: ScopeName | null;
+  /** What each reference to an earlier run in the args stands for. */
+  passed: Record<string, string>;
   args: string[];
   /** Those of `args` that may be left out. */
   optionalArgs: string[];
@@ -68,6 +73,13 @@ export interface WorkflowOutline {
   /** The repeat rule as a sentence. */
   repeat: string | null;
   synthesis: string;
+}
+
+/** What a review says of a workflow that is not what its name would suggest. */
+export function describeOrigin({ name, scope, hides }: WorkflowOutline): string | null {
+  const other = hides && `It is not the ${hides} workflow named ${name}.`;
+  if (scope !== 'draft') return other && `This is the ${scope} workflow named ${name}, which hides the ${hides} one.`;
+  return ['Admiral wrote this workflow. Read its briefs and commands before you approve.', other].join(' ').trim();
 }
 
 export interface WorkflowEntry {
@@ -80,6 +92,19 @@ export interface WorkflowEntry {
 
 export const installScopeSchema = z.enum(['workspace', 'global']);
 export type InstallScope = z.infer<typeof installScopeSchema>;
+
+/** Where a workflow that Admiral wrote can be saved. */
+export interface SaveOffer {
+  name: string;
+  places: {
+    scope: InstallScope;
+    folder: string;
+    /** That folder has the same text already. */
+    isSaved: boolean;
+    /** A sentence for each workflow of this name that it would replace, hide or be hidden by. */
+    effects: string[];
+  }[];
+}
 
 export interface InstallPreview extends WorkflowEntry {
   folder: string;

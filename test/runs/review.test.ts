@@ -64,7 +64,7 @@ test.each([
   ['workflow run solo --arg target=x --yes', /unknown option/],
   ['workflow explain solo --arg traget=x', /Did you mean.*target/],
   ['workflow approve', /unknown command/],
-  ['workflow check /etc', /no workflow named/],
+  ['workflow check /etc', /\/etc is not a folder/],
 ])('"%s" is refused with its cause, and opens no review', async (script, cause) => {
   const deck = await openDeck(team({ manager: obedient }), { files: solo() });
   const { reply } = await deck.say(await deck.session({ profile: 'admiral' }), `Do: ${script}`);

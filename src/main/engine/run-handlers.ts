@@ -17,6 +17,8 @@ import {
 import {
   checkLaunch,
   decide,
+  findingsFor,
+  launchToFix,
   leaderIn,
   listRuns,
   markdownReport,
@@ -30,7 +32,7 @@ import {
   workflowEntries,
   type WorkflowServices,
 } from '../features/workflows/workflows.ts';
-import { installWorkflow, previewInstall } from '../features/workflows/library/install.ts';
+import { installWorkflow, previewInstall, saveDraft, saveOfferOf } from '../features/workflows/library/install.ts';
 import { workspacePath } from './workspaces.ts';
 
 export function runHandlers(
@@ -48,8 +50,14 @@ export function runHandlers(
     requestUnderNewManager(store, services.configurationOf(workspacePath(launch.workspace)), launch, rehearsal);
   return {
     'workflows.list': ({ workspace }) => workflowEntries(services.configurationOf(workspace)),
-    'workflows.check': ({ workspace, ...launch }) => checkLaunch(services.configurationOf(workspace), launch),
+    'workflows.check': ({ workspace, ...launch }) => checkLaunch(store, services.configurationOf(workspace), launch),
     'workflows.preview': ({ workspace, folder }) => previewInstall(services.configurationOf(workspace), folder),
+    'workflows.saveOffer': ({ runId }) => saveOfferOf(store, configurationFor(runId), runId),
+    'workflows.save'(order) {
+      const folder = saveDraft(store, configurationFor(order.runId), order);
+      filesChanged();
+      return folder;
+    },
     'workflows.install'({ workspace, folder, scope, replace }) {
       installWorkflow(services.configurationOf(workspace), folder, scope, replace);
       filesChanged();
@@ -65,6 +73,11 @@ export function runHandlers(
       );
     },
     'runs.rehearse': (launch) => request(launch, true),
+    'runs.findings': ({ runId }) => findingsFor(store, PERSON, runId),
+    'runs.fix'({ runId, numbers, note }) {
+      const launch = launchToFix(store, PERSON, runId, numbers, note);
+      return requestInConversation(store, configurationFor(runId), launch, runFor(store, PERSON, runId).managerId);
+    },
     'runs.list': ({ workspace, limit, offset }) => listRuns(store, workspace, limit, offset),
     'runs.view': ({ runId }) => runView(store, runId),
     'runs.status'({ runId }) {

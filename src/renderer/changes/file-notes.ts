@@ -28,6 +28,10 @@ const POWERS: [RegExp, string][] = [
     /(?:^|\/)\.(?:quarterdeck|clarvis)(?:$|\/(?!workflows\/))/i,
     "This is Quarterdeck's configuration. Applying it trusts nothing: what it allows is withheld until you trust it.",
   ],
+  [
+    /^\.(?:quarterdeck|clarvis)\/workflows\//i,
+    'Once applied, this is a workflow of this workspace, and hides any global or built-in one of its name.',
+  ],
   [/(?:^|\/)(?:AGENTS|CLAUDE)\.md$/i, 'Once applied, this instructs every agent that works here.'],
   [
     /(?:^|\/)(?:\.(?:husky|githooks|vscode|devcontainer|claude|codex|cursor|github\/workflows)(?:$|\/)|\.(?:mcp\.json|envrc|gitlab-ci\.yml|pre-commit-config\.yaml)$)/i,

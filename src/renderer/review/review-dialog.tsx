@@ -17,6 +17,7 @@ import { Facts } from '../ui/facts.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { OriginNotice, PassedResults } from './origin.tsx';
 import { RoundsTable } from './rounds-table.tsx';
 
 /** Opens only when the person asks for it, so it can take neither a keystroke nor a click meant for something else. */
@@ -45,11 +46,13 @@ function ReviewForm({ review }: { review: Review }) {
       onClose={closeOverlay}
     >
       <div className="dialog-body stack">
+        <OriginNotice runId={runId} outline={outline} />
         {Object.keys(args).length > 0 && (
           <div className="review-args" tabIndex={0}>
             <Facts facts={args} />
           </div>
         )}
+        <PassedResults passed={outline.passed} />
         <RoundsTable outline={outline} firstRoundLeaders={review.firstRoundLeaders} />
       </div>
       {/* A dialog that holds a form stays open at a stray click. */}
@@ -84,7 +87,9 @@ function ReviewForm({ review }: { review: Review }) {
         </div>
         <Button
           disabled={busy}
-          onClick={leaveAfter(() => launch('runs.rehearse', { workspace, name: outline.name, args }))}
+          onClick={leaveAfter(() =>
+            launch('runs.rehearse', { workspace, name: outline.scope === 'draft' ? runId : outline.name, args }),
+          )}
         >
           Rehearse
         </Button>

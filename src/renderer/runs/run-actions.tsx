@@ -1,3 +1,4 @@
+import { isFixable } from '../../shared/findings.ts';
 import { hasEnded, isUnfinished, type LeaderSummary, type RunView } from '../../shared/runs.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { call } from '../engine/bridge.ts';
@@ -8,6 +9,7 @@ import type { Action } from '../palette/actions.ts';
 import { copy } from '../ui/copy.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { launch } from '../workflows/launch.ts';
+import { fixFindings } from './fix-findings.tsx';
 
 export function recheck({ id: runId }: RunView): void {
   attempt(call('runs.recheck', { runId }).then(focusView));
@@ -16,10 +18,14 @@ export function recheck({ id: runId }: RunView): void {
 let isRequesting = false;
 
 /** A new run with the same arguments, which opens its own review. Asking again before that opens does nothing. */
-export function runAgain({ workspace, workflow: name, args }: RunView): void {
+export function runAgain({ id: runId, workspace, workflow, args }: RunView): void {
   if (isRequesting) return;
   isRequesting = true;
-  attempt(launch('runs.request', { workspace, name, args }).finally(() => (isRequesting = false)));
+  // No name finds a workflow that Admiral wrote, but its run's id does.
+  const request = call('workflows.saveOffer', { runId }).then((draft) =>
+    launch('runs.request', { workspace, name: draft ? runId : workflow, args }),
+  );
+  attempt(request.finally(() => (isRequesting = false)));
 }
 
 /** They name the revision that the palette saw, so a checkpoint that has moved on since refuses them. */
@@ -37,6 +43,7 @@ export function checkpointActions({ id: runId, checkpoint }: RunView): Action[] 
 
 export function endedRunActions(run: RunView): Action[] {
   return [
+    isFixable(run) && { label: 'Fix its confirmed findings…', onSelect: () => attempt(fixFindings(run.id)) },
     run.canRecheck && { label: 'Run its checks again', onSelect: () => recheck(run) },
     hasEnded(run.status) && !run.rehearsal && { label: 'Start this run afresh…', onSelect: () => runAgain(run) },
   ].filter((action) => action !== false);

@@ -9,6 +9,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { LeaderView } from '../leaders/leader-view.tsx';
 import { LimitsDialog } from '../limits/limit-dialogs.tsx';
 import { showLeader, useRoute } from '../navigation/route.ts';
+import { DraftNotice } from '../review/origin.tsx';
 import { Timeline } from '../timeline/timeline.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Tabs } from '../ui/tabs.tsx';
@@ -18,6 +19,7 @@ import { agentName } from '../sessions/agent-name.ts';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { CheckpointCard } from './checkpoint-card.tsx';
+import { FixFindings } from './fix-findings.tsx';
 import { RoundIcon, RoundPanes, RoundRail } from './rounds.tsx';
 import { RunHeader } from './run-header.tsx';
 import { RunNotice } from './run-notice.tsx';
@@ -66,6 +68,8 @@ export function RunView({ runId }: { runId: string }) {
           />
         )}
         <ChangesBar id={runId} />
+        <FixFindings run={run} />
+        {run.endedAt !== null && <DraftNotice runId={runId} tone="quiet" text="Admiral wrote this workflow." />}
         <Tabs<RunTab>
           label="Run"
           current={tab}

@@ -1,5 +1,10 @@
 import { useState } from 'react';
-import type { InstallPreview, InstallScope, WorkflowOutline } from '../../shared/workflows.ts';
+import {
+  installScopeSchema,
+  type InstallPreview,
+  type InstallScope,
+  type WorkflowOutline,
+} from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
 import { rereadDisk, useQuery } from '../engine/use-query.ts';
 import { closeOverlay, openOverlay, showWorkflow } from '../navigation/route.ts';
@@ -10,11 +15,9 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { Problems } from '../ui/problems.tsx';
 import { announce } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { SCOPE_LABELS } from './launch.ts';
 
-const SCOPES: { value: InstallScope; label: string }[] = [
-  { value: 'workspace', label: 'This workspace' },
-  { value: 'global', label: 'Every workspace' },
-];
+const SCOPES = installScopeSchema.options.map((value) => ({ value, label: SCOPE_LABELS[value] }));
 
 export async function pickWorkflowFolder(): Promise<void> {
   const folder = await call('desktop.pickFolder', { title: 'Choose a workflow folder' });

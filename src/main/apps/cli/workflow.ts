@@ -24,6 +24,7 @@ import { argOption, type Args } from '../../features/workflows/programs/options.
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
 import { ask, confirm, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
+import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
 const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'recheck', 'stop']);
@@ -133,6 +134,10 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       printResult(`cancelled ${runId}`);
     });
 
+  addReuseVerbs(workflow, invocation, async (runId, hold) => {
+    exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
+  });
+
   await engine.invoke('checks.look', { workspace });
   await workflow.parseAsync(argv, { from: 'user' });
   return exitCode;
@@ -195,6 +200,8 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
     run.changedFiles.length > 0 && `Staged, not applied: ${run.changedFiles.join(', ')}`,
     failure !== null && `Admiral could not go on: ${failure}`,
     ...nextSteps(run, failure !== null),
+    fixHint(engine, run),
+    saveHint(engine, run.id),
     latest !== null &&
       latest !== run.id &&
       engine.read('runs.status', { runId: latest }).status === 'awaiting_review' &&
@@ -338,6 +345,8 @@ async function askReview(invocation: Invocation, run: RunView, hold: boolean): P
   const review = await engine.invoke('runs.review', { runId });
   const { used } = review.allowance;
   printProgress(`${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n`);
+  const offer = saveHint(engine, runId);
+  if (offer) printProgress(offer);
   const needed = review.outline.rounds[0]?.type === 'checks' ? 0 : used.leaders + review.firstRoundLeaders;
   const question = `Approve, and start ${plural(review.firstRoundLeaders, 'leader')}?`;
   for (let { limits } = review.allowance, isTooLow = false; ; isTooLow = true) {

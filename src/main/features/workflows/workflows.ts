@@ -1,16 +1,22 @@
+import { posix } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
+import type { Finding } from '../../../shared/findings.ts';
 import { labelOf, workflowLine } from '../../../shared/run-text.ts';
 import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
 import type { SessionState } from '../../../shared/sessions.ts';
 import type { RoundChoices, WorkflowEntry } from '../../../shared/workflows.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { getSession, titleOf, type Session } from '../../sessions/session.ts';
-import type { Caller } from '../../tools/shell/program.ts';
+import type { Caller, ProgramCall } from '../../tools/shell/program.ts';
 import { configureSession, createTopLevelSession } from '../../sessions/new-session.ts';
 import { RULES } from '../../sessions/kinds.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { checkArgs } from './format/args.ts';
-import { checkWorkflow, findWorkflow, listWorkflows } from './library/library.ts';
+import { secretsOf } from '../../core/secrets/workspace-secrets.ts';
+import { readDraft, workflowToLaunch } from './library/drafts.ts';
+import { walkThrough } from './planning/walk-through.ts';
+import { chooseFindings, findingsOf, fixGoal } from './runs/findings.ts';
+import { finishedRun } from './runs/passed-results.ts';
+import { checkWorkflow, listWorkflows, type LoadedWorkflow } from './library/library.ts';
 import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.ts';
 import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
 import { getLeader, leadersWithStatus } from './runs/leaders.ts';
@@ -23,6 +29,7 @@ import { grantedTo } from './runs/allowance.ts';
 // Workflows as people and agents meet them. The engine's handlers and the programs both come through here, and the
 // linter keeps them from the files behind. What only a person may do is in `runs/controls.ts`.
 
+export { formatGuide } from './library/guide.ts';
 export { markdownReport, runRecord } from './runs/report.ts';
 export { latestRunOf, openRuns } from './runs/run.ts';
 export { runView } from './runs/views.ts';
@@ -40,9 +47,13 @@ type Asker = Pick<Caller, 'sessionId' | 'origin'> & { workspace?: string };
 
 export const PERSON: Asker = { sessionId: null, origin: 'person' };
 
-interface Launch {
+export type Draft = LoadedWorkflow;
+
+export interface Launch {
   name: string;
   args: Record<string, string>;
+  /** What `name` led to, if it is a path in a session's files. */
+  draft?: Draft | undefined;
   choices?: RoundChoices | undefined;
 }
 
@@ -53,14 +64,40 @@ export function workflowEntries(configuration: Configuration): WorkflowEntry[] {
 /** Takes a name or a folder. A folder is read from the real disk, which a session may not do. */
 export function problemsOf(configuration: Configuration, { sessionId }: Asker, target: string) {
   if (sessionId !== null && !listWorkflows(configuration).some(({ name }) => name === target))
-    throw new Refusal(`There is no workflow named ${target}. "workflow list" names them.`);
+    throw new Refusal(`There is no workflow named ${target}. "workflow list" names them. Give a draft by its path.`);
   return checkWorkflow(configuration, target);
 }
 
-export function checkLaunch(configuration: Configuration, { name, args }: Launch) {
-  const { workflow, problems } = findWorkflow(configuration, name);
+export function draftAt(
+  store: Store,
+  configuration: Configuration,
+  { cwd, files }: Pick<ProgramCall, 'cwd' | 'files'>,
+  path: string,
+): Promise<Draft> {
+  return readDraft(configuration, files, posix.resolve(cwd, path), secretsOf(store, configuration.workspace).masker);
+}
+
+export function rehearse(store: Store, configuration: Configuration, launch: Launch, shownRound?: string) {
+  return walkThrough(workflowToLaunch(store, configuration, launch).workflow, launch.args, shownRound);
+}
+
+export function findingsFor(store: Store, asker: Asker, runId: string): Finding[] {
+  return findingsOf(store, runFor(store, asker, runId).id);
+}
+
+/** With no numbers, it is for the confirmed findings. */
+export function launchToFix(store: Store, asker: Asker, runId: string, numbers: number[], note: string): Launch {
+  const run = finishedRun(store, runFor(store, asker, runId).workspace, runId);
+  // A new request would cut the report off.
+  if (asker.sessionId === null && run.expects === 'synthesis' && getSession(store, run.managerId).state === 'working')
+    throw new Refusal(`Admiral has yet to write the synthesis. To wait for it: quarterdeck workflow resume ${runId}`);
+  return { name: 'implement', args: { goal: fixGoal(run, chooseFindings(store, run, numbers), note) } };
+}
+
+export function checkLaunch(store: Store, configuration: Configuration, launch: Launch) {
+  const { problems } = workflowToLaunch(store, configuration, { ...launch, args: {} }, { partial: true });
   try {
-    checkArgs(workflow, args);
+    workflowToLaunch(store, configuration, launch);
     return { problems, refusal: null };
   } catch (error) {
     if (error instanceof Refusal) return { problems, refusal: error.message };
@@ -68,18 +105,19 @@ export function checkLaunch(configuration: Configuration, { name, args }: Launch
   }
 }
 
-export function explain(store: Store, configuration: Configuration, caller: Caller, { name, args, choices }: Launch) {
+export function explain(store: Store, configuration: Configuration, caller: Caller, launch: Launch) {
+  const { args, choices } = launch;
   const { workspace, sessionId: managerId } = caller;
   const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
-  const { workflow, problems } = findWorkflow(configuration, name);
-  checkArgs(workflow, args, { partial: true });
+  const { workflow, problems } = workflowToLaunch(store, configuration, launch, { partial: true });
   const snapshot = withRoundChoices(configuration, takeSnapshot(configuration, workflow, manager), manager, choices);
   return { problems, preview: previewOf(store, snapshot, { workspace, managerId, args }) };
 }
 
 /** One transaction, so that a request that is refused leaves no empty session behind. */
 export function requestUnderNewManager(store: Store, configuration: Configuration, launch: Launch, rehearsal: boolean) {
-  const title = titleOf([labelOf({ workflow: launch.name, rehearsal }), ...Object.values(launch.args)].join(' · '));
+  const { name } = workflowToLaunch(store, configuration, launch).workflow;
+  const title = titleOf([labelOf({ workflow: name, rehearsal }), ...Object.values(launch.args)].join(' · '));
   return store.transaction(() => {
     const manager = createTopLevelSession(store, configuration, { profile: MANAGER_PROFILE }, { title, rehearsal });
     const run = requestRun(store, configuration, manager, { ...launch, askedBy: 'person' });
@@ -114,7 +152,9 @@ export function requestUnderCaller(
   if (services.reviews === 'refuse' || caller.sessionId === null) {
     throw new Refusal(
       "Nothing was started: a run needs a person's review, and this session has no way to show one. " +
-        `They can start it in the window, or at a terminal: ${workflowLine('run', launch.name, launch.args)}`,
+        (launch.draft
+          ? `They can ask you for it again in the window, or at a terminal: quarterdeck chat ${caller.sessionId}`
+          : `They can start it in the window, or at a terminal: ${workflowLine('run', launch.name, launch.args)}`),
     );
   }
   const manager = getSession(services.store, caller.sessionId);

@@ -34,7 +34,7 @@ import { CONFLICT, mergeVersions } from '../three-way.ts';
 import { isSameVersion, type Version } from '../version.ts';
 import { appliedEntries, forgetApply, lastApply, recordApply } from './history.ts';
 import { noteInterruption } from './journal.ts';
-import { checkoutWarnings, nameSome, planWrite } from './plan.ts';
+import { builtInWarnings, checkoutWarnings, nameSome, planWrite } from './plan.ts';
 import { folderTransaction, type Write } from './write-folder.ts';
 
 /** The callback is given the affected files, inside the same transaction. */
@@ -144,7 +144,7 @@ export function applyChanges(
     const taken = selected.flatMap(({ path, parts }) =>
       [...parts].map(([partId, entry]) => ({ ...entry, layerId: partId, path })),
     );
-    warn([...buildsOn.map(describeTaken), ...checkoutWarnings(workspace, taken, 'staged')]);
+    warn([...buildsOn.map(describeTaken), ...checkoutWarnings(workspace, taken, 'staged'), ...builtInWarnings(staged)]);
     const seen = new LayerTree(store, layerId, workspace);
     const wanted = { files: staged, mayRemove: () => true, folders: new Map(), folderAt: seen.read.bind(seen) };
     const { steps, merged, conflicts } = planWrite(realFolderOf(store, workspace), wanted);

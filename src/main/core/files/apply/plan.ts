@@ -1,7 +1,9 @@
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Conflict } from '../../../../shared/changes.ts';
 import { withBytesSpelt } from '../../../../shared/file-names.ts';
 import { formatNumber } from '../../../../shared/format.ts';
+import { resourcePath } from '../../../platform/config/package-root.ts';
 import { currentBranch, unfinishedOperation } from '../git.ts';
 import type { Entry } from '../layers.ts';
 import { MAX_MERGED_BYTES, MEBIBYTE } from '../limits.ts';
@@ -162,6 +164,17 @@ export function checkoutWarnings(workspace: string, entries: Entry[], done: stri
     ...(now && others.size > 0 ? [`These changes were ${done} on ${list(others)}, and your folder is on ${now}.`] : []),
     ...(operation ? [`A ${operation} is under way in your folder, and these changes can get mixed into it.`] : []),
   ];
+}
+
+const WORKFLOW_FILE = /^\.(?:quarterdeck|clarvis)\/workflows\/([^/]+)(?:\/workflow\.md)?$/i;
+
+/** Workflows need no trust, so nothing else would tell the person that a name they know has come to mean another. */
+export function builtInWarnings(files: Map<string, Entry>): string[] {
+  return [...files].flatMap(([path, { base, version }]) => {
+    const name = WORKFLOW_FILE.exec(path)?.[1]?.toLowerCase();
+    const takesName = name !== undefined && version && !base && readdirSync(resourcePath('workflows')).includes(name);
+    return takesName ? `${path} takes the place of the built-in ${name} workflow in this workspace.` : [];
+  });
 }
 
 /** Writing into the shared file instead would not be atomic, and would change files outside the workspace. */

@@ -8,6 +8,7 @@ import { countRow, idRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { inputsAndEndings } from '../../../sessions/events.ts';
 import { getSession, titleOf } from '../../../sessions/session.ts';
+import { RESULT_REFERENCE } from '../../workflows/format/args.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
 import { getRun, synthesisOfRun } from '../../workflows/runs/run.ts';
 import { currentChecksOf } from '../checks.ts';
@@ -84,7 +85,11 @@ function requestsOf(store: Store, owner: Owner): Request[] {
   function requestOf({ name, kind, title }: Pick<StagedStep, 'name' | 'kind' | 'title'>): Request {
     if (kind === 'run' && name.startsWith('run-')) {
       const { args, workflow, createdAt } = getRun(store, name);
-      const goal = args.goal ?? [workflow, ...Object.values(args)].join(' ');
+      const asked = args.goal ?? [workflow, ...Object.values(args)].join(' ');
+      // A run's id means nothing to the reader of a commit.
+      const goal = asked.replaceAll(RESULT_REFERENCE, (reference) =>
+        asked.endsWith(`\n${reference}`) ? '' : 'the results of an earlier run',
+      );
       return { at: createdAt, goal, account: synthesisOfRun(store, name) ?? '' };
     }
     const index = titles.lastIndexOf(title);

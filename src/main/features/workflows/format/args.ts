@@ -18,6 +18,14 @@ export function shownArgs({ optionalArgs }: Workflow, args: Args): Args {
   return { ...args, ...Object.fromEntries(optionalArgs.map((name) => [name, argOf(args, name) ?? '(not given)'])) };
 }
 
+/** Such as {{run-3f9c2a71b0de.confirmed}}. Its groups are the run and the rest. */
+export const RESULT_REFERENCE = /\{\{\s*(run-[\da-f]{6,})(\.[^{}]{0,1000}|\s*)\}\}/g;
+
+/** An arg as leaders get it. Everywhere else it keeps its references, which are short. */
+export function withResults({ passed = {} }: Workflow, value: string | undefined): string | undefined {
+  return value?.replaceAll(RESULT_REFERENCE, (reference) => passed[reference] ?? reference);
+}
+
 export function fillArgs(template: string, args: Args): string {
   return fill(template, (name) => (name.startsWith('args.') ? argOf(args, name.slice('args.'.length)) : undefined));
 }

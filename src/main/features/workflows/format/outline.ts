@@ -31,6 +31,8 @@ export function outlineOf(
     description,
     scope,
     folder,
+    hides: workflow.hides ?? null,
+    passed: workflow.passed ?? {},
     args: workflow.args,
     optionalArgs: workflow.optionalArgs,
     rounds: workflow.rounds.map((round) => ({

@@ -68,8 +68,15 @@ export type Repeat = z.infer<typeof repeatSchema>;
 export const workflowSchema = z.object({
   name: z.string(),
   description: z.string(),
-  scope: scopeNameSchema,
+  /** A draft was read from a session's files, and is saved in no scope. */
+  scope: scopeNameSchema.or(z.literal('draft')),
   folder: z.string(),
+  /** The scope of a workflow of the same name that this one stands in for. */
+  hides: scopeNameSchema.optional(),
+  /** A draft's WORKFLOW.md, so that it can be saved. */
+  document: z.string().optional(),
+  /** The text of each reference to an earlier run that the args hold. */
+  passed: z.record(z.string(), z.string()).optional(),
   args: z.array(z.string()),
   optionalArgs: z.array(z.string()).default([]),
   rounds: z.array(roundSchema),

@@ -1,8 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, posix, relative, sep, win32 } from 'node:path';
+import { basename, isAbsolute, join, posix, relative, sep, win32 } from 'node:path';
 import { messageOf, Refusal } from '../../../../shared/errors.ts';
 import type { Problem } from '../../../../shared/problems.ts';
-import type { ScopeName } from '../../../../shared/profiles.ts';
 import { realPathOf } from '../../../platform/config/scopes.ts';
 import { closest } from '../../../platform/config/suggest.ts';
 import { readTextFile } from '../../../platform/config/text-file.ts';
@@ -20,39 +19,51 @@ const isSecret = secretMatcher([]);
 
 export interface LoadedWorkflow {
   name: string;
-  scope: ScopeName;
+  scope: Workflow['scope'];
   folder: string;
   /** Undefined when it has an error. */
   workflow: Workflow | undefined;
   problems: Problem[];
 }
 
+/** What a workflow's folder holds, on the disk or in a session's files. Paths start at the folder. */
+export interface FolderFiles {
+  exists: boolean;
+  namesIn(subfolder: string): string[];
+  /** Undefined if there is no such file. Throws a Mistake or a Refusal. */
+  read(file: string, maxBytes: number): string | undefined;
+}
+
 export function readFolder(
   folder: string,
-  scope: ScopeName,
+  scope: Workflow['scope'],
   profiles: Omit<Surroundings, 'readBrief'>,
+  files = onDisk(folder),
 ): LoadedWorkflow {
   const origin = { name: basename(folder), scope, folder };
-  const file = documentIn(folder);
+  const file = join(folder, documentAmong(files.namesIn('.')));
   const unreadable: Problem[] = [];
   const text = tolerating(
-    () => readDocumentText(folder, file),
+    () => readDocumentText(folder, files),
     ({ message, suggestion }) => unreadable.push({ severity: 'error', file, line: 1, message, suggestion }),
   );
   if (text === undefined) return { ...origin, workflow: undefined, problems: unreadable };
 
   const { definition, problems } = readDocument(file, text, {
     ...profiles,
-    readBrief: (path) => readBrief(folder, path),
+    readBrief: (path) => readBrief(files, path),
   });
-  return { ...origin, workflow: definition && { ...definition, scope, folder }, problems };
+  const kept = scope === 'draft' && { document: text };
+  return { ...origin, workflow: definition && { ...definition, scope, folder, ...kept }, problems };
 }
 
 /** In any letter case, so that a folder made on macOS or Windows works on Linux too. */
+function documentAmong(names: string[]): string {
+  return names.includes(DOCUMENT) ? DOCUMENT : (names.find((name) => name.toLowerCase() === 'workflow.md') ?? DOCUMENT);
+}
+
 export function documentIn(folder: string): string {
-  const names = namesIn(folder);
-  const name = names.includes(DOCUMENT) ? DOCUMENT : names.find((other) => other.toLowerCase() === 'workflow.md');
-  return join(folder, name ?? DOCUMENT);
+  return join(folder, documentAmong(namesIn(folder)));
 }
 
 export function isFolder(path: string): boolean {
@@ -65,43 +76,39 @@ export function resolvesWithin(folder: string, path: string): boolean {
   return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
-function readDocumentText(folder: string, file: string): string {
-  if (!isFolder(folder)) throw new Mistake(`${folder} is not a folder.`, `Choose the folder that holds ${DOCUMENT}.`);
-  if (existsSync(file)) return readWithin(folder, file, MAX_DOCUMENT_BYTES);
+function readDocumentText(folder: string, files: FolderFiles): string {
+  if (!files.exists) throw new Mistake(`${folder} is not a folder.`, `Choose the folder that holds ${DOCUMENT}.`);
+  const names = files.namesIn('.');
+  const text = readText(files, documentAmong(names), MAX_DOCUMENT_BYTES);
+  if (text !== undefined) return text;
 
-  const names = namesIn(folder);
   const misnamed = names.find((name) => /^workflow\./i.test(name)) ?? closest(DOCUMENT, names);
   const remedy = misnamed ? `Rename ${misnamed} to ${DOCUMENT}.` : 'Add one, or choose the folder that holds it.';
   throw new Mistake(`This folder has no ${DOCUMENT}.`, remedy);
 }
 
-function readBrief(folder: string, written: string): { file: string; text: string } {
+function readBrief(files: FolderFiles, written: string): { file: string; text: string } {
   const file = posix.normalize(written.replaceAll('\\', '/'));
   if (win32.isAbsolute(file) || file.split('/')[0] === '..') {
     const remedy = `Move it into the folder, and name it as in briefs/${posix.basename(file)}.`;
     throw new Mistake(`The brief ${written} is outside the workflow's folder.`, remedy);
   }
-  const path = join(folder, file);
-  if (!existsSync(path)) throw missingBrief(folder, file);
-  const text = readWithin(folder, path, MAX_BRIEF_BYTES);
+  const text = readText(files, file, MAX_BRIEF_BYTES);
+  if (text === undefined) throw missingBrief(files, file);
   if (text.trim() === '') throw new Mistake(`The brief ${file} is empty.`, 'Write in it what the leader should do.');
   return { file, text };
 }
 
-function missingBrief(folder: string, file: string): Mistake {
+function missingBrief(files: FolderFiles, file: string): Mistake {
   if (/\s/.test(file) && !/\.\w+$/.test(file)) {
     return new Mistake(
       '"brief" is the path of a file, not the text.',
       'Put the text in a file under briefs/, and name it.',
     );
   }
-  const subfolders = [...new Set([dirname(file), 'briefs', '.'])].filter((subfolder) =>
-    resolvesWithin(folder, join(folder, subfolder)),
-  );
-  const files = subfolders.flatMap((subfolder) =>
-    namesIn(join(folder, subfolder)).map((name) => posix.join(subfolder, name)),
-  );
-  const others = files.filter((other) => other !== file);
+  const others = [...new Set([posix.dirname(file), 'briefs', '.'])]
+    .flatMap((subfolder) => files.namesIn(subfolder).map((name) => posix.join(subfolder, name)))
+    .filter((other) => other !== file);
   const sameName = others.find((other) => posix.parse(other).name === posix.parse(file).name);
   const meant = sameName ?? closest(file, others);
   const remedy = meant
@@ -110,18 +117,9 @@ function missingBrief(folder: string, file: string): Mistake {
   return new Mistake(`The brief ${file} does not exist.`, remedy);
 }
 
-function readWithin(folder: string, path: string, maxBytes: number): string {
-  if (!resolvesWithin(folder, path)) {
-    const message = `${relative(folder, path)} leads outside the workflow's folder, through a symbolic link.`;
-    throw new Mistake(message, 'Put a copy of the file in its place.');
-  }
-  // The folder may itself be a link, to the whole workspace for one, and agents can read any brief unasked.
-  const inFolder = relative(realPathOf(folder), realPathOf(path)).replaceAll(sep, '/');
-  if (isSecret(inFolder) || IN_GIT_FOLDER.test(inFolder)) {
-    throw new Mistake(`${inFolder} looks like a secret, so a workflow cannot read it.`, 'Put the text in a .md file.');
-  }
+function readText(files: FolderFiles, file: string, maxBytes: number): string | undefined {
   try {
-    return readTextFile(path, maxBytes);
+    return files.read(file, maxBytes);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // A refusal's last sentence is its remedy.
@@ -129,4 +127,27 @@ function readWithin(folder: string, path: string, maxBytes: number): string {
     const remedyStart = message.lastIndexOf('. ') + 2;
     throw new Mistake(message.slice(0, remedyStart).trim(), message.slice(remedyStart));
   }
+}
+
+function onDisk(folder: string): FolderFiles {
+  return {
+    exists: isFolder(folder),
+    namesIn: (subfolder) => (resolvesWithin(folder, join(folder, subfolder)) ? namesIn(join(folder, subfolder)) : []),
+    read(file, maxBytes) {
+      const path = join(folder, file);
+      if (!existsSync(path)) return undefined;
+      if (!resolvesWithin(folder, path)) {
+        const message = `${relative(folder, path)} leads outside the workflow's folder, through a symbolic link.`;
+        throw new Mistake(message, 'Put a copy of the file in its place.');
+      }
+      // The folder may itself be a link, to the whole workspace for one, and agents can read any brief unasked.
+      refuseSecret(relative(realPathOf(folder), realPathOf(path)).replaceAll(sep, '/'));
+      return readTextFile(path, maxBytes);
+    },
+  };
+}
+
+export function refuseSecret(file: string): void {
+  if (isSecret(file) || IN_GIT_FOLDER.test(file))
+    throw new Mistake(`${file} looks like a secret, so a workflow cannot read it.`, 'Put the text in a .md file.');
 }

@@ -1,14 +1,18 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, Refusal } from '../../../../shared/errors.ts';
 import { formatProblem } from '../../../../shared/problems.ts';
-import { installScopeSchema, type InstallScope } from '../../../../shared/workflows.ts';
+import type { ScopeName } from '../../../../shared/profiles.ts';
+import { installScopeSchema, type InstallScope, type SaveOffer } from '../../../../shared/workflows.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { writableScope } from '../../../platform/config/scopes.ts';
+import type { Store } from '../../../platform/database/store.ts';
+import { statIfPresent } from '../../../core/files/apply/disk.ts';
 import type { Workflow } from '../format/workflow.ts';
 import { entryOf } from '../runs/crew.ts';
+import { snapshotOf } from '../runs/run.ts';
 import { DOCUMENT, documentIn, resolvesWithin } from './folder.ts';
-import { foldersByName, loadFolder, type Library } from './library.ts';
+import { foldersByName, loadFolder, namesakesOf, type Library } from './library.ts';
 
 export function previewInstall(configuration: Configuration, folder: string) {
   const entry = entryOf(configuration, loadFolder(configuration, folder));
@@ -26,41 +30,101 @@ export function installWorkflow(library: Library, folder: string, scope: Install
   if (!workflow)
     throw new Refusal([`${name} was not installed. Repair this first:`, ...problems.map(formatProblem)].join('\n'));
 
-  const root = writableScope(library.scopes, scope);
-  if (!root) throw new Refusal(`This workspace's .quarterdeck folder is the global one. Install ${name} globally.`);
-  const target = join(root.folder, 'workflows', name);
-  if (resolvesWithin(target, workflow.folder)) {
+  if (resolvesWithin(targetOf(library, scope, name), workflow.folder)) {
     throw new Refusal(
-      `This folder is already in ${target}, and installing would overwrite it. Edits there count at once.`,
+      `This folder is already in ${targetOf(library, scope, name)}, and installing would overwrite it. Edits there count at once.`,
     );
   }
   if (!replace && installedIn(library, name).includes(scope)) {
     throw new Refusal(`There is already a ${scope} workflow named ${name}. Choose to replace it, or rename yours.`);
   }
+  const briefs = briefsOf(workflow).map(([file]) => [file, readFileSync(join(workflow.folder, file))] as const);
+  return putInPlace(targetOf(library, scope, name), [[DOCUMENT, readFileSync(documentIn(workflow.folder))], ...briefs]);
+}
 
+/** What saving the run's workflow would do in each scope. Null unless Admiral wrote it. */
+export function saveOfferOf(store: Store, library: Library, runId: string): SaveOffer | null {
+  const { workflow } = snapshotOf(store, runId);
+  if (workflow.scope !== 'draft') return null;
+  const { name } = workflow;
+  const namesakes = namesakesOf(library, name);
+  const rank = (scope: ScopeName) => library.scopes.findIndex((other) => other.name === scope);
+  const places = installScopeSchema.options
+    .filter((scope) => writableScope(library.scopes, scope))
+    .map((scope) => {
+      const folder = targetOf(library, scope, name);
+      const isSaved = filesOf(workflow).every(([file, text]) => holds(join(folder, file), text));
+      const effects = namesakes.flatMap((other) => {
+        const which = `the ${other.scope} workflow in ${other.folder}`;
+        if (other.scope === scope) return isSaved ? [] : `It replaces ${which}, with all its files.`;
+        return rank(other.scope) > rank(scope) ? `It hides ${which}.` : `Here it stays hidden by ${which}.`;
+      });
+      return { scope, folder, isSaved, effects };
+    });
+  return { name, places };
+}
+
+/** Writes the text that the run's review showed, whatever has happened to Admiral's files since. Returns the new folder. */
+export function saveDraft(
+  store: Store,
+  library: Library,
+  { runId, scope, replace }: { runId: string; scope: InstallScope; replace: boolean },
+): string {
+  const { workflow } = snapshotOf(store, runId);
+  const offer = saveOfferOf(store, library, runId);
+  if (!offer)
+    throw new Refusal(`${runId} uses the ${workflow.scope} workflow ${workflow.name}, which is saved already.`);
+  const place = offer.places.find((candidate) => candidate.scope === scope);
+  if (place?.isSaved) return place.folder;
+  if (place && place.effects.length > 0 && !replace) {
+    const command = `quarterdeck workflow save ${runId}${scope === 'global' ? ' --global' : ''} --replace`;
+    throw new Refusal(`${workflow.name} was not saved. ${place.effects.join(' ')} To save it all the same: ${command}`);
+  }
+  return putInPlace(targetOf(library, scope, workflow.name), filesOf(workflow));
+}
+
+function holds(path: string, text: string): boolean {
+  return statIfPresent(path)?.size === Buffer.byteLength(text) && readFileSync(path, 'utf8') === text;
+}
+
+function briefsOf({ rounds }: Workflow): [string, string][] {
+  return rounds.filter(({ briefFile }) => briefFile !== '').map(({ briefFile, brief }) => [briefFile, `${brief}\n`]);
+}
+
+function filesOf(draft: Workflow): [string, string][] {
+  return [...new Map([...briefsOf(draft), [DOCUMENT, draft.document ?? '']])];
+}
+
+function targetOf(library: Library, scope: InstallScope, name: string): string {
+  const root = writableScope(library.scopes, scope);
+  if (!root) throw new Refusal(`This workspace's .quarterdeck folder is the global one. Install ${name} globally.`);
+  return join(root.folder, 'workflows', name);
+}
+
+type Files = (readonly [path: string, content: string | Buffer])[];
+
+function putInPlace(target: string, files: Files): string {
   try {
-    putInPlace(workflow, target);
+    swapIn(target, files);
   } catch (error) {
+    const root = dirname(dirname(target));
     throw new Refusal(
-      `${name} could not be installed (${messageOf(error)}). Check that you can write to ${root.folder}.`,
+      `${basename(target)} could not be installed (${messageOf(error)}). Check that you can write to ${root}.`,
     );
   }
   return target;
 }
 
 /** The copy is made beside the target and renamed over it, so that a failure leaves the old workflow whole. */
-function putInPlace({ folder, rounds }: Workflow, target: string): void {
+function swapIn(target: string, files: Files): void {
   mkdirSync(dirname(target), { recursive: true });
   const staging = mkdtempSync(join(dirname(target), '.installing-'));
   const [fresh, old] = [join(staging, 'new'), join(staging, 'old')];
-  const copy = (source: string, name: string) => {
-    mkdirSync(dirname(join(fresh, name)), { recursive: true });
-    copyFileSync(source, join(fresh, name));
-  };
   try {
-    copy(documentIn(folder), DOCUMENT);
-    const led = rounds.filter(({ type }) => type !== 'checks');
-    for (const brief of new Set(led.map(({ briefFile }) => briefFile))) copy(join(folder, brief), brief);
+    for (const [name, content] of files) {
+      mkdirSync(dirname(join(fresh, name)), { recursive: true });
+      writeFileSync(join(fresh, name), content);
+    }
     if (existsSync(target)) renameSync(target, old);
     renameSync(fresh, target);
   } finally {

@@ -8,7 +8,7 @@ import { named } from '../../../platform/config/profiles.ts';
 import { namesIn } from '../../../tools/real-shell/sandbox/disk.ts';
 import { didYouMean } from '../../../platform/config/mistake.ts';
 import type { Workflow } from '../format/workflow.ts';
-import { DOCUMENT, documentIn, isFolder, readFolder, type LoadedWorkflow } from './folder.ts';
+import { DOCUMENT, documentIn, isFolder, readFolder, type FolderFiles, type LoadedWorkflow } from './folder.ts';
 
 export type { LoadedWorkflow };
 export type Library = Pick<Configuration, 'workspace' | 'scopes' | 'profiles'>;
@@ -32,6 +32,13 @@ export function foldersByName({ scopes }: Library): Map<string, WorkflowFolders>
     }
   }
   return new Map([...folders].toSorted(([one], [other]) => one.localeCompare(other)));
+}
+
+/** The saved workflows of this name, highest first. Letter case is ignored, as some file systems do. */
+export function namesakesOf(library: Library, name: string): WorkflowFolder[] {
+  return [...foldersByName(library)].flatMap(([other, folders]) =>
+    other.toLowerCase() === name.toLowerCase() ? folders : [],
+  );
 }
 
 export function listWorkflows(library: Library): LoadedWorkflow[] {
@@ -73,19 +80,21 @@ function folderAt(library: Library, path: string): WorkflowFolder {
 }
 
 /** An unknown profile may only be waiting for trust. That must not put another workflow in this one's place. */
-function read(
+export function read(
   { profiles }: Library,
-  { folder, scope }: WorkflowFolder,
+  { folder, scope }: Pick<Workflow, 'folder' | 'scope'>,
   unknownProfile: Problem['severity'],
+  files?: FolderFiles,
 ): LoadedWorkflow {
   const hasProfile = (name: string) => named([...profiles.values()], name) !== undefined;
-  return readFolder(folder, scope, { profiles: [...profiles.keys()], hasProfile, unknownProfile });
+  return readFolder(folder, scope, { profiles: [...profiles.keys()], hasProfile, unknownProfile }, files);
 }
 
 function inForce(library: Library, [highest, ...lower]: WorkflowFolders): LoadedWorkflow {
   const loaded = read(library, highest, 'warning');
   const [next, ...rest] = lower;
-  if (loaded.workflow || !next) return loaded;
+  if (!next) return loaded;
+  if (loaded.workflow) return { ...loaded, workflow: { ...loaded.workflow, hides: (rest.at(-1) ?? next).scope } };
 
   const fallback = inForce(library, [next, ...rest]);
   if (!fallback.workflow) return { ...loaded, problems: [...loaded.problems, ...fallback.problems] };
@@ -100,6 +109,10 @@ function inForce(library: Library, [highest, ...lower]: WorkflowFolders): Loaded
 }
 
 function unknownName(name: string, names: string[]): Refusal {
-  const remedy = didYouMean(name, names, `There are: ${names.join(', ')}. Your own go in .quarterdeck/workflows/.`);
+  const remedy = didYouMean(
+    name,
+    names,
+    `There are: ${names.join(', ')}. "workflow format" says how to write one, and where.`,
+  );
   return new Refusal(`There is no workflow named "${name}". ${remedy}`);
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { formatNumber } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
-import { argOf, shownArgs, type Args } from '../format/args.ts';
+import { argOf, shownArgs, withResults, type Args } from '../format/args.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { fill, parsePlaceholder } from '../format/expressions.ts';
 import { noteFor } from './amendments.ts';
@@ -143,7 +143,10 @@ function renderer(
     let value: Json | undefined;
     if (placeholder.root === 'item') value = valueAt(item, placeholder.path);
     else if (placeholder.root === 'args')
-      value = argOf(args, placeholder.name) ?? leftOut ?? argOf(shownArgs(workflow, args), placeholder.name);
+      value =
+        withResults(workflow, argOf(args, placeholder.name)) ??
+        leftOut ??
+        argOf(shownArgs(workflow, args), placeholder.name);
     else if (placeholder.root === 'titles')
       value = items.map((one) => `- ${oneLine(render(round.title, one.item), MAX_TITLE_CHARACTERS)}`).join('\n');
     else value = stateAt(workflow, history, placeholder.source);

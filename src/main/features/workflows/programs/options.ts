@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { Refusal } from '../../../../shared/errors.ts';
 import { MAX_FANOUT, roundChoicesSchema, roundEffortSchema, type RoundChoices } from '../../../../shared/workflows.ts';
+import { wholeNumber } from '../../../tools/shell/program-arguments.ts';
 
 const MAX_ARGS = 256;
 
@@ -8,6 +9,25 @@ export type Args = Record<string, string>;
 
 export function argOption(): Option {
   return pairsOption('--arg <key=value>', 'an argument of the workflow; repeat for each');
+}
+
+export interface FixOptions {
+  note?: string;
+}
+
+/** The verb without its action, which differs between a session and the command line. */
+export function fixVerb(workflow: Command): Command {
+  return workflow
+    .command('fix')
+    .description("ask for an implement run on another run's findings, with their reproductions")
+    .argument('<run>')
+    .argument(
+      '[numbers...]',
+      'as `workflow findings` lists them; without any, the confirmed ones',
+      (text, earlier: number[]) => [...earlier, ...text.split(/[,+]/).map(wholeNumber)],
+      [],
+    )
+    .option('--note <text>', 'what else the team should know');
 }
 
 function pairsOption(flags: string, description: string): Option {

@@ -4,7 +4,7 @@ import { plural } from '../../../../shared/format.ts';
 import { formatProblem, type Problem } from '../../../../shared/problems.ts';
 import { describePreview, describeResult, describeRun, describeRuns } from '../../../../shared/run-text.ts';
 import { table } from '../../../../shared/table.ts';
-import { failed, printed, printedJson, type Caller, type Program, type Step } from '../../../tools/shell/program.ts';
+import { failed, printed, printedJson, type Program, type Step } from '../../../tools/shell/program.ts';
 import { runWithArguments, wholeNumber } from '../../../tools/shell/program-arguments.ts';
 import { lookAt } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -12,6 +12,7 @@ import {
   decide,
   explain,
   handIn,
+  launchToFix,
   leaderIn,
   listRuns,
   markdownReport,
@@ -23,18 +24,18 @@ import {
   runView,
   wasApproved,
   workflowEntries,
+  type Launch,
   type WorkflowServices,
 } from '../workflows.ts';
-import { argOption, type Args } from './options.ts';
+import { addReadingVerbs, addRehearseVerb, NAME_OR_DRAFT, withDraft, type DraftingContext } from './drafting-verbs.ts';
+import { argOption, fixVerb, type FixOptions, type Args } from './options.ts';
 
-interface VerbContext extends Omit<WorkflowServices, 'reviews'> {
-  caller: Caller;
-  finish: (step: Step) => void;
-}
+type VerbContext = Omit<WorkflowServices, 'reviews'> & DraftingContext;
 
 /** The verbs that a session's shell and the command line share. None of them approves a run or changes a limit. */
 export function addWorkflowVerbs(workflow: Command, context: VerbContext): void {
   addLibraryVerbs(workflow, context);
+  addReadingVerbs(workflow, context);
   addHistoryVerbs(workflow, context);
   addDecisionVerbs(workflow, context);
 }
@@ -45,19 +46,25 @@ export function workflowProgram(services: WorkflowServices): Program {
     summary: 'Inspects workflows, asks the person to approve a run, and decides its checkpoints.',
     isGrantedTo: ({ grants }) => grants.includes('workflow'),
 
-    begin: ({ argv, caller }) =>
+    begin: ({ argv, caller, cwd, files }) =>
       runWithArguments('workflow', argv, (workflow, finish) => {
         workflow.description('Inspect, request and steer workflows.');
-        addWorkflowVerbs(workflow, { ...services, caller, finish });
+        const context = { ...services, caller, script: { cwd, files }, finish };
+        const ask = (launch: Launch): Step => ({ wait: requestUnderCaller(services, caller, launch).id });
+        addWorkflowVerbs(workflow, context);
+        addRehearseVerb(workflow, context);
+        fixVerb(workflow).action((runId: string, numbers: number[], { note = '' }: FixOptions) =>
+          finish(ask(launchToFix(services.store, caller, runId, numbers, note))),
+        );
         workflow
           .command('run')
           .description(
             "ask for the person's review, and wait for it; approval starts the first round and ends your turn",
           )
-          .argument('<name>')
+          .argument('<name>', NAME_OR_DRAFT)
           .addOption(argOption())
           .action((name: string, { arg: args = {} }: { arg?: Args }) =>
-            finish({ wait: requestUnderCaller(services, caller, { name, args }).id }),
+            withDraft(context, name, (draft) => ask({ name, args, draft })),
           );
       }),
 
@@ -105,28 +112,36 @@ function addLibraryVerbs(workflow: Command, context: VerbContext): void {
   workflow
     .command('check')
     .description('report every problem of a workflow')
-    .argument('<name>', caller.sessionId === null ? 'its name, or its folder' : 'its name')
+    .argument('<name>', caller.sessionId === null ? 'its name, or its folder' : NAME_OR_DRAFT)
     .option('--json', 'print JSON')
-    .action((target: string, { json }: { json?: boolean }) => {
-      const { name, problems } = problemsOf(configuration(), caller, target);
-      const errors = problems.filter(({ severity }) => severity === 'error').length;
-      const verdict = errors > 0 ? `${name} has ${plural(errors, 'error')}.` : `${name} is valid.`;
-      const output = json
-        ? printedJson({ name, valid: errors === 0, problems })
-        : printed(problemLines(problems) + verdict);
-      finish({ ...output, exitCode: errors > 0 ? 1 : 0 });
-    });
+    .action((target: string, { json }: { json?: boolean }) =>
+      withDraft(context, target, (draft) => {
+        const { name, problems, scope } = draft ?? problemsOf(configuration(), caller, target);
+        const note =
+          scope === 'workspace' && context.script
+            ? " That is the person's copy: to check your staged edits, give the folder's path."
+            : '';
+        const errors = problems.filter(({ severity }) => severity === 'error').length;
+        const verdict = errors > 0 ? `${name} has ${plural(errors, 'error')}.` : `${name} is valid.`;
+        const output = json
+          ? printedJson({ name, valid: errors === 0, problems })
+          : printed(problemLines(problems) + verdict + note);
+        return { ...output, exitCode: errors > 0 ? 1 : 0 };
+      }),
+    );
 
   workflow
     .command('explain')
     .description("a workflow's rounds, leaders, limits and likely cost; starts nothing")
-    .argument('<name>')
+    .argument('<name>', context.script ? NAME_OR_DRAFT : 'its name')
     .addOption(argOption())
     .option('--json', 'print JSON')
-    .action((name: string, { arg: args = {}, json }: { arg?: Args; json?: boolean }) => {
-      const { preview, problems } = explain(store, configuration(), caller, { name, args });
-      finish({ ...(json ? printedJson(preview) : printed(describePreview(preview))), stderr: problemLines(problems) });
-    });
+    .action((name: string, { arg: args = {}, json }: { arg?: Args; json?: boolean }) =>
+      withDraft(context, name, (draft) => {
+        const { preview, problems } = explain(store, configuration(), caller, { name, args, draft });
+        return { ...(json ? printedJson(preview) : printed(describePreview(preview))), stderr: problemLines(problems) };
+      }),
+    );
 }
 
 function problemLines(problems: Problem[]): string {

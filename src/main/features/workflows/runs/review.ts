@@ -12,8 +12,8 @@ import { titleOf, type Session } from '../../../sessions/session.ts';
 import { idRow, newId } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
-import { checkArgs } from '../format/args.ts';
-import { findWorkflow } from '../library/library.ts';
+import { workflowToLaunch } from '../library/drafts.ts';
+import type { LoadedWorkflow } from '../library/library.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
 import { leaderModels, snapshotOutline, takeSnapshot, withRoundChoices } from './crew.ts';
@@ -39,6 +39,7 @@ interface RunRequest {
   name: string;
   args: Record<string, string>;
   choices?: RoundChoices | undefined;
+  draft?: LoadedWorkflow | undefined;
   askedBy: 'person' | 'manager';
 }
 
@@ -48,8 +49,7 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
   if (!manager.grants.includes('workflow')) {
     throw new Refusal(`The profile ${manager.profile} cannot run workflows. Add "workflow" to its grants.`);
   }
-  const { workflow } = findWorkflow(configuration, request.name);
-  checkArgs(workflow, args);
+  const { workflow } = workflowToLaunch(store, configuration, request);
   const taken = { ...takeSnapshot(configuration, workflow, manager), askedBy };
   const snapshot = withRoundChoices(configuration, taken, manager, request.choices);
   // A missing model or key is refused now, not by each leader after the review.
