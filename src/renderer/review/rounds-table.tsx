@@ -9,10 +9,12 @@ interface RowProps {
   number: number;
   /** The exact count, for the round that approving starts. */
   starting: number | undefined;
+  /** Nobody has read a draft before, so its briefs start open. */
+  isDraft: boolean;
 }
 
-function RoundRow({ round, number, starting }: RowProps) {
-  const [open, setOpen] = useState(false);
+function RoundRow({ round, number, starting, isDraft }: RowProps) {
+  const [open, setOpen] = useState(isDraft);
   return (
     <>
       <tr>
@@ -72,6 +74,7 @@ export function RoundsTable({ outline, firstRoundLeaders }: { outline: WorkflowO
             <RoundRow
               key={round.id}
               round={round}
+              isDraft={outline.scope === 'draft'}
               number={index + 1}
               starting={index === 0 ? firstRoundLeaders : undefined}
             />
@@ -80,7 +83,7 @@ export function RoundsTable({ outline, firstRoundLeaders }: { outline: WorkflowO
       </table>
       {outline.repeat && <p className="muted small">{outline.repeat}</p>}
       {outline.synthesis && (
-        <details className="synthesis-brief">
+        <details className="synthesis-brief" open={outline.scope === 'draft'}>
           <summary className="muted small">How the results are summed up</summary>
           <pre>
             <Exact text={outline.synthesis} />
