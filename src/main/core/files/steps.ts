@@ -192,12 +192,20 @@ export function logDiscard(store: Store, layerId: number, dropped: Map<string, E
 
 /** Gives the steps back what the latest discard of each path took from them. */
 export function reopenDiscarded(store: Store, layerId: number, paths: string[]): void {
+  let restored: number | undefined;
   for (const path of paths) {
     const discard = store.get(editRow, `${EDITS} AND kind = 'discard' ORDER BY position DESC LIMIT 1`, layerId, path);
     if (!discard) continue;
     const at = [layerId, path, discard.position];
     store.run('DELETE FROM step_edits WHERE layer_id = ? AND path = ? AND position = ?', ...at);
     store.run('UPDATE step_edits SET closed_by = NULL WHERE layer_id = ? AND path = ? AND closed_by = ?', ...at);
+    if (openEdits(store, layerId, path).some(({ position }) => position < discard.position)) continue;
+    // The step that a hunk came from has been applied since, so the hunk comes back as a step of its own.
+    restored ??= addStep(store, layerId, { name: newId('step'), kind: 'turn', title: 'Restored edits' });
+    putEdit(store, layerId, restored, path, {
+      base: readSide(store, discard.new),
+      version: readSide(store, discard.old),
+    });
   }
 }
 
