@@ -153,7 +153,19 @@ export interface Checkpoint {
 
 export const decisionSchema = z.object({
   revision: z.number().int(),
-  action: z.enum(['approve', 'decline', 'continue', 'stop', 'retry', 'keep', 'recheck', 'resume', 'limits', 'cancel']),
+  action: z.enum([
+    'approve',
+    'decline',
+    'continue',
+    'stop',
+    'retry',
+    'keep',
+    'pick',
+    'recheck',
+    'resume',
+    'limits',
+    'cancel',
+  ]),
   by: z.enum(['person', 'manager']),
   /** What it did, such as "Continued to review with 5 leaders". */
   summary: z.string(),

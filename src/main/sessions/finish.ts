@@ -11,7 +11,7 @@ import { getSession, type Failure, type Session } from './session.ts';
 import { abandonCalls, cancelChildren, closeTurn, inform, renewTurn, sendPrompt } from './turns.ts';
 
 type Verdict =
-  | { action: 'accept' }
+  | { action: 'accept'; keepsApart?: boolean }
   | { action: 'send back'; title: string; text: string }
   | { action: 'fail'; error: string };
 
@@ -31,7 +31,12 @@ export interface Judge {
 /** The one end of all delegated work, once its session has given a final reply. Call it in a transaction. */
 export function finish(store: Store, session: Session, judge: Judge): void {
   const verdict = judge.verdictOn(store, session);
-  if (verdict.action === 'accept') return judge.report(store, session, mergeWork(store, session));
+  if (verdict.action === 'accept')
+    return judge.report(
+      store,
+      session,
+      verdict.keepsApart ? { status: 'merged', files: [] } : mergeWork(store, session),
+    );
   if (verdict.action === 'fail') return judge.report(store, session, { status: 'rejected', error: verdict.error });
   const { title, text } = verdict;
   sendPrompt(store, session.id, { origin: 'system', text, card: { kind: 'notice', title } });

@@ -205,9 +205,12 @@ export function disownChecks(store: Store, rootId: string, source: string): void
   store.run('UPDATE check_results SET source = NULL WHERE root_id = ? AND source = ?', rootId, source);
 }
 
+const RAN_ON_ATTEMPT = `SELECT 1 FROM sessions JOIN layers AS own ON own.id = layer_id
+  JOIN layers AS under ON under.id = own.parent_id WHERE sessions.id = source AND under.apart`;
+
 /**
  * How a source's check stands on the files `now`. Any run of its command on those files counts, from the source's own run
- * on. Without one, the latest run is given as stale.
+ * on. Without one, the latest run is given as stale, unless that was on another attempt.
  */
 export function standingOf(
   store: Store,
@@ -219,8 +222,9 @@ export function standingOf(
     resultRow,
     `${RESULTS} AND command = :command AND cwd = :cwd AND id >= coalesce(
        (SELECT min(id) FROM check_results WHERE root_id = :rootId AND command = :command AND source = :source), 0)
+       AND (source = :source OR fingerprint = :fingerprint OR NOT EXISTS (${RAN_ON_ATTEMPT}))
      GROUP BY fingerprint ORDER BY max(id) DESC`,
-    { rootId, source, command: check.command, cwd },
+    { rootId, source, command: check.command, cwd, fingerprint: now.fingerprint },
   );
   const current = runs.find(({ fingerprint }) => fingerprint !== null && fingerprint === now.fingerprint);
   return { ...((current ?? runs[0])?.check ?? check), stale: !current || now.conflicts.length > 0 };

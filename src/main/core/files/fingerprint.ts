@@ -317,10 +317,15 @@ export function mergedWithFolder(
       throw error;
     }
   };
+  const lowestBases = new Map<string, Version | null>();
   for (const id of stackOf(store, layerId).toReversed()) {
+    const { apart } = getLayer(store, id);
     for (const path of entryPaths(store, id)) {
       const { base = null, version = null } = getEntry(store, id, path) ?? {};
-      const merged = merge(path, base, version);
+      if (!lowestBases.has(path)) lowestBases.set(path, base);
+      // An attempt merges with the folder alone, since a rival may have been picked into the layers under it.
+      if (apart) staged.delete(path);
+      const merged = merge(path, apart ? (lowestBases.get(path) ?? null) : base, version);
       if (merged === CONFLICT) conflicts.add(path);
       if (withoutFolder(base)) replaced.add(path);
       staged.set(path, merged === CONFLICT ? version : merged);

@@ -86,8 +86,9 @@ function follow(store: Store, workspace: string, layerId: number, path: string, 
     if (!old) continue;
     const from = mergeVersions(entry.base, old.base, base);
     const to = mergeVersions(entry.base, old.version, base);
-    if (from === CONFLICT || to === CONFLICT) return;
-    moved.set(id, { ...old, base: from, version: to });
+    if (from !== CONFLICT && to !== CONFLICT) moved.set(id, { ...old, base: from, version: to });
+    // An attempt stays for good, and must not keep the conversation from following.
+    else if (!getLayer(store, id).apart) return;
   }
   // A session may still write the file from what it read before.
   for (const id of layers) keepVersions(store, { workspace, layerId: id }, [path]);

@@ -8,6 +8,7 @@ import type { StagedView } from './view.ts';
 const layerRow = z.object({
   parentId: z.number().nullable(),
   held: flagColumn,
+  apart: flagColumn,
   revision: z.number(),
   writes: z.number(),
   stepName: z.string().nullable(),
@@ -35,7 +36,8 @@ export function deleteLayer(store: Store, id: number): void {
 }
 
 export function getLayer(store: Store, id: number): z.infer<typeof layerRow> {
-  const columns = 'parent_id AS parentId, held, revision, writes, step_name AS stepName, step_title AS stepTitle';
+  const columns =
+    'parent_id AS parentId, held, apart, revision, writes, step_name AS stepName, step_title AS stepTitle';
   return store.one(layerRow, `SELECT ${columns} FROM layers WHERE id = ?`, id);
 }
 
@@ -80,6 +82,11 @@ export function stagedNames(store: Store, layerId: number, folder: string): stri
 export function holdView(store: Store, { layerId, access }: StagedView): void {
   if (access !== 'write') return;
   store.run('UPDATE layers SET held = 1 WHERE id = ? AND parent_id IS NOT NULL AND NOT held', layerId);
+}
+
+/** Makes a layer an attempt. It is held from now on, so that all of a round's attempts start from the same files. */
+export function keepApart(store: Store, id: number): void {
+  store.run('UPDATE layers SET held = 1, apart = 1 WHERE id = ?', id);
 }
 
 export function releaseLayer(store: Store, id: number): void {

@@ -29,6 +29,7 @@ import { steps } from './migrations/028-steps.ts';
 import { commits } from './migrations/029-commits.ts';
 import { forks } from './migrations/030-forks.ts';
 import { steering } from './migrations/031-steering.ts';
+import { attempts } from './migrations/032-attempts.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -63,4 +64,5 @@ export const MIGRATIONS = [
   commits,
   forks,
   steering,
+  attempts,
 ];

@@ -50,6 +50,8 @@ interface OutputJoin {
   from: string;
   /** The key that takes the output, followed by those that it inherits from. */
   into: string[];
+  /** `copy` puts a copy in place of that key's output, and `clear` empties it. Both leave `from` as it is. */
+  way?: 'move' | 'copy' | 'clear';
 }
 
 /** What makes a job a session's shell. */

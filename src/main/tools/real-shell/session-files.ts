@@ -10,7 +10,12 @@ import type { SandboxEdit, SandboxJob, Versions } from './sandbox-job.ts';
 
 const MAX_REMEMBERED_LAYERS = 128;
 
-const joinRow = z.object({ id: z.number(), from: z.number(), into: z.number() });
+const joinRow = z.object({
+  id: z.number(),
+  from: z.number(),
+  into: z.number(),
+  way: z.enum(['move', 'copy', 'clear']),
+});
 
 interface ReadLayer {
   writes: number;
@@ -87,11 +92,12 @@ export async function withOutputOf<Result>(
   const stack = stackOf(store, layerId);
   const owed = store.all(
     joinRow,
-    `SELECT output_joins.id, layer_id AS "from", parent_id AS "into" FROM output_joins JOIN layers ON layers.id = layer_id
+    `SELECT output_joins.id, way, layer_id AS "from", parent_id AS "into" FROM output_joins JOIN layers ON layers.id = layer_id
      WHERE lowest_id = ? ORDER BY output_joins.id`,
     Math.min(...stack),
   );
-  const joins = owed.map(({ from, into }) => ({
+  const joins = owed.map(({ from, into, way }) => ({
+    way,
     from: cacheKeyOf(from),
     into: stackOf(store, keeperOf(store, into)).map(cacheKeyOf),
   }));

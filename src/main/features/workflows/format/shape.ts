@@ -110,6 +110,9 @@ const BASE_SHAPES: Record<RoundType, () => Shape> = {
     }),
 };
 
+const pickShape = () =>
+  object({ pick: text('the id of the attempt that joins the run, or "none"'), reason: text('why') });
+
 export function baseShape(type: RoundType): Shape {
   return BASE_SHAPES[type]();
 }
@@ -168,7 +171,7 @@ export function resultShapes(
       at({ round: index, briefLine }, read(placeholder));
     }
 
-    const result = baseShape(round.type);
+    const result = round.pick === undefined ? baseShape(round.type) : pickShape();
     if (accept) at(key('accept'), (warn) => seek(fieldAt(result, accept.field, warn), accept.field, accept.value));
     let value = accept ? judgedShape(round.type, item, result) : result;
     if (round.type === 'merge') value = { ...object({ [mergedName(round)]: item }), closed: true };

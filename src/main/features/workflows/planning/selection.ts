@@ -16,6 +16,7 @@ import { listsAt } from './state.ts';
 import { Unplannable, type RoundRecord } from './unit.ts';
 import { equalsLiteral, isSet, valueAt } from './values.ts';
 import { asWorkItems, chosenDependencies, orderingFault, type WorkItem } from './work-items.ts';
+import { lackOfAttempts } from './attempts.ts';
 
 const MAX_ROUND_LEADERS = 1024;
 
@@ -39,6 +40,8 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
   // A condition asks how things stand now, so earlier passes do not count.
   const isEmpty = (list: Reference) => listsAt(workflow, history, list, { latest: true }).flat().length === 0;
   if (when.length > 0 && when.every(isEmpty)) return { skip: when.map(describeEmpty).join(' ') };
+  const lack = lackOfAttempts(round, history);
+  if (lack !== undefined) return { skip: lack };
   if (over.kind === 'once')
     return { items: [{ item: round.type === 'checks' ? amendedCommands(history, round.commands) : null, work: null }] };
 
@@ -68,7 +71,11 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
     const leaders = formatNumber(fresh.length * round.fanout);
     throw new Unplannable(`It would take ${leaders} leaders, far more than a run may have. Stop, and narrow the task.`);
   }
-  return { items: withOrder(fresh, lists, roundOf(workflow, over.source.round)) };
+  const items = withOrder(fresh, lists, roundOf(workflow, over.source.round));
+  // No attempt sees another's changes, so none waits for them.
+  return {
+    items: round.holds ? items.map(({ item, work }) => ({ item, work: work && { ...work, needs: [] } })) : items,
+  };
 }
 
 function describeEmpty({ round, path }: Reference): string {

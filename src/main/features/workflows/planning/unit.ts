@@ -20,6 +20,8 @@ export const unitSchema = z.object({
   files: z.array(z.string()),
   /** Whether its work item changes files. Null for anything but a work item. */
   writes: z.boolean().nullable(),
+  /** In a round within attempts, the key of the unit whose files it gets. */
+  attempt: z.string().optional(),
 });
 export type Unit = z.infer<typeof unitSchema>;
 

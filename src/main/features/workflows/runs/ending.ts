@@ -12,6 +12,8 @@ import { checksOfRun } from './checks.ts';
 import { fellShort, leadersOf, leadersWithStatus } from './leaders.ts';
 import { finishedNotice } from './notices.ts';
 import { placeOf, setSynthesis, snapshotOf, updateRun, type Run, type RunServices } from './run.ts';
+import { outrunLeaders, unpickedOf } from './attempts.ts';
+import { filesStagedBy } from '../../../core/files/steps.ts';
 
 type EndStatus = 'completed' | 'stopped' | 'failed' | 'cancelled';
 
@@ -23,11 +25,17 @@ export function closeRun(store: Store, run: Run, status: EndStatus, reason: stri
 /** After the last round. A run never reads as completed if a leader fell short, or if it has a check that did not pass. */
 export function finishRun(services: RunServices, run: Run): void {
   const { store } = services;
-  const shortfall = shortfallOf(store, run);
-  const checks = unmetChecks(store, run);
-  const status = shortfall || (checks && checks.outcome !== 'none') ? 'failed' : 'completed';
-  const reason = [shortfall, checks?.summary].filter(Boolean).join(' ') || null;
+  const { status, reason } = endingOf(store, run);
   announce(store, askForSynthesis(services, closeRun(store, run, status, reason)));
+}
+
+export function endingOf(store: Store, run: Run): { status: EndStatus; reason: string | null } {
+  const shortfall = shortfallOf(store, run);
+  const unpicked = unpickedOf(store, run.id);
+  const hasNothingToCheck = unpicked && filesStagedBy(store, run.workspace, run.layerId).length === 0;
+  const checks = hasNothingToCheck ? null : unmetChecks(store, run);
+  const status = shortfall || unpicked?.isFailure || (checks && checks.outcome !== 'none') ? 'failed' : 'completed';
+  return { status, reason: [shortfall, unpicked?.reason, checks?.summary].filter(Boolean).join(' ') || null };
 }
 
 export function stopRun(services: RunServices, run: Run, reason: string): void {
@@ -109,7 +117,8 @@ function unmetChecks(store: Store, run: Run): RunChecks | null {
 }
 
 function shortfallOf(store: Store, run: Run): string | null {
-  const short = leadersOf(store, run.id).filter(fellShort);
+  const outrun = outrunLeaders(store, run.id);
+  const short = leadersOf(store, run.id).filter((leader) => fellShort(leader) && !outrun.has(leader.id));
   const [first] = short;
   if (!first) return null;
   const example = `"${first.title}": ${first.error}`;

@@ -9,7 +9,7 @@ import { createSession } from '../../../sessions/new-session.ts';
 import { getSession, type Session } from '../../../sessions/session.ts';
 import { hasOpenTurn, openTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { entryPaths, getLayer, releaseLayer, removeEntry } from '../../../core/files/layers.ts';
+import { entryPaths, getLayer, keepApart, releaseLayer, removeEntry } from '../../../core/files/layers.ts';
 import { roundOf } from '../format/workflow.ts';
 import type { Unit } from '../planning/plan.ts';
 import { gistOf, resultContract, resultFromReply } from '../planning/results.ts';
@@ -20,6 +20,7 @@ import { personaOf, readOnly } from './crew.ts';
 import { addLeader, countSendBack, getLeader, handIn, setConflicts, setLeaderStatus, type Leader } from './leaders.ts';
 import { addRound, dropProposal, proposalOf } from './rounds.ts';
 import { checkManagerIsFree, needsPrice, setSynthesis, snapshotOf, updateRun, type Run } from './run.ts';
+import { checkNonePicked, faultOfPick, followJudge, layerOfAttempt } from './attempts.ts';
 
 /** Registers every leader of the proposed round, or none. Returns what it launched, such as "review with 5 leaders". */
 export function launchProposal(store: Store, run: Run): string {
@@ -49,15 +50,16 @@ export function registerLeaders(
   if (obstacle) throw new Refusal(`Nothing was started in ${roundId}. ${obstacle.message}`);
 
   const round = roundOf(snapshot.workflow, roundId);
+  if (round.holds) checkNonePicked(store, run, position);
   const parent = getSession(store, run.managerId);
-  const under = { parent, layerId: run.layerId, kind: round.type === 'checks' ? 'checks' : 'leader' } as const;
+  const under = { parent, kind: round.type === 'checks' ? 'checks' : 'leader' } as const;
   const { ledgerId } = grantedTo(store, run.managerId);
   const layerRevision = getLayer(store, run.layerId).revision;
   for (const { unit, place } of places) {
     const persona = personaOf(snapshot, round, unit.replica);
     const profile = unit.writes === false ? readOnly(persona.profile) : persona.profile;
-    const { id } = createSession(store, {
-      under,
+    const { id, layerId } = createSession(store, {
+      under: { ...under, layerId: layerOfAttempt(store, run, roundId, unit.attempt) ?? run.layerId },
       runId: run.id,
       workspace: run.workspace,
       rehearsal: run.rehearsal,
@@ -68,6 +70,7 @@ export function registerLeaders(
       needsPrice: needsPrice(snapshot, persona),
       scope: workScope(unit),
     });
+    if (round.holds) keepApart(store, layerId);
     addLeader(store, { id, runId: run.id, position, place, layerRevision }, unit);
   }
 }
@@ -112,6 +115,8 @@ export function offerResult(store: Store, leader: Leader, text: string): string 
   const snapshot = snapshotOf(store, leader.runId);
   const outcome = resultFromReply(resultContract(snapshot.workflow, leader.roundId), text);
   if (!outcome.ok) return outcome.error;
+  const fault = faultOfPick(store, leader, outcome.value);
+  if (fault) return fault;
   handIn(store, leader.id, outcome.value, gistOf(roundOf(snapshot.workflow, leader.roundId).type, outcome.value));
   return undefined;
 }
@@ -123,10 +128,10 @@ export function recordConflicts(store: Store, id: string, outcome: Outcome): voi
 
 /** A leader completes with a valid result and changes that merge. One that replied without a result is sent back. */
 const LEADER_JUDGE: Judge = {
-  verdictOn(store, { id }) {
+  verdictOn(store, { id, layerId }) {
     const leader = getLeader(store, id);
     const complaint = leader.gist === null ? offerResult(store, leader, lastReplyText(store, id)) : undefined;
-    if (complaint === undefined) return { action: 'accept' };
+    if (complaint === undefined) return { action: 'accept', keepsApart: getLayer(store, layerId).apart };
     if (leader.timesSentBack >= MAX_SEND_BACKS)
       return { action: 'fail', error: `It gave no valid result in ${MAX_SEND_BACKS + 1} tries. ${complaint}` };
     countSendBack(store, id);
@@ -137,6 +142,7 @@ const LEADER_JUDGE: Judge = {
   report(store, { id }, outcome) {
     recordConflicts(store, id, outcome);
     setLeaderStatus(store, id, outcome.status === 'merged' ? 'completed' : 'failed', outcome.error);
+    followJudge(store, getLeader(store, id));
   },
 };
 

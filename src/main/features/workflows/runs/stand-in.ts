@@ -10,6 +10,8 @@ import { placeholderResult } from '../planning/placeholder.ts';
 import { getLeader, unitOf } from './leaders.ts';
 import { latestRunOf, snapshotOf } from './run.ts';
 import { runView } from './views.ts';
+import { candidatesFor } from './attempts.ts';
+import { isJsonObject } from '../../../../shared/json.ts';
 
 export const STAND_IN = 'rehearsal stand-in';
 
@@ -53,11 +55,14 @@ function leaderMove(store: Store, session: Session, messages: readonly Message[]
   const listing = messages.find((message) => message.role === 'tool');
   if (!listing) return { text: 'Rehearsal: looking at the files.', calls: [{ script: LOOK_AROUND }] };
 
-  const { runId, roundId } = getLeader(store, session.id);
+  const leader = getLeader(store, session.id);
+  const { runId, roundId } = leader;
   const files = listing.text.split('\n').flatMap((line) => (line.startsWith('./') ? line.slice(2) : []));
   const result = placeholderResult(snapshotOf(store, runId).workflow, roundId, unitOf(store, session.id), files);
   if (typeof result === 'string') return { text: result };
-  return { text: 'Rehearsal: handing in a placeholder.', calls: [{ script: 'result', stdin: JSON.stringify(result) }] };
+  const pick = candidatesFor(store, leader)?.at(0);
+  const stdin = JSON.stringify(pick && isJsonObject(result) ? { ...result, pick } : result);
+  return { text: 'Rehearsal: handing in a placeholder.', calls: [{ script: 'result', stdin }] };
 }
 
 function managerMove(store: Store, session: Session, messages: readonly Message[]): Move {

@@ -123,6 +123,14 @@ export class CacheEntry {
     }
   }
 
+  /** Gives the first of `into` a copy of the output of `from` in place of its own. With null, it is left with none. */
+  static async replace(home: string, folder: string, from: string | null, into: string[]): Promise<void> {
+    const roots = from === null ? [] : [CacheEntry.rootOf(home, folder, from)];
+    if (roots.some((root) => !existsSync(CacheEntry.labelOf(root)))) return;
+    const entry = await CacheEntry.open(home, folder, into);
+    await entry.inTurn(() => entry.#inherit(roots)).finally(() => entry.release());
+  }
+
   static ifFree(root: string): CacheEntry | undefined {
     return CacheEntry.#lockWith(root);
   }
