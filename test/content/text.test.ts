@@ -3,7 +3,7 @@ import { renderToStaticMarkup } from 'react-dom/server';
 import Markdown from 'react-markdown';
 import { expect, test } from 'vitest';
 import { menuLabel, notificationText } from '../../src/main/apps/desktop/native-text.ts';
-import { isTooCostlyToParse } from '../../src/renderer/prose/parse-cost.ts';
+import { isTooCostlyToParse } from '../../src/shared/parse-cost.ts';
 import { noteText, outputText, withoutColours } from '../../src/renderer/terminals/terminal-text.ts';
 import { inert, spellOut, spellOutActive } from '../../src/shared/unseen.ts';
 import { atTerminal, quarterdeck } from '../support/command-line.ts';

@@ -1,6 +1,7 @@
 import { memo, type ReactNode } from 'react';
 import Markdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
+import { isTooCostlyToParse } from '../../shared/parse-cost.ts';
 import { spellOutActive } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { FileLink } from '../files/file-link.tsx';
@@ -8,7 +9,6 @@ import { looksLikeLocation } from '../files/location.ts';
 import { Boundary } from '../ui/boundary.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { attempt } from '../ui/toasts.tsx';
-import { isTooCostlyToParse } from './parse-cost.ts';
 import './prose.css';
 
 const PLUGINS = [remarkGfm, () => keepUnderscores];

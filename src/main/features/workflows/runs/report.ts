@@ -5,6 +5,7 @@ import { formatRunSpend, type LeaderSummary, type RailEntry, type RunView } from
 import { inert } from '../../../../shared/unseen.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { leadersOf, resultOf } from './leaders.ts';
+import { safeMarkdown } from './safe-markdown.ts';
 import { runView } from './views.ts';
 
 /** A run with every result in full: what `--json` prints and what is exported. Its fields are a public contract. */
@@ -18,7 +19,7 @@ export function runRecord(store: Store, runId: string): RunRecord {
   return { ...view, leaders: view.leaders.map((leader) => ({ ...leader, result: results.get(leader.id) ?? null })) };
 }
 
-/** What models and people wrote is escaped or fenced, so that no viewer renders it or fetches anything for it. */
+/** Prose keeps its formatting and all else is escaped, so that no viewer fetches or runs anything for what a model wrote. */
 export function markdownReport(run: RunRecord): string {
   const facts = [
     `Status: ${run.status}${run.reason === null ? '' : `. ${inline(run.reason)}`}`,
@@ -34,7 +35,7 @@ export function markdownReport(run: RunRecord): string {
     `# ${inline(labelOf(run))}`,
     run.rehearsal && 'This was a rehearsal. No model was called, and every result is a placeholder.',
     bullets(facts),
-    ...(run.synthesis === null ? [] : ['## Synthesis', fenced(run.synthesis)]),
+    ...(run.synthesis === null ? [] : ['## Synthesis', safeMarkdown(run.synthesis, 2)]),
     ...(run.checks ? ['## Checks', inline(run.checks.summary)] : []),
     ...run.rail.flatMap((round) => roundBlocks(run, round)),
     ...(run.changedFiles.length > 0 ? ['## Staged files', bullets(run.changedFiles.map(inline))] : []),
@@ -63,7 +64,7 @@ function roundBlocks({ leaders }: RunRecord, { id, pass, position, status, note,
           .filter(Boolean)
           .join(' · '),
         inline(leader.error ?? ''),
-        typeof leader.result === 'string' ? fenced(leader.result) : outline(leader.result, '').join('\n'),
+        typeof leader.result === 'string' ? safeMarkdown(leader.result, 3) : outline(leader.result, '').join('\n'),
       ]),
   ];
 }
@@ -88,12 +89,6 @@ function inline(text: string): string {
     .trim()
     .replaceAll(/\s+/g, ' ')
     .replaceAll(/[\\`*_[\]<>&|~#$]|^[-+=]|[.)](?<=^\d+.)/g, '\\$&');
-}
-
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}text\n${text.trim()}\n${fence}`;
 }
 
 function bullets(lines: string[]): string {
