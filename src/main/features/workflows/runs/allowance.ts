@@ -94,7 +94,7 @@ function slotsUsed(store: Store, managerId: string): number {
     roundCountRow,
     `SELECT run_id AS runId, round_id AS roundId, count(*) AS count
      FROM leaders JOIN rounds USING (run_id, position) JOIN runs ON runs.id = run_id
-     WHERE manager_id = ? GROUP BY run_id, round_id`,
+     WHERE manager_id = ? AND inherited_from IS NULL GROUP BY run_id, round_id`,
     managerId,
   );
   let used = 0;
