@@ -51,6 +51,18 @@ export function addChoiceOptions(command: Command): Command {
     .addOption(pairsOption('--attempts <round=number>', 'how many attempts a round makes'));
 }
 
+export type ForkOptions = ChoiceOptions & { from: string; brief?: Args };
+
+/** A person gives a new brief as a file, and an agent as text. */
+export function addForkOptions(command: Command, brief: [flags: string, description: string]): Command {
+  return addChoiceOptions(
+    command
+      .argument('<run>')
+      .requiredOption('--from <round>', 'the first round to run again; ROUND:2 is its second repeat')
+      .addOption(pairsOption(...brief)),
+  );
+}
+
 /** Lays the options over `earlier` choices. */
 export function choicesIn(
   { model = {}, effort = {}, attempts = {} }: ChoiceOptions,
