@@ -3,10 +3,12 @@ import { describeCheck, summarize } from '../../../../shared/checks.ts';
 import { roundLabel } from '../../../../shared/run-text.ts';
 import { NO_SPEND, runSpendBySession } from '../../../core/budget/spend.ts';
 import { resultOfLayer } from '../../../core/files/fingerprint.ts';
+import { changedFiles } from '../../../core/files/layers.ts';
+import { contentKind, stagedFile } from '../../../core/files/staged-files.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { standingOf } from '../../../sessions/run-check.ts';
 import { getSession } from '../../../sessions/session.ts';
-import { changeSetOf, getOwner } from '../../changes/sets.ts';
+import { lineChanges } from '../../../tools/shell/patch.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
 import { textOf } from '../planning/values.ts';
 import { canBePicked, contestsOf, judgementOf, type Contest } from './attempts.ts';
@@ -65,7 +67,14 @@ function checksOn(store: Store, workflow: Workflow, contest: Contest, attempt: L
 }
 
 function filesOf(store: Store, { id }: Leader): Attempt['files'] {
-  return changeSetOf(store, getOwner(store, id)).files.map(({ path, added, removed }) => ({ path, added, removed }));
+  const { layerId } = getSession(store, id);
+  return changedFiles(store, layerId).map((path) => {
+    const file = stagedFile(store, layerId, path);
+    const changes = contentKind(file) === 'binary' ? [] : lineChanges(file.base, file.version).changes;
+    const added = changes.reduce((sum, { afterStart, afterEnd }) => sum + afterEnd - afterStart, 0);
+    const removed = changes.reduce((sum, { beforeStart, beforeEnd }) => sum + beforeEnd - beforeStart, 0);
+    return { path, added, removed };
+  });
 }
 
 function reportOf(store: Store, leader: Leader): string {
