@@ -57,13 +57,18 @@ function lastStep(store: Store, layerId: number): Step | undefined {
   return store.get(stepRow, `${STEPS} ORDER BY position DESC LIMIT 1`, layerId);
 }
 
-function addStep(store: Store, layerId: number, label: StepLabel, applyId: number | null = null): number {
+export function addStep(store: Store, layerId: number, label: StepLabel, applyId: number | null = null): number {
   const position = (lastStep(store, layerId)?.position ?? startLog(store, layerId)) + 1;
   insertStep(store, layerId, { ...label, position }, applyId);
   return position;
 }
 
-function insertStep(store: Store, layerId: number, { position, name, kind, title }: Step, applyId: number | null) {
+export function insertStep(
+  store: Store,
+  layerId: number,
+  { position, name, kind, title }: Step,
+  applyId: number | null,
+) {
   const sql = 'INSERT INTO steps (layer_id, position, name, kind, title, apply_id) VALUES (?, ?, ?, ?, ?, ?)';
   store.run(sql, layerId, position, name, kind, title, applyId);
 }
@@ -81,7 +86,14 @@ function startLog(store: Store, layerId: number): number {
 }
 
 /** A second edit of a file in one step extends the first. */
-function putEdit(store: Store, layerId: number, position: number, path: string, edit: Entry, closedBy?: number): void {
+export function putEdit(
+  store: Store,
+  layerId: number,
+  position: number,
+  path: string,
+  edit: Entry,
+  closedBy?: number,
+): void {
   const at = { layerId, path, position };
   const where = 'WHERE layer_id = :layerId AND path = :path AND position = :position';
   const first = store.get(
@@ -245,6 +257,15 @@ export function copyLog(store: Store, from: number, to: number): void {
 
 // Reading the log.
 
+export function allSteps(store: Store, layerId: number): Step[] {
+  return store.all(stepRow, `${STEPS} ORDER BY position`, layerId);
+}
+
+/** Those that were applied or discarded are included, and so are the discards. Oldest first. */
+export function allEdits(store: Store, layerId: number, path: string): Edit[] {
+  return store.all(editRow, `${EDITS} ORDER BY position`, layerId, path);
+}
+
 export function pathsEditedSince(store: Store, layerId: number, mark: number): string[] {
   const sql = 'SELECT DISTINCT path AS text FROM step_edits WHERE layer_id = ? AND position >= ?';
   return store.all(textRow, sql, layerId, mark).toSorted();
@@ -284,7 +305,7 @@ export function historyReader({ store, workspace, layerId }: StagedLayer): (path
   };
 }
 
-function takeBack(store: Store, version: Version | null, edits: Edit[]): Version | null | typeof CONFLICT {
+export function takeBack(store: Store, version: Version | null, edits: Edit[]): Version | null | typeof CONFLICT {
   let left = withoutFolder(version);
   for (const edit of edits.toReversed()) {
     const earlier = mergeVersions(readSide(store, edit.new), left, readSide(store, edit.old));
