@@ -185,6 +185,16 @@ export function keepResult(
   store.run(sql, rootId, source, check.command, cwd, fingerprint, JSON.stringify(check));
 }
 
+/** The copies keep their fingerprints, so they hold only while the files are the same. */
+export function copyResults(store: Store, fromSource: string, to: { rootId: string; source: string }): void {
+  store.run(
+    `INSERT INTO check_results (root_id, source, command, cwd, fingerprint, result)
+     SELECT :rootId, :source, command, cwd, fingerprint, result FROM check_results
+     WHERE root_id = (SELECT root_id FROM sessions WHERE id = :fromSource) AND source = :fromSource ORDER BY id`,
+    { ...to, fromSource },
+  );
+}
+
 const resultRow = z.object({ cwd: z.string(), check: jsonColumn(checkSchema), fingerprint: z.string().nullable() });
 const RESULTS = 'SELECT cwd, result AS "check", fingerprint, max(id) FROM check_results WHERE root_id = :rootId';
 

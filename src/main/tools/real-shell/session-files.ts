@@ -80,6 +80,15 @@ export function saveGitState(store: Store, tmpLayerId: number, edits: Versions):
   for (const [path, version] of edits) putEntry(store, layerId, path, { version, base: version });
 }
 
+const AND_ORIGINALS = `WITH RECURSIVE earlier (id) AS (
+  SELECT ? UNION ALL SELECT output_from FROM layers JOIN earlier USING (id) WHERE output_from IS NOT NULL
+) SELECT id FROM earlier`;
+
+/** The keys of a layer and those under it. Each that a fork copied is followed by its original, whose output it starts with. */
+function keysOf(store: Store, layerId: number): string[] {
+  return stackOf(store, layerId).flatMap((id) => store.all(numericIdRow, AND_ORIGINALS, id).map(cacheKeyOf));
+}
+
 /**
  * Gives `work` the keys under which a layer's ignored output is kept. Output follows the layers: a layer starts with that of
  * the one under it, and hands its own down when it merges.
@@ -99,9 +108,9 @@ export async function withOutputOf<Result>(
   const joins = owed.map(({ from, into, way }) => ({
     way,
     from: cacheKeyOf(from),
-    into: stackOf(store, keeperOf(store, into)).map(cacheKeyOf),
+    into: keysOf(store, keeperOf(store, into)),
   }));
-  const result = await work({ cacheKey: cacheKeyOf(layerId), inherits: stack.slice(1).map(cacheKeyOf), joins });
+  const result = await work({ cacheKey: cacheKeyOf(layerId), inherits: keysOf(store, layerId).slice(1), joins });
   for (const { id } of owed) store.run('DELETE FROM output_joins WHERE id = ?', id);
   return result;
 }
