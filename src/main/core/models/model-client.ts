@@ -79,7 +79,8 @@ export class ModelClient {
         if (refusesReasoning(error) && this.#history.dropReasoning()) continue;
         const corrected = correctionFor(this.#endpoint, error);
         if (!corrected) throw error;
-        if (corrected.apiType !== this.#endpoint.apiType) this.#history = new SendableHistory(corrected);
+        // Each message is written out once, so another form of message needs a history of its own.
+        if (formOf(corrected) !== formOf(this.#endpoint)) this.#history = new SendableHistory(corrected);
         this.#endpoint = corrected;
       }
     }
@@ -123,6 +124,8 @@ export class ModelClient {
     }
   }
 }
+
+const formOf = (endpoint: Endpoint) => `${endpoint.apiType} ${quirksOf(endpoint).cacheMark}`;
 
 function prepare(endpoint: Endpoint, request: ModelRequest, history: SendableHistory): Call {
   const quirks = quirksOf(endpoint);

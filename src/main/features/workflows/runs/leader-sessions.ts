@@ -5,12 +5,14 @@ import { closeRunNeeds } from '../../../core/approvals/needs.ts';
 import { lastReplyText } from '../../../sessions/events.ts';
 import { finish, type Judge, type Outcome } from '../../../sessions/finish.ts';
 import { withAddress } from '../../../sessions/mailbox.ts';
+import { maskerOfSession } from '../../../sessions/masking.ts';
 import { createSession } from '../../../sessions/new-session.ts';
 import { getSession, type Session } from '../../../sessions/session.ts';
 import { hasOpenTurn, openTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { entryPaths, getLayer, keepApart, releaseLayer, removeEntry } from '../../../core/files/layers.ts';
 import { roundOf } from '../format/workflow.ts';
+import type { Opening } from '../planning/opening.ts';
 import type { Unit } from '../planning/plan.ts';
 import { gistOf, resultContract, resultFromReply } from '../planning/results.ts';
 import { workScope } from '../planning/work-items.ts';
@@ -87,12 +89,14 @@ export function enterRound(store: Store, run: Run): void {
 const MAX_SEND_BACKS = 2;
 
 /** A leader that has been started before goes on from where it stopped. */
-export function startLeader(store: Store, id: string, brief: string): void {
+export function startLeader(store: Store, id: string, opening: Opening): void {
   setLeaderStatus(store, id, 'running');
   const session = getSession(store, id);
   if (session.startedAt !== null) return openTurn(store, id);
-  const text = withAddress(brief, store, session);
-  sendPrompt(store, id, { origin: 'system', text, card: { kind: 'brief', title: 'Brief' } });
+  const text = withAddress(`${opening.shared}\n\n${opening.own}`, store, session);
+  // The text is masked as it is queued, which changes its length.
+  const shared = maskerOfSession(store, id).mask(opening.shared).length;
+  sendPrompt(store, id, { origin: 'system', text, card: { kind: 'brief', title: 'Brief', shared } });
 }
 
 /** A leader's session, once it has stopped working. */

@@ -5,6 +5,7 @@ import { runCost, runSpendBySession } from '../../../core/budget/spend.ts';
 import { conversationMark } from '../../../sessions/next-call.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { roundOf } from '../format/workflow.ts';
+import { openingOf } from '../planning/opening.ts';
 import { planNext } from '../planning/plan.ts';
 import { resultContract } from '../planning/results.ts';
 import { schedule, type Schedulable } from '../planning/schedule.ts';
@@ -171,8 +172,7 @@ function startLeaders(store: Store, run: Run, known: KnownTasks): void {
   const blockedBy = new Map(blocked.map(({ key, reason }) => [key, reason]));
   for (const { id, unit } of entries) {
     if (start.includes(unit.key)) {
-      const { brief } = unitOf(store, id);
-      startLeader(store, id, callsModel(round) ? `${brief}\n\n${instructions}` : brief);
+      startLeader(store, id, openingOf(unitOf(store, id), callsModel(round) ? instructions : ''));
     } else if (blockedBy.has(unit.key)) {
       setLeaderStatus(store, id, 'blocked', blockedBy.get(unit.key));
     }
