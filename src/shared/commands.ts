@@ -101,6 +101,7 @@ import type {
   WorkspaceSummary,
   WorkspaceView,
 } from './workspaces.ts';
+import { editsSchema } from './steering.ts';
 
 export const MAX_INPUT_CHARACTERS = 1_000_000;
 export const MAX_REASON_CHARACTERS = 1024;
@@ -347,15 +348,20 @@ export const engineCommands = {
   'runs.status': query(run).gives<Pick<RunSummary, 'managerId' | 'status' | 'revision'> & { awaitsManager: boolean }>(),
   /** An action, as it stores the prices that have been given since the request. */
   'runs.review': action(run.extend({ choices })).gives<Review>(),
-  'runs.approve': action(run.extend({ choices, limits: limitsSchema, hold: z.boolean() })),
+  'runs.approve': action(
+    run.extend({ choices, limits: limitsSchema, hold: z.union([z.boolean(), z.array(z.string().max(256)).max(64)]) }),
+  ),
   'runs.decline': action(run),
   'runs.decide': action(
     run.extend({
       revision: z.number().int(),
       action: z.enum(['continue', 'stop']),
       reason: z.string().trim().max(MAX_REASON_CHARACTERS),
+      edits: editsSchema.default([]),
     }),
   ),
+  /** Makes an open checkpoint the person's, so that Admiral cannot decide it while they change its plan. */
+  'runs.takeCheckpoint': action(run.extend({ revision: z.number().int() })),
   'runs.setLimits': action(run.extend({ limits: limitsSchema })),
   'runs.resume': action(run.extend({ limits: limitsSchema })),
   'runs.recheck': action(run),

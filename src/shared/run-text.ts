@@ -6,6 +6,7 @@ import {
   slotsTakenBy,
   type Allowance,
   type Checkpoint,
+  type Decision,
   type Estimate,
   type LeaderView,
   type Review,
@@ -16,6 +17,7 @@ import type { Limits } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
 import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
+import { describePlan } from './steering.ts';
 
 export function describeRuns(runs: RunSummary[]): string {
   return table(
@@ -38,11 +40,16 @@ export function describeRun(run: RunView): string {
     return [
       `${roundLabel({ roundId: id, pass })}: ${status}${note && ` (${note})`}`,
       table(leaders),
+      ...new Set(
+        run.leaders.map(
+          (leader) => leader.position === position && leader.whyNoRetry && `  No retry: ${leader.whyNoRetry}`,
+        ),
+      ),
       ...judgements.map(({ outcome, title }) => `  ${outcome}: ${title}`),
     ];
   });
   const decisions = run.decisions.map(
-    ({ revision, by, summary, reason }) => `  ${revision}  ${by}: ${summary}${reason && ` (${reason})`}`,
+    (decision) => `  ${decision.revision}  ${decision.by}: ${describeDecision(decision)}`,
   );
   const sections = [
     [
@@ -63,13 +70,18 @@ export function describeRun(run: RunView): string {
     .join('\n\n');
 }
 
+export function describeDecision({ summary, reason, changes = [] }: Decision): string {
+  return [`${summary}${reason && ` (${reason})`}`, ...changes.map((change) => `     ${spellOut(change)}`)].join('\n');
+}
+
 /** Only where the session has had other runs, which draw on the same limits. */
 export function describeSharedLimits(run: RunView): string | false {
   const { allowance } = run;
   return allowance.used.leaders > slotsTakenBy(run) && `Left of this session's limits: ${describeRemainder(allowance)}`;
 }
 
-export function describeCheckpoint({ revision, round, pass, leaders, skips, obstacle, failures }: Checkpoint): string {
+export function describeCheckpoint(checkpoint: Checkpoint): string {
+  const { revision, round, pass, leaders, skips, obstacle, failures, plan } = checkpoint;
   const next = roundLabel({ roundId: round, pass });
   return [
     `Checkpoint: awaiting_manager, revision ${revision}`,
@@ -78,7 +90,10 @@ export function describeCheckpoint({ revision, round, pass, leaders, skips, obst
     obstacle
       ? `  ${next} cannot start. ${obstacle.message}`
       : `  Proposed: ${next}, with ${plural(leaders.length, 'leader')}`,
-  ].join('\n');
+    describePlan(plan),
+  ]
+    .join('\n')
+    .trimEnd();
 }
 
 export function describeResult({ result, status, error }: LeaderView): string {

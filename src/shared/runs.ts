@@ -5,6 +5,7 @@ import type { Json } from './json.ts';
 import type { Reproduction } from './reproductions.ts';
 import { sumOfSpends, type Limits, type RunCost, type Spend } from './spend.ts';
 import { callsModel, type RoundType, type WorkflowOutline } from './workflows.ts';
+import type { Plan } from './steering.ts';
 
 export const runStatusSchema = z.enum([
   'awaiting_review',
@@ -87,6 +88,8 @@ export interface LeaderSummary {
   /** True once a retry has taken its place. */
   replaced: boolean;
   canRetry: boolean;
+  /** Set for one that did not finish and cannot be retried as things stand. */
+  whyNoRetry: string | null;
   /** It waits for an approval or an answer. */
   needsYou: boolean;
   /** Files that it staged and that have not joined the run's. */
@@ -144,6 +147,7 @@ export interface Checkpoint {
   pass: number;
   /** The titles of the leaders that continuing would start, one each. */
   leaders: string[];
+  plan: Plan;
   /** Rounds that continuing would pass over, and why. */
   skips: { round: string; reason: string }[];
   /** Why it cannot continue as things stand. For `cap`, `needed` is the lowest leader cap that fits. */
@@ -169,6 +173,8 @@ export const decisionSchema = z.object({
   by: z.enum(['person', 'manager']),
   /** What it did, such as "Continued to review with 5 leaders". */
   summary: z.string(),
+  /** A sentence for each edit to the plan. */
+  changes: z.array(z.string()).optional(),
   reason: z.string(),
   at: z.number(),
 });
@@ -236,6 +242,10 @@ export interface Review {
 
 export interface RunView extends RunSummary {
   hold: boolean;
+  /** The rounds after which the person decides, where they do not hold every checkpoint. */
+  holdAfter: string[];
+  /** What checkpoints left out, such as a finding or a check. */
+  caveats: string[];
   rail: RailEntry[];
   leaders: LeaderSummary[];
   checkpoint: Checkpoint | null;

@@ -22,6 +22,45 @@ const editSchema = z.discriminatedUnion('kind', [
 export type Edit = z.infer<typeof editSchema>;
 export const editsSchema = z.array(editSchema).max(MAX_EDITS);
 
+/** How each edit is typed, as an option or at a checkpoint's prompt: its operand, and what it does. */
+export const EDIT_VERBS = {
+  drop: ['item', 'leave an item out'],
+  merge: ['item,item', 'have the first item take in the others'],
+  set: ['item.field=value', 'change a field, as in api.goal=TEXT or api.files=src/a.ts,src/b.ts'],
+  add: ['id', 'add an item with empty fields; then set them'],
+  'add-check': ['command', 'run this in every later round of checks'],
+  'drop-check': ['command', 'remove a check; the outcome and a pull request say so'],
+  note: ['text', 'add this to each brief of the next round that calls a model'],
+} as const;
+
+export const isEditVerb = (word: string): word is Edit['kind'] => Object.hasOwn(EDIT_VERBS, word);
+
+export function readEdit(kind: Edit['kind'], text: string): Edit {
+  if (text.length > MAX_EDIT_CHARACTERS) throw new Refusal(`Keep a change to ${MAX_EDIT_CHARACTERS} characters.`);
+  if (kind === 'drop' || kind === 'add') return { kind, item: text };
+  if (kind === 'merge') return { kind, items: text.split(/[\s,]+/).filter(Boolean) };
+  if (kind !== 'set') return { kind, text };
+  const [, item, field, value = ''] = /^([^=]+)\.([^.=]+)=(.*)$/s.exec(text) ?? [];
+  if (item === undefined || field === undefined) throw new Refusal('Write what to set as ITEM.FIELD=VALUE.');
+  return { kind, item, field: field.trim(), text: value };
+}
+
+/** The reverse of `readEdit`. */
+export function operandOf(edit: Edit): string {
+  if (edit.kind === 'set') return `${edit.item}.${edit.field}=${edit.text}`;
+  if (edit.kind === 'merge') return edit.items.join(',');
+  return 'item' in edit ? edit.item : edit.text;
+}
+
+/** Which checkpoints are the person's: all, none, or those after these rounds. */
+export type Hold = boolean | string[];
+
+export function describeHold(hold: Hold): string {
+  if (!Array.isArray(hold) || hold.length === 0)
+    return `${hold === true ? 'You decide' : 'Admiral decides'} at each checkpoint.`;
+  return `You decide after ${hold.join(', ')}, and Admiral at the other checkpoints.`;
+}
+
 export interface PlanItem {
   /** Its id where that is its own, and otherwise its number. */
   key: string;
@@ -78,9 +117,9 @@ function clipped(value: Json, most = MAX_QUOTED_CHARACTERS): string {
 const quoted = (item: PlanItem) => `"${titleOfItem(item)}"`;
 
 /** Refuses an edit that names what is not there. Whether the items still make a round is for the engine to say. */
-export function applyEdits(plan: Plan, edits: readonly Edit[]): EditedPlan {
+export function applyEdits(plan: Plan, edits: readonly Edit[], model = plan.items[0]?.value): EditedPlan {
   const edited: EditedPlan = { ...plan, note: '', changes: [], dropped: [] };
-  for (const edit of edits) edited.changes.push(applyEdit(edited, edit, plan.items[0]?.value));
+  for (const edit of edits) edited.changes.push(applyEdit(edited, edit, model));
   return edited;
 }
 

@@ -13,6 +13,7 @@ import {
   recheckRun,
   resumeOnBudget,
   reviewOf,
+  takeCheckpoint,
 } from '../features/workflows/runs/controls.ts';
 import {
   checkLaunch,
@@ -92,6 +93,7 @@ export function runHandlers(
       approveRun(services, repriced(runId), limits, hold, { configuration: configurationFor(runId), choices }),
     'runs.decline': ({ runId }) => declineRun(store, runId),
     'runs.decide': (decision) => void decide(services, PERSON, decision),
+    'runs.takeCheckpoint': ({ runId, revision }) => takeCheckpoint(store, runId, revision),
     'runs.setLimits': ({ runId, limits }) => changeLimits(store, runId, limits),
     'runs.resume': ({ runId, limits }) => resumeOnBudget(services, repriced(runId), limits),
     'runs.recheck': ({ runId }) => recheckRun(store, runId),

@@ -51,6 +51,9 @@ export function liveTrees(store: Store): Set<string> {
      ),
      waits AS (
        SELECT root_id FROM journal JOIN sessions ON sessions.id = session_id WHERE journal.state IN ('waiting', 'asking')
+         -- The wait for a run's review ends when the person writes.
+         AND (entry ->> 'token' GLOB 'run-*'
+           AND session_id IN (SELECT session_id FROM inputs WHERE kind = 'prompt' AND body ->> 'origin' = 'person')) IS NOT TRUE
        UNION ALL
        -- A checks round asks without a script, and so without a journal.
        SELECT root_id FROM needs JOIN sessions ON sessions.id = session_id

@@ -83,6 +83,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
         </div>
         <LatestStatus leader={leader} />
         {error && <Notice tone={status === 'cancelled' ? 'quiet' : 'failed'}>{error}</Notice>}
+        {leader.whyNoRetry && <p className="muted small">No retry: {leader.whyNoRetry}</p>}
         {!isLive && leader.unmergedFiles.length > 0 && <UnmergedChanges leader={leader} />}
       </header>
       <ReaderContext value={id}>

@@ -70,13 +70,22 @@ function ListEntry({ name, item }: { name: string; item: Json }) {
 
 function Card({ item }: { item: JsonObject }) {
   const title = textAt(item, 'title');
-  const brief = Object.fromEntries(Object.entries(item).filter(([name]) => BRIEF_FIELDS.has(name)));
   return (
     <div className="card stack tight">
       {title && <strong>{title}</strong>}
-      <Fields fields={item} except={[...BRIEF_FIELDS, ...(title ? ['title'] : [])]} />
-      <Fields fields={brief} className="row wrap small brief-facts" />
+      <ItemFields item={item} />
     </div>
+  );
+}
+
+/** All of a card but its title. */
+export function ItemFields({ item }: { item: JsonObject }) {
+  const brief = Object.fromEntries(Object.entries(item).filter(([name]) => BRIEF_FIELDS.has(name)));
+  return (
+    <>
+      <Fields fields={item} except={[...BRIEF_FIELDS, ...(textAt(item, 'title') ? ['title'] : [])]} />
+      <Fields fields={brief} className="row wrap small brief-facts" />
+    </>
   );
 }
 

@@ -2,6 +2,7 @@ import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { formatTokens, formatUsd, plural } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
+import type { Hold } from '../../shared/steering.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -18,6 +19,7 @@ import { Failure } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { OriginNotice, PassedResults } from './origin.tsx';
+import { HoldChoice } from './hold-choice.tsx';
 import { RoundsTable } from './rounds-table.tsx';
 
 /** Opens only when the person asks for it, so it can take neither a keystroke nor a click meant for something else. */
@@ -76,15 +78,7 @@ function ReviewForm({ review }: { review: Review }) {
         />
       </div>
       <div className="dialog-footer">
-        <div className="grow">
-          <label className="row">
-            <input type="checkbox" checked={hold} onChange={(event) => choose({ hold: event.target.checked })} />
-            Hold at each checkpoint for me
-          </label>
-          <p className="muted small">
-            Approving starts round 1 only. {hold ? 'You decide' : 'Admiral decides'} at each checkpoint.
-          </p>
-        </div>
+        <HoldChoice rounds={outline.rounds} hold={hold} onChange={(chosenHold) => choose({ hold: chosenHold })} />
         <Button
           disabled={busy}
           onClick={leaveAfter(() =>
@@ -110,7 +104,7 @@ function ReviewForm({ review }: { review: Review }) {
 
 interface Choices {
   limits: LimitsText;
-  hold: boolean;
+  hold: Hold;
 }
 
 /** Choices are kept by run and outlast the dialog and the window. Otherwise a review that is opened again would approve more than was chosen. */

@@ -1,10 +1,8 @@
 import { RotateCw } from 'lucide-react';
-import { useState } from 'react';
 import { MAX_REASON_CHARACTERS } from '../../shared/commands.ts';
 import { plural } from '../../shared/format.ts';
 import type { Checkpoint, RunView } from '../../shared/runs.ts';
 import { roundLabel } from '../../shared/run-text.ts';
-import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton, retryLeaders } from '../leaders/leader-actions.tsx';
 import { focusView } from '../navigation/focus.ts';
@@ -13,6 +11,8 @@ import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
+import { changeDraft, decideWithDraft, draftAt, useDrafts } from './checkpoint-drafts.ts';
+import { PlanEditor } from './plan-editor.tsx';
 
 interface Props {
   run: RunView;
@@ -74,10 +74,12 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
 export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
   const { revision, decider, leaders, skips, obstacle, failures } = checkpoint;
   const round = roundLabel({ roundId: checkpoint.round, pass: checkpoint.pass });
-  const [reason, setReason] = useState('');
+  const draft = draftAt(run.id, checkpoint, useDrafts());
+  // Fewer items may fit the cap, which the engine checks again.
+  const isBarred = obstacle !== null && (obstacle.kind !== 'cap' || draft.edits.length === 0);
   const action = useAction();
   const decide = (choice: 'continue' | 'stop') => () =>
-    action.run(() => call('runs.decide', { runId: run.id, revision, action: choice, reason }).then(focusView));
+    action.run(() => decideWithDraft(run.id, checkpoint, choice).then(focusView));
 
   return (
     <section className="card checkpoint stack" aria-label="Checkpoint">
@@ -89,22 +91,11 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
           {decider === 'person' ? 'Yours to decide' : 'Admiral is deciding; you may too'}
         </span>
       </div>
-      {leaders.length === 0 ? (
-        <p>
-          Next: <strong>{round}</strong>
-        </p>
-      ) : (
-        <details>
-          <summary>
-            Next: <strong>{round}</strong> with {plural(leaders.length, 'leader')}
-          </summary>
-          <ol className="checkpoint-leaders muted">
-            {leaders.map((title, index) => (
-              <li key={index}>{title}</li>
-            ))}
-          </ol>
-        </details>
-      )}
+      <p>
+        Next: <strong>{round}</strong>
+        {leaders.length > 0 && ` with ${plural(leaders.length, 'leader')}`}
+        {draft.edits.length > 0 && ', before your changes'}
+      </p>
       {skips.map((skip, index) => (
         <p key={index} className="muted">
           Skips <strong>{skip.round}</strong>: {skip.reason}
@@ -119,22 +110,25 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
           {obstacle.message}
         </Notice>
       )}
-      <Failure message={action.error} />
-      <div className="row wrap">
-        <input
-          className="input grow"
-          aria-label="Reason"
-          placeholder="Reason, kept with the decision"
-          maxLength={MAX_REASON_CHARACTERS}
-          value={reason}
-          onChange={(event) => setReason(event.target.value)}
-        />
-        <Button disabled={action.busy} onClick={decide('stop')}>
-          Stop here
-        </Button>
-        <Button look="primary" disabled={action.busy || obstacle !== null} onClick={decide('continue')}>
-          Continue
-        </Button>
+      <PlanEditor checkpoint={checkpoint} draft={draft} />
+      <div className="checkpoint-decision stack tight">
+        <Failure message={action.error} />
+        <div className="row wrap">
+          <input
+            className="input grow"
+            aria-label="Reason"
+            placeholder="Reason, kept with the decision"
+            maxLength={MAX_REASON_CHARACTERS}
+            value={draft.reason}
+            onChange={(event) => changeDraft(run.id, checkpoint, { reason: event.target.value })}
+          />
+          <Button disabled={action.busy} onClick={decide('stop')}>
+            Stop here
+          </Button>
+          <Button look="primary" disabled={action.busy || isBarred} onClick={decide('continue')}>
+            Continue
+          </Button>
+        </div>
       </div>
     </section>
   );

@@ -9,6 +9,7 @@ import type { Action } from '../palette/actions.ts';
 import { copy } from '../ui/copy.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { launch } from '../workflows/launch.ts';
+import { decideWithDraft } from './checkpoint-drafts.ts';
 import { fixFindings } from './fix-findings.tsx';
 
 export function recheck({ id: runId }: RunView): void {
@@ -35,7 +36,7 @@ export function checkpointActions({ id: runId, checkpoint }: RunView): Action[] 
   const decide = (label: string, action: 'continue' | 'stop') => ({
     label,
     detail: `checkpoint, revision ${revision}`,
-    onSelect: () => attempt(call('runs.decide', { runId, revision, action, reason: '' })),
+    onSelect: () => attempt(decideWithDraft(runId, checkpoint, action)),
   });
   const stop = decide('Stop here', 'stop');
   return obstacle ? [stop] : [decide(`Continue to ${roundLabel({ roundId: round, pass })}`, 'continue'), stop];

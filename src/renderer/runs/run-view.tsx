@@ -20,6 +20,7 @@ import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { CheckpointCard } from './checkpoint-card.tsx';
 import { FixFindings } from './fix-findings.tsx';
+import { UnusedDrafts } from './plan-editor.tsx';
 import { RoundIcon, RoundPanes, RoundRail } from './rounds.tsx';
 import { RunHeader } from './run-header.tsx';
 import { RunNotice } from './run-notice.tsx';
@@ -59,6 +60,7 @@ export function RunView({ runId }: { runId: string }) {
       </header>
       <div ref={setScroller} className="page-body stack">
         <RunNotice run={run} onEditLimits={editLimits} />
+        <UnusedDrafts run={run} />
         {run.checkpoint && (
           <CheckpointCard
             key={run.checkpoint.revision}
@@ -99,7 +101,7 @@ function Decisions({ decisions }: { decisions: Decision[] }) {
   if (decisions.length === 0) return <p className="muted">Every decision is kept here, with who made it and why.</p>;
   return (
     <ol className="list" aria-label="Decisions">
-      {decisions.map(({ summary, reason, by, revision, at }, index) => (
+      {decisions.map(({ summary, reason, changes = [], by, revision, at }, index) => (
         <li key={index} className="row">
           <div className="grow">
             <strong>{summary}</strong>
@@ -107,6 +109,11 @@ function Decisions({ decisions }: { decisions: Decision[] }) {
               {by === 'person' ? 'You' : 'Admiral'}
               {reason && `: ${reason}`}
             </p>
+            {changes.map((change, line) => (
+              <p key={line} className="small">
+                {change}
+              </p>
+            ))}
           </div>
           <span className="pill">revision {revision}</span>
           <span className="figure muted">

@@ -1,10 +1,11 @@
 import { Command } from 'commander';
 import { LimitsTooLow, Refusal } from '../../../shared/errors.ts';
-import { formatDuration, formatNumber, formatRates, formatSpend, plural } from '../../../shared/format.ts';
+import { formatDuration, formatNumber, formatRates, formatSpend, plural, shellWord } from '../../../shared/format.ts';
 import { isRequest } from '../../../shared/needs.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import {
   describeCheckpoint,
+  describeDecision,
   describePreview,
   describeSharedLimits,
   labelOf,
@@ -23,8 +24,10 @@ import { MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../../shared/spe
 import { argOption, type Args } from '../../features/workflows/programs/options.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
-import { ask, confirm, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
+import { ask, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
+import { addHoldAfter, askToDecide, confirmReview, DECIDED_ELSEWHERE, whileUndecided } from './steering.ts';
+import type { Hold } from '../../../shared/steering.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
 const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'recheck', 'stop']);
@@ -75,7 +78,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     .option('--hold', "decide each checkpoint yourself, in Admiral's place")
     .option('--session <id>', 'run it in this conversation, on top of what that has staged')
     .action(
-      async (name: string, { arg = {}, hold = false, session }: { arg?: Args; hold?: boolean; session?: string }) => {
+      async (name: string, { arg = {}, hold = false, session }: { arg?: Args; hold?: Hold; session?: string }) => {
         const launch = checkLaunch(name, arg);
         const sessionId =
           session === undefined ? undefined : engine.read('sessions.find', { workspace, reference: session });
@@ -96,7 +99,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     .description('take a run up at this terminal: its pause, review, checkpoint or limit')
     .argument('<run>')
     .option('--hold', 'if it is still to be reviewed, decide each checkpoint yourself')
-    .action(async (runId: string, { hold = false }: { hold?: boolean }) => {
+    .action(async (runId: string, { hold = false }: { hold?: Hold }) => {
       const { managerId } = engine.read('runs.status', { runId });
       engine.driver.adopt(managerId);
       await engine.invoke('sessions.resume', { sessionId: managerId });
@@ -138,6 +141,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
   });
 
+  addHoldAfter(workflow);
   await engine.invoke('checks.look', { workspace });
   await workflow.parseAsync(argv, { from: 'user' });
   return exitCode;
@@ -146,7 +150,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
 export interface Attendance {
   /** Which questions the person at the terminal is asked: none, the review and checkpoints, or limits too. */
   asks: 'nothing' | 'decisions' | 'limits';
-  hold: boolean;
+  hold: Hold;
 }
 
 /** Drives a run, with live progress, until it ends or waits for something that is not asked here. Returns the exit code. */
@@ -249,6 +253,11 @@ function nextSteps(
     ...(canRecheck && checks?.outcome !== 'passed'
       ? [`To run the checks again: quarterdeck ${status === 'completed' ? 'changes check' : 'workflow recheck'} ${id}`]
       : []),
+    ...(checkpoint?.plan.items[0]
+      ? [
+          `To go on with a changed plan (--help has more): quarterdeck workflow continue ${id} --revision ${revision} --drop ${shellWord(checkpoint.plan.items[0].key)}`,
+        ]
+      : []),
     ...(checkpoint ? [`To stop: quarterdeck workflow stop ${id} --revision ${revision}`] : []),
     ...(hasEnded(status) && changedFiles.length > 0
       ? [
@@ -307,9 +316,10 @@ class RunProgress {
 }
 
 function linesOf({ decisions, leaders, rail }: RunView): Line[] {
-  const decided = decisions.map(({ at, by, revision, summary, reason }, index) => {
+  const decided = decisions.map((decision, index) => {
+    const { at, by, revision } = decision;
     const who = by === 'manager' ? `Checkpoint ${revision}, Admiral: ` : '';
-    return { key: `decision ${index}`, at, text: `${who}${summary}${reason && ` (${reason})`}` };
+    return { key: `decision ${index}`, at, text: who + describeDecision(decision) };
   });
   const judged = rail.flatMap(({ position, id, pass, status, note, judgements }) => {
     const at = Math.max(
@@ -339,7 +349,7 @@ function leaderLines(leader: LeaderSummary): Line[] {
 
 // Each question below returns whether the run has moved on. False leaves it as it is.
 
-async function askReview(invocation: Invocation, run: RunView, hold: boolean): Promise<boolean> {
+async function askReview(invocation: Invocation, run: RunView, hold: Hold): Promise<boolean> {
   const { engine } = invocation;
   const runId = run.id;
   const review = await engine.invoke('runs.review', { runId });
@@ -348,27 +358,24 @@ async function askReview(invocation: Invocation, run: RunView, hold: boolean): P
   const offer = saveHint(engine, runId);
   if (offer) printProgress(offer);
   const needed = review.outline.rounds[0]?.type === 'checks' ? 0 : used.leaders + review.firstRoundLeaders;
-  const question = `Approve, and start ${plural(review.firstRoundLeaders, 'leader')}?`;
+  const choice = { question: `Approve, and start ${plural(review.firstRoundLeaders, 'leader')}?`, hold };
   for (let { limits } = review.allowance, isTooLow = false; ; isTooLow = true) {
     const answer = await whileUndecided(invocation, run, async (signal) => {
       const fitting = needed > limits.maxTotalLeaders ? await askCap(limits, needed, signal) : limits;
       const raised = fitting && isTooLow ? await askForRoom(invocation, run, fitting, signal) : fitting;
-      if (!raised || !(await confirm(question, signal))) return undefined;
+      if (!raised || !(await confirmReview(invocation, run, choice, signal))) return undefined;
       await offerConsent(invocation, run.workspace, signal);
       return signal.aborted ? undefined : raised;
     });
     if (answer === DECIDED_ELSEWHERE) return true;
     if (!answer) return engine.invoke('runs.decline', { runId }).then(() => true);
-    if (await isPaidFor(engine.invoke('runs.approve', { runId, limits: answer, hold }))) return true;
+    if (await isPaidFor(engine.invoke('runs.approve', { runId, limits: answer, hold: choice.hold }))) return true;
     limits = answer;
   }
 }
 
-async function askCheckpoint(
-  invocation: Invocation,
-  run: RunView,
-  { obstacle, revision, round }: Checkpoint,
-): Promise<boolean> {
+async function askCheckpoint(invocation: Invocation, run: RunView, checkpoint: Checkpoint): Promise<boolean> {
+  const { obstacle } = checkpoint;
   const { engine } = invocation;
   const runId = run.id;
   if (obstacle?.kind === 'unplannable') return false;
@@ -379,13 +386,7 @@ async function askCheckpoint(
     if (limits && limits !== DECIDED_ELSEWHERE) await engine.invoke('runs.setLimits', { runId, limits });
     return limits !== undefined;
   }
-  const answer = await whileUndecided(invocation, run, (signal) =>
-    confirm(`Continue to ${round}? No stops the run.`, signal),
-  );
-  if (typeof answer === 'boolean') {
-    await engine.invoke('runs.decide', { runId, revision, action: answer ? 'continue' : 'stop', reason: '' });
-  }
-  return answer !== undefined;
+  return askToDecide(invocation, run, checkpoint);
 }
 
 /** For a run whose leaders, or whose synthesis alone, ran out of budget. */
@@ -466,24 +467,4 @@ async function askCap(limits: Limits, needed: number, signal: AbortSignal): Prom
 async function askNumber(question: string, signal: AbortSignal): Promise<number | undefined> {
   const answer = (await ask(question, signal)) ?? '';
   return /^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$/.test(answer) ? Number(answer.replaceAll(',', '')) : undefined;
-}
-
-const DECIDED_ELSEWHERE = Symbol('decided elsewhere');
-
-/** The window shows the same question, and an answer there withdraws this one. */
-async function whileUndecided<Answer>(
-  { engine, signal }: Invocation,
-  { id, status, revision }: RunView,
-  question: (signal: AbortSignal) => Promise<Answer>,
-): Promise<Answer | typeof DECIDED_ELSEWHERE> {
-  const hasMoved = () => {
-    const run = engine.read('runs.status', { runId: id });
-    return run.status !== status || run.revision !== revision;
-  };
-  const moved = new AbortController();
-  const stopListening = engine.onChange(() => hasMoved() && moved.abort());
-  const answer = await question(AbortSignal.any([signal, moved.signal])).finally(stopListening);
-  if (!hasMoved()) return answer;
-  printProgress('That was decided elsewhere.');
-  return DECIDED_ELSEWHERE;
 }

@@ -3,6 +3,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import type { Finding } from '../../../shared/findings.ts';
 import { labelOf, workflowLine } from '../../../shared/run-text.ts';
 import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
+import type { Edit } from '../../../shared/steering.ts';
 import type { SessionState } from '../../../shared/sessions.ts';
 import type { RoundChoices, WorkflowEntry } from '../../../shared/workflows.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
@@ -21,10 +22,22 @@ import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.
 import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
 import { getLeader, leadersWithStatus } from './runs/leaders.ts';
 import { previewOf, requestRun } from './runs/review.ts';
-import { decisionsOf, getRun, latestRunOf, openRuns, runsIn, type Run, type RunServices } from './runs/run.ts';
+import {
+  decisionsOf,
+  getRun,
+  latestRunOf,
+  openRuns,
+  recordDecision,
+  runsIn,
+  snapshotOf,
+  type Run,
+  type RunServices,
+} from './runs/run.ts';
 import { leaderView, runSummary } from './runs/views.ts';
 import { offerResult } from './runs/leader-sessions.ts';
 import { grantedTo } from './runs/allowance.ts';
+import { closeRun } from './runs/ending.ts';
+import { pendingInputs } from '../../sessions/turns.ts';
 
 // Workflows as people and agents meet them. The engine's handlers and the programs both come through here, and the
 // linter keeps them from the files behind. What only a person may do is in `runs/controls.ts`.
@@ -160,7 +173,22 @@ export function requestUnderCaller(
   const manager = getSession(services.store, caller.sessionId);
   if (manager.rehearsal) throw new Refusal(IS_REHEARSAL);
   const configuration = services.configurationOf(caller.workspace);
+  withdrawRequest(services.store, manager.id, roleOf(caller));
   return requestRun(services.store, configuration, manager, { ...launch, askedBy: roleOf(caller) });
+}
+
+/** A manager that asks again, as when the person wants other arguments, replaces its own review that still waits. */
+function withdrawRequest(store: Store, managerId: string, by: Decider['by']): void {
+  const run = latestRunOf(store, managerId);
+  if (run?.status !== 'awaiting_review' || snapshotOf(store, run.id).askedBy !== 'manager') return;
+  recordDecision(store, run, { action: 'cancel', by, summary: `Withdrew ${run.workflow}`, reason: '' });
+  closeRun(store, run, 'cancelled', 'Another request took its place before the review. Nothing was started.');
+}
+
+/** The person has written to a manager that waits for their review. */
+export function isSpokenTo(store: Store, { sessionId, origin }: Asker): boolean {
+  if (sessionId === null || origin !== 'agent') return false;
+  return pendingInputs(store, sessionId, 'prompt').some((input) => input.origin === 'person');
 }
 
 /** Undefined until the person has decided. */
@@ -196,7 +224,10 @@ function checkLeaderOf(store: Store, leaderId: string, runId: string): void {
 export function decide(
   services: RunServices,
   asker: Asker,
-  { runId, ...decision }: { runId: string; action: 'continue' | 'stop'; revision: number; reason: string },
+  {
+    runId,
+    ...decision
+  }: { runId: string; action: 'continue' | 'stop'; revision: number; reason: string; edits: Edit[] },
 ): string {
   return decideCheckpoint(services, runId, { ...decision, by: deciderOf(services.store, asker, runId) });
 }

@@ -10,9 +10,10 @@ import { inputsAndEndings } from '../../../sessions/events.ts';
 import { getSession, titleOf } from '../../../sessions/session.ts';
 import { RESULT_REFERENCE } from '../../workflows/format/args.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
-import { getRun, synthesisOfRun } from '../../workflows/runs/run.ts';
+import { getRun, runsManagedBy, synthesisOfRun } from '../../workflows/runs/run.ts';
 import { currentChecksOf } from '../checks.ts';
 import type { Owner } from '../sets.ts';
+import { caveatsOf } from '../../workflows/runs/steering.ts';
 
 // A commit's message and a pull request's text, from what is stored about the work. No model is asked.
 
@@ -48,6 +49,10 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
   const checks = checkLines(current, clean);
   const [first, ...later] = requests.slice(0, MAX_LISTED);
   const reviews = reviewsOf(store, owner, first?.at ?? 0, clean);
+  const caveats = runsManagedBy(store, owner.sessionId)
+    .toReversed()
+    .flatMap((run) => caveatsOf(store, run))
+    .map((caveat) => `- ${asText(oneLine(clean(caveat), MAX_PART_CHARACTERS))}`);
   const sections = (leftOut: number) => [
     '## Goal',
     asText(first?.goal ?? ''),
@@ -59,6 +64,7 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     checks &&
       leftOut > 0 &&
       `They ran in a folder that has uncommitted edits to ${plural(leftOut, 'file')}, which this branch lacks.`,
+    ...(caveats.length > 0 ? ['## Left out', caveats.slice(-MAX_LISTED).join('\n')] : []),
     '## Review',
     reviews || 'No agent reviewed this.',
   ];

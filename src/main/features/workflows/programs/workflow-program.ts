@@ -2,7 +2,13 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { MAX_REASON_CHARACTERS } from '../../../../shared/commands.ts';
 import { plural } from '../../../../shared/format.ts';
 import { formatProblem, type Problem } from '../../../../shared/problems.ts';
-import { describePreview, describeResult, describeRun, describeRuns } from '../../../../shared/run-text.ts';
+import {
+  describeCheckpoint,
+  describePreview,
+  describeResult,
+  describeRun,
+  describeRuns,
+} from '../../../../shared/run-text.ts';
 import { table } from '../../../../shared/table.ts';
 import { failed, printed, printedJson, type Program, type Step } from '../../../tools/shell/program.ts';
 import { runWithArguments, wholeNumber } from '../../../tools/shell/program-arguments.ts';
@@ -12,6 +18,7 @@ import {
   decide,
   explain,
   handIn,
+  isSpokenTo,
   launchToFix,
   leaderIn,
   listRuns,
@@ -29,6 +36,7 @@ import {
 } from '../workflows.ts';
 import { addReadingVerbs, addRehearseVerb, NAME_OR_DRAFT, withDraft, type DraftingContext } from './drafting-verbs.ts';
 import { argOption, fixVerb, type FixOptions, type Args } from './options.ts';
+import { addEditOptions } from './edit-options.ts';
 
 type VerbContext = Omit<WorkflowServices, 'reviews'> & DraftingContext;
 
@@ -39,6 +47,10 @@ export function addWorkflowVerbs(workflow: Command, context: VerbContext): void 
   addHistoryVerbs(workflow, context);
   addDecisionVerbs(workflow, context);
 }
+
+const STILL_IN_REVIEW =
+  'still waits for its review, and the person has written to you. Answer them and end your turn: you will be told what ' +
+  'they decide. A yes in the conversation approves nothing. Call `workflow run` again only for other arguments, which replaces this review.';
 
 export function workflowProgram(services: WorkflowServices): Program {
   return {
@@ -68,9 +80,10 @@ export function workflowProgram(services: WorkflowServices): Program {
           );
       }),
 
-    finishWait(runId) {
+    finishWait(runId, caller) {
       const isApproved = wasApproved(services.store, runId);
-      if (isApproved === undefined) return undefined;
+      if (isApproved === undefined)
+        return isSpokenTo(services.store, caller) ? printed(`${runId} ${STILL_IN_REVIEW}`) : undefined;
       return isApproved
         ? { ...printed(`${runId} was approved, and its first round has started.`), endsTurn: true }
         : failed(
@@ -153,7 +166,10 @@ interface Options {
   reason?: string;
 }
 
-const DESCRIPTIONS = { continue: "launch a checkpoint's proposed round", stop: 'end a run at its checkpoint' };
+const DESCRIPTIONS = {
+  continue: "launch a checkpoint's proposed round, after any changes to its plan, made in the order given",
+  stop: 'end a run at its checkpoint',
+};
 
 function addDecisionVerbs(workflow: Command, context: VerbContext): void {
   const { caller } = context;
@@ -163,20 +179,34 @@ function addDecisionVerbs(workflow: Command, context: VerbContext): void {
   };
 
   for (const action of ['continue', 'stop'] as const) {
-    workflow
+    const verb = workflow
       .command(action)
       .description(DESCRIPTIONS[action])
       .argument('<run>')
       .requiredOption('--revision <number>', "the checkpoint's revision", wholeNumber)
-      .option('--reason <text>', 'why; kept with the decision', reasonText)
-      .action((runId: string, { revision, reason = '' }: Options) =>
-        finish(decide(context, caller, { runId, action, revision, reason })),
-      );
+      .option('--reason <text>', 'why; kept with the decision', reasonText);
+    const edits = action === 'continue' ? addEditOptions(verb) : [];
+    verb.action((runId: string, { revision, reason = '' }: Options) =>
+      finish(decide(context, caller, { runId, action, revision, reason, edits })),
+    );
   }
 
   workflow
+    .command('plan')
+    .description("the open checkpoint's items, with every field, and the checks to come")
+    .argument('<run>')
+    .action((runId: string) => {
+      const { checkpoint, status } = runView(context.store, runFor(context.store, caller, runId).id);
+      context.finish(
+        checkpoint
+          ? printed(describeCheckpoint(checkpoint))
+          : failed(`workflow: ${runId} is ${status}, and only a checkpoint has a plan to show.`),
+      );
+    });
+
+  workflow
     .command('retry')
-    .description('run one failed leader of the latest round again, in a new slot')
+    .description('run one failed leader again, in a new slot')
     .argument('<run>')
     .argument('<leader>')
     .option('--revision <number>', "the checkpoint's revision; a manager must give it", wholeNumber)

@@ -1,18 +1,30 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
 import { labelOf, roundLabel, workflowLine } from '../../../../shared/run-text.ts';
-import type { Checkpoint, Decision } from '../../../../shared/runs.ts';
+import { isUnfinished, type Checkpoint, type Decision } from '../../../../shared/runs.ts';
+import type { Edit } from '../../../../shared/steering.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
 import { raiseAlert } from '../../../core/approvals/alerts.ts';
 import { openNeed, rewordRunNeed } from '../../../core/approvals/needs.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { inform, sendPrompt, setTreePaused } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { affordableNotice, capObstacle, checkLeadersArePaidFor, slotsFor } from './allowance.ts';
 import { stopRun } from './ending.ts';
 import { enterRound, launchProposal, registerLeaders } from './leader-sessions.ts';
-import { currentLeaders, fellShort, getLeader, markReplaced, setLeaderStatus, unitOf, type Leader } from './leaders.ts';
+import {
+  currentLeaders,
+  fellShort,
+  getLeader,
+  leadersOf,
+  markReplaced,
+  setLeaderStatus,
+  unitOf,
+  type Leader,
+} from './leaders.ts';
 import { checkpointNotice, reminderNotice } from './notices.ts';
-import { dropRoundsAfter, proposalOf, saveProposal, type Proposal } from './rounds.ts';
+import { addAmendment, dropRoundsAfter, proposalOf, roundsOf, saveProposal, type Proposal } from './rounds.ts';
 import {
   decisionsOf,
   getRun,
@@ -23,12 +35,13 @@ import {
   type Run,
   type RunServices,
 } from './run.ts';
+import { isHeld, planOf, sentence, steer, type Decider } from './steering.ts';
 
 export function openCheckpoint(services: RunServices, before: Run, proposal: Proposal): void {
   const { store } = services;
   saveProposal(store, before.id, proposal);
   // Only a person can raise the cap, so the manager is not woken to be refused.
-  const forPerson = before.hold || obstacleOf(store, before, proposal)?.kind === 'cap';
+  const forPerson = isHeld(store, before, proposal) || obstacleOf(store, before, proposal)?.kind === 'cap';
   const run = updateRun(store, before, {
     status: 'awaiting_manager',
     revision: before.revision + 1,
@@ -66,6 +79,15 @@ export function chaseDecision(store: Store, run: Run): void {
   askPerson(store, updateRun(store, run, { expects: 'person' }), why);
 }
 
+/** For a person who has begun to change the plan. It does nothing if the checkpoint has been decided meanwhile. */
+export function takeCheckpoint(store: Store, runId: string, revision: number): void {
+  store.transaction(() => {
+    const run = getRun(store, runId);
+    if (run.status === 'awaiting_manager' && run.revision === revision && run.expects !== 'person')
+      askPerson(store, updateRun(store, run, { expects: 'person' }), '');
+  });
+}
+
 /** Rewords the person's open checkpoint, since a change of limits decides whether the round fits. */
 export function restateOffer(store: Store, run: Run): void {
   if (run.expects === 'person') rewordRunNeed(store, run.id, 'checkpoint', offerOf(checkpointOf(store, run)));
@@ -80,6 +102,7 @@ export function checkpointOf(store: Store, run: Run): Checkpoint {
     round: next.roundId,
     pass: next.pass,
     leaders: next.kind === 'round' ? next.units.map((unit) => unit.title) : [],
+    plan: planOf(store, run),
     skips: skips.map((skip) => ({ round: roundLabel(skip), reason: skip.reason })),
     obstacle: obstacleOf(store, run, proposal) ?? null,
     failures: currentLeaders(store, run.id)
@@ -111,22 +134,29 @@ function offerOf({ round, pass, leaders, obstacle, failures }: Checkpoint): stri
     : `${warning}Next: ${label}, with ${plural(leaders.length, 'leader')}.`;
 }
 
-export type Decider = Pick<Decision, 'by' | 'reason'>;
+export type { Decider };
+
+interface Order extends Decider {
+  action: 'continue' | 'stop';
+  revision: number;
+  edits: Edit[];
+}
 
 /** A compare-and-set on the revision: of any number of racing decisions, one takes effect. Returns its summary. */
 export function decideCheckpoint(
   services: RunServices,
   runId: string,
-  { action, revision, ...decider }: Decider & { action: 'continue' | 'stop'; revision: number },
+  { action, revision, edits, ...decider }: Order,
 ): string {
   const { store } = services;
   return store.transaction(() => {
     const run = getRun(store, runId);
     checkTurnToDecide(store, run, revision, decider);
     const { next } = proposalOf(store, runId);
-    const summary =
-      action === 'continue' ? `Continued to ${launchProposal(store, run)}` : `Stopped before ${roundLabel(next)}`;
-    record(store, run, { ...decider, action, summary });
+    const decision =
+      action === 'continue' ? goOn(store, run, edits, decider) : { summary: `Stopped before ${roundLabel(next)}` };
+    const { summary } = decision;
+    record(store, run, { ...decider, action, ...decision });
     if (action === 'stop') {
       const who = decider.by === 'person' ? 'hand' : 'Admiral';
       const unplanned = next.kind === 'unplannable' ? ` That round could not be planned: ${next.reason}` : '';
@@ -140,7 +170,18 @@ export function decideCheckpoint(
   });
 }
 
-/** The manager must name the checkpoint's revision. A person may also retry in mid-round, or after a failed last round. */
+function goOn(store: Store, run: Run, edits: Edit[], decider: Decider): Pick<Decision, 'summary' | 'changes'> {
+  const { next } = proposalOf(store, run.id);
+  const { changes, isSkipped } = steer(store, run, edits, decider);
+  // With no leader to wait for, the runner goes straight on to the next checkpoint or the end.
+  if (isSkipped) enterRound(store, run);
+  const summary = isSkipped ? `Skipped ${roundLabel(next)}` : `Continued to ${launchProposal(store, run)}`;
+  return changes.length > 0
+    ? { summary: `${summary}, after ${plural(changes.length, 'change')}`, changes }
+    : { summary };
+}
+
+/** The manager must name the checkpoint's revision. A person may also retry in mid-round, or once the run has ended. */
 export function retryLeader(
   services: RunServices,
   leaderId: string,
@@ -151,12 +192,13 @@ export function retryLeader(
     const leader = getLeader(store, leaderId);
     const run = getRun(store, leader.runId);
     if (revision !== undefined || decider.by === 'manager') checkTurnToDecide(store, run, revision, decider);
-    const obstacle = retryObstacle(run, currentLeaders(store, run.id), leader);
+    const obstacle = retryObstacle(run, snapshotOf(store, run.id).workflow, leadersOf(store, run.id), leader);
     if (obstacle) throw new Refusal(obstacle);
 
-    reopenRound(store, run, leader.position);
     markReplaced(store, leaderId);
     registerLeaders(store, run, leader, [{ unit: unitOf(store, leaderId), place: leader.place }]);
+    reopenRound(store, run);
+    noteLateRetry(store, run, leader, decider);
     const summary = `Retried "${leader.title}"`;
     record(store, run, { ...decider, action: 'retry', summary });
     if (run.endedAt !== null) checkLeadersArePaidFor(services, run, 'Nothing was retried.');
@@ -164,25 +206,51 @@ export function retryLeader(
   });
 }
 
-export function reopenRound(store: Store, run: Run, position: number): void {
+/** Rounds that have run are not run again, so the outcome must say what they did not see. Checks show that by themselves. */
+function noteLateRetry(store: Store, run: Run, { title, position }: Leader, { by }: Decider): void {
+  const { workflow } = snapshotOf(store, run.id);
+  const later = roundsOf(store, run.id)
+    .slice(position + 1)
+    .filter(({ roundId, skipReason }) => skipReason === null && callsModel(roundOf(workflow, roundId)));
+  const caveats = [`"${title}" was retried after ${later.map(roundLabel).join(', ')}, where nobody saw its work.`];
+  if (later.length > 0) addAmendment(store, run.id, position, { by, caveats });
+}
+
+export function reopenRound(store: Store, run: Run): void {
   enterRound(store, run);
-  dropRoundsAfter(store, run.id, position);
+  dropRoundsAfter(store, run.id, leadersOf(store, run.id).at(-1)?.position ?? 0);
   // Those that still wait on another failure are blocked again when the round is next scheduled.
   for (const { id, status } of currentLeaders(store, run.id))
     if (status === 'blocked') setLeaderStatus(store, id, 'queued');
 }
 
-export function retryObstacle(run: Run, current: Leader[], leader: Leader): string | undefined {
+/** What these rounds give is of use only to the rounds after them. The others' results also reach the synthesis or the files. */
+function onlyFeedsLaterRounds(round: Round): boolean {
+  return (
+    round.type === 'discovery' ||
+    round.type === 'merge' ||
+    !callsModel(round) ||
+    Boolean(round.holds) ||
+    (round.within ?? round.pick) !== undefined
+  );
+}
+
+/** `leaders` are all of the run's. */
+export function retryObstacle(run: Run, workflow: Workflow, leaders: Leader[], leader: Leader): string | undefined {
   if (run.status === 'awaiting_review') return 'The run waits for its review, and nothing starts before that.';
   if (leader.replaced) return 'That leader has already been retried.';
+  if (leader.status === 'blocked') return 'It runs once the leader that it depends on has been retried.';
   if (leader.status !== 'failed' && leader.status !== 'cancelled') {
     return `Only a failed or cancelled leader can be retried, and that one is ${leader.status}.`;
   }
-  if (leader.position !== current[0]?.position)
-    return 'A later round has gone on without that leader, so it cannot be retried.';
-  if (run.status === 'stopped' || run.status === 'cancelled')
+  if (run.status === 'cancelled')
     return `The run was ${run.status}. Start a new one: ${workflowLine('run', run.workflow, run.args)}`;
-  if (current.some(({ status }) => status === 'budget_exhausted'))
+  const last = leaders.at(-1) ?? leader;
+  if (leader.position < last.position && onlyFeedsLaterRounds(roundOf(workflow, leader.roundId)))
+    return `A later round has gone on without that leader, and nothing would read a new result. To run again from there: quarterdeck workflow fork ${run.id} --from ${leader.roundId}`;
+  const busy = leaders.find((other) => isUnfinished(other) && other.position !== leader.position);
+  if (busy) return `${busy.roundId} is under way. It can be retried at the next checkpoint, or once the run has ended.`;
+  if (leaders.some(({ status }) => status === 'budget_exhausted'))
     return `The run is out of budget. Raise it and resume first: quarterdeck workflow resume ${run.id}`;
   return undefined;
 }
@@ -203,8 +271,4 @@ function checkTurnToDecide(store: Store, run: Run, revision: number | undefined,
 function record(store: Store, run: Run, decision: Omit<Decision, 'at' | 'revision'>): void {
   recordDecision(store, run, decision);
   if (decision.by === 'person') setTreePaused(store, run.managerId, false);
-}
-
-function sentence(text: string): string {
-  return /[.!?]$/.test(text) ? text : `${text}.`;
 }

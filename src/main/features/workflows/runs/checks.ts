@@ -1,6 +1,5 @@
 import { checksIn, isOutdated, summarize, UNTESTED, type Check, type RunChecks } from '../../../../shared/checks.ts';
 import { Refusal } from '../../../../shared/errors.ts';
-import type { Json } from '../../../../shared/json.ts';
 import { spellOutLines } from '../../../../shared/unseen.ts';
 import { closeNeed, closeSessionNeeds, openNeed, openNeeds } from '../../../core/approvals/needs.ts';
 import { answerTo, isAlwaysAllowed } from '../../../core/approvals/requests.ts';
@@ -17,10 +16,11 @@ import type { Store } from '../../../platform/database/store.ts';
 import { filesFingerprint, mergedWithFolder, resultOfLayer, withFingerprint } from '../../../core/files/fingerprint.ts';
 import { getLayer, holdView } from '../../../core/files/layers.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
+import { amendedCommands, commandsIn } from '../planning/amendments.ts';
 import { gistOfChecks } from '../planning/results.ts';
-import { textOf } from '../planning/values.ts';
 import { getLeader, handedIn, handIn, leadersOf, resultOf, unitOf, type Leader } from './leaders.ts';
 import type { Run } from './run.ts';
+import { roundsOf } from './rounds.ts';
 
 /** Empty for any other kind of leader, and for a rehearsal's placeholder. */
 export function checksOfLeader(store: Store, workflow: Workflow, leader: Leader): Check[] {
@@ -56,7 +56,9 @@ export function checksOfRun(store: Store, run: Run, workflow: Workflow): RunChec
     }
   }
 
-  const results = [...latest.values()];
+  const results = amendedCommands(roundsOf(store, run.id), [...latest.keys()]).flatMap(
+    (command) => latest.get(command) ?? [],
+  );
   if (results.length > 0) return summarize(results);
   return revision === 0 ? null : { ...UNTESTED, results };
 }
@@ -157,11 +159,6 @@ export async function awaitApproval(
   // Allowing the same subject for longer, in another request, settles this one too.
   await store.until(() => answerTo(store, needId) !== undefined || !stillNeeded() || undefined, signal);
   return () => closeNeed(store, needId);
-}
-
-function commandsIn(item: Json): string[] {
-  const lines = (Array.isArray(item) ? item : [item]).map((entry) => textOf(entry).trim());
-  return [...new Set(lines.map((line) => line.replace(/^host +/, '')))].filter(Boolean);
 }
 
 /** The session's request about exactly this command, unless it was withdrawn. Its answer outlasts a restart. */

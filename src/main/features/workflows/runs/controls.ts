@@ -30,7 +30,6 @@ import {
   replaceModel,
   saveSnapshot,
   snapshotOf,
-  updateRun,
   type Run,
   type RunServices,
 } from './run.ts';
@@ -52,8 +51,12 @@ import { withRoundChoices } from './crew.ts';
 import { type RoundChoices } from '../../../../shared/workflows.ts';
 import { planNext } from '../planning/plan.ts';
 import { roundOf } from '../format/workflow.ts';
+import { setHold } from './steering.ts';
+import type { Hold } from '../../../../shared/steering.ts';
 
 // What only a person can do to a run. The linter keeps programs from this file.
+
+export { takeCheckpoint } from './checkpoints.ts';
 
 /** A model that has been given prices since the run was asked for is counted at those, and must not read as assumed. */
 export function dropGivenPrices(store: Store, configuration: Configuration, runId: string): void {
@@ -95,10 +98,10 @@ export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
   };
 }
 
-export function approveRun(services: RunServices, runId: string, limits: Limits, hold: boolean, chosen?: Chosen): void {
+export function approveRun(services: RunServices, runId: string, limits: Limits, hold: Hold, chosen?: Chosen): void {
   const { store } = services;
   store.transaction(() => {
-    const run = updateRun(store, awaitingReview(store, runId), { hold });
+    const run = setHold(store, awaitingReview(store, runId), hold);
     if (chosen?.choices) {
       const { snapshot, proposal } = asChosen(store, run, chosen);
       saveSnapshot(store, runId, snapshot);
@@ -204,9 +207,14 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
 
     const run = getRun(store, leader.runId);
     const hadFinished = leader.status === 'failed' && leader.gist !== null;
-    if (hadFinished && retryObstacle(run, currentLeaders(store, run.id), leader) === undefined) {
+    const leaders = leadersOf(store, run.id);
+    const isCurrent = [leaders.at(-1), currentLeaders(store, run.id)[0]].every(
+      (one) => one?.position === leader.position,
+    );
+    const isOpen = run.status !== 'stopped' && !retryObstacle(run, snapshotOf(store, run.id).workflow, leaders, leader);
+    if (hadFinished && isCurrent && isOpen) {
       setLeaderStatus(store, leaderId, 'completed');
-      reopenRound(store, run, leader.position);
+      reopenRound(store, run);
       setTreePaused(store, run.managerId, false);
     }
     const replacing =
@@ -242,7 +250,8 @@ export function recheckRun(store: Store, runId: string): void {
 
     const { roundId } = getLeader(store, last.leaderId);
     // A recheck that was cut off would count against the run for good, so this one takes its place.
-    const cutOff = isRechecked(store, runId) && current.find(fellShort);
+    const cutOff =
+      isRechecked(store, runId) && current.find((leader) => leader.roundId === roundId && fellShort(leader));
     if (cutOff) markReplaced(store, cutOff.id);
     const position = cutOff ? cutOff.position : addPass(store, runId, roundId);
     const unit = unitFor(

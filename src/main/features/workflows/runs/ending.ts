@@ -14,6 +14,7 @@ import { finishedNotice } from './notices.ts';
 import { placeOf, setSynthesis, snapshotOf, updateRun, type Run, type RunServices } from './run.ts';
 import { outrunLeaders, unpickedOf } from './attempts.ts';
 import { filesStagedBy } from '../../../core/files/steps.ts';
+import { caveatsOf } from './steering.ts';
 
 type EndStatus = 'completed' | 'stopped' | 'failed' | 'cancelled';
 
@@ -35,12 +36,15 @@ export function endingOf(store: Store, run: Run): { status: EndStatus; reason: s
   const hasNothingToCheck = unpicked && filesStagedBy(store, run.workspace, run.layerId).length === 0;
   const checks = hasNothingToCheck ? null : unmetChecks(store, run);
   const status = shortfall || unpicked?.isFailure || (checks && checks.outcome !== 'none') ? 'failed' : 'completed';
-  return { status, reason: [shortfall, unpicked?.reason, checks?.summary].filter(Boolean).join(' ') || null };
+  const reasons = [shortfall, unpicked?.reason, checks?.summary, ...caveatsOf(store, run, true)];
+  return { status, reason: reasons.filter(Boolean).join(' ') || null };
 }
 
 export function stopRun(services: RunServices, run: Run, reason: string): void {
   const { store } = services;
-  const reasons = [reason, shortfallOf(store, run), unmetChecks(store, run)?.summary].filter(Boolean).join(' ');
+  const reasons = [reason, shortfallOf(store, run), unmetChecks(store, run)?.summary, ...caveatsOf(store, run, true)]
+    .filter(Boolean)
+    .join(' ');
   announce(store, askForSynthesis(services, closeRun(store, run, 'stopped', reasons)));
 }
 

@@ -61,11 +61,13 @@ export function runningLeaderIds(store: Store, runId: string): string[] {
   return store.all(idRow, "SELECT id FROM leaders WHERE run_id = ? AND status = 'running'", runId);
 }
 
-/** The leaders that stand for the run's latest round. */
+const CURRENT = `run_id = :runId AND NOT replaced
+  AND position = (SELECT position FROM leaders WHERE rowid = (SELECT max(rowid) FROM leaders WHERE run_id = :runId))
+  ORDER BY place, leaders.rowid`;
+
+/** The leaders that stand for the round in which the run last worked: its latest, or that of a retry since. */
 export function currentLeaders(store: Store, runId: string): Leader[] {
-  const leaders = leadersOf(store, runId);
-  const latest = leaders.at(-1)?.position;
-  return leaders.filter((leader) => leader.position === latest && !leader.replaced);
+  return store.all(leaderRow, `${SELECT} WHERE ${CURRENT}`, { runId });
 }
 
 const standingRow = z.object({ id: z.string(), status: leaderStatusSchema, roundId: z.string() });
@@ -74,9 +76,7 @@ const standingRow = z.object({ id: z.string(), status: leaderStatusSchema, round
 export function currentStandings(store: Store, runId: string): z.infer<typeof standingRow>[] {
   return store.all(
     standingRow,
-    `SELECT id, status, round_id AS roundId FROM leaders JOIN rounds USING (run_id, position)
-     WHERE run_id = :runId AND NOT replaced AND position = (SELECT max(position) FROM leaders WHERE run_id = :runId)
-     ORDER BY place, leaders.rowid`,
+    `SELECT id, status, round_id AS roundId FROM leaders JOIN rounds USING (run_id, position) WHERE ${CURRENT}`,
     { runId },
   );
 }

@@ -13,6 +13,7 @@ import { checksOfRun } from './checks.ts';
 import { currentLeaders, fellShort, leadersOf, resultOf, type Leader } from './leaders.ts';
 import { roundsOf } from './rounds.ts';
 import { snapshotOf, type Run } from './run.ts';
+import { outlinePlan } from '../../../../shared/steering.ts';
 
 /** What results may take of the manager's context, at the end and at a checkpoint. The rest stays a command away. */
 export const RESULTS_CHARACTERS = 60_000;
@@ -27,7 +28,7 @@ export interface Notice {
 }
 
 export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint, room: number): Notice {
-  const { revision, leaders, obstacle, skips, failures } = checkpoint;
+  const { revision, leaders, obstacle, skips, failures, plan } = checkpoint;
   const next = roundLabel({ roundId: checkpoint.round, pass: checkpoint.pass });
   const offer = obstacle
     ? `The next round, ${next}, cannot start. ${obstacle.message}`
@@ -48,7 +49,7 @@ export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint,
       checkpointResults(store, run, room),
       lines(failures.filter(({ conflicts }) => conflicts.length > 0).map(conflictNote)),
       lines(skips.map(({ round, reason }) => `${round} would be skipped: ${reason}`)),
-      lines([offer, ...[...new Set(leaders)].map((title) => `- ${title}`)]),
+      lines([offer, outlinePlan(plan), plan.items.length > 0 && `In full: workflow plan ${run.id}`]),
       ask,
     ]),
   };

@@ -220,11 +220,11 @@ export function recordDecision(store: Store, run: Run, made: Omit<Decision, 'at'
   const decision: Decision = { ...made, revision: run.revision, at: Date.now() };
   store.run('INSERT INTO decisions (run_id, decision) VALUES (?, ?)', run.id, JSON.stringify(decision));
 
-  const { action, by, summary, reason } = made;
+  const { action, by, summary, reason, changes = [] } = made;
   const card: Card = {
     kind: CARD_KINDS[action] ?? 'decision',
     title: summary,
-    detail: reason || undefined,
+    detail: [reason, ...changes].filter(Boolean).join('\n') || undefined,
     runId: run.id,
     revision: run.revision,
   };
@@ -233,7 +233,7 @@ export function recordDecision(store: Store, run: Run, made: Omit<Decision, 'at'
   inform(
     store,
     run.managerId,
-    `The person decided on ${about}: ${summary}.${reason && ` Their reason: ${reason}`}`,
+    [`The person decided on ${about}: ${summary}.${reason && ` Their reason: ${reason}`}`, ...changes].join('\n- '),
     card,
   );
 }

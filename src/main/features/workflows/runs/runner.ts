@@ -26,6 +26,7 @@ import {
 } from './ending.ts';
 import { settleLeader, startLeader, stoppedSession } from './leader-sessions.ts';
 import {
+  currentLeaders,
   currentStandings,
   leadersOf,
   leadersWithStatus,
@@ -201,7 +202,9 @@ function closeRound(services: RunServices, run: Run): void {
     if (found === undefined) return finishRun(services, run);
     if (!isSet(valueAt(found, ['files']))) return stopRun(services, run, textOf(valueAt(found, ['summary']) ?? ''));
   }
-  if (latest) setJudgements(store, run.id, history.length - 1, judgementsOf(workflow, latest));
+  const position = currentLeaders(store, run.id)[0]?.position ?? 0;
+  const closed = history[position];
+  if (closed) setJudgements(store, run.id, position, judgementsOf(workflow, closed));
 
   const { skips, next } = planNext(workflow, run.args, history);
   if (next.kind !== 'end') {

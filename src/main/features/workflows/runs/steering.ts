@@ -13,6 +13,7 @@ import {
   titleOfItem,
   type Edit,
   type EditedPlan,
+  type Hold,
   type Plan,
   type PlanItem,
 } from '../../../../shared/steering.ts';
@@ -27,7 +28,7 @@ import { Unplannable } from '../planning/unit.ts';
 import { asWorkItems, orderingFault } from '../planning/work-items.ts';
 import { checksOfRun } from './checks.ts';
 import { addAmendment, addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
-import { snapshotOf, type Run } from './run.ts';
+import { snapshotOf, updateRun, type Run } from './run.ts';
 
 // The plan that a checkpoint shows, and what a decision may change in it.
 
@@ -258,9 +259,9 @@ function proposeAgain(
 }
 
 /** What was left out on the way, which the outcome, the synthesis and a pull request all tell. */
-export function caveatsOf(store: Store, run: Run): string[] {
+export function caveatsOf(store: Store, run: Run, hasEnded = run.endedAt !== null): string[] {
   const rounds = roundsOf(store, run.id);
-  const added = run.endedAt === null || run.rehearsal ? [] : amendedCommands(rounds, []);
+  const added = hasEnded && !run.rehearsal ? amendedCommands(rounds, []) : [];
   const checks = added.length > 0 ? checksOfRun(store, run, snapshotOf(store, run.id).workflow)?.results : [];
   const unrun = added.filter((command) => !checks?.some((check) => check.command === command));
   return [
@@ -269,21 +270,14 @@ export function caveatsOf(store: Store, run: Run): string[] {
   ];
 }
 
-/** Which checkpoints are the person's: all, none, or those after these rounds. */
-export type Hold = boolean | string[];
-
-export function setHold(store: Store, runId: string, hold: Hold): void {
+export function setHold(store: Store, run: Run, hold: Hold): Run {
   const after = Array.isArray(hold) ? hold : [];
-  const ids = snapshotOf(store, runId).workflow.rounds.map(({ id }) => id);
+  const ids = snapshotOf(store, run.id).workflow.rounds.map(({ id }) => id);
   const unknown = after.find((id) => !ids.includes(id));
   if (unknown !== undefined)
     throw new Refusal(`There is no round ${unknown} to hold after. The rounds are ${ids.join(', ')}.`);
-  store.run(
-    'UPDATE runs SET hold = ?, hold_after = ? WHERE id = ?',
-    Number(hold === true),
-    JSON.stringify(after),
-    runId,
-  );
+  store.run('UPDATE runs SET hold_after = ? WHERE id = ?', JSON.stringify(after), run.id);
+  return updateRun(store, run, { hold: hold === true });
 }
 
 const heldRow = z.object({ roundId: z.string() });

@@ -37,6 +37,7 @@ import {
 } from './leaders.ts';
 import { findProposal, roundsOf, type Proposal, type StoredRound } from './rounds.ts';
 import { decisionsOf, getRun, snapshotOf, synthesisOfRun, type Run, type Snapshot } from './run.ts';
+import { caveatsOf, holdAfterOf } from './steering.ts';
 
 export function runSummary(store: Store, run: Run): RunSummary {
   const { id, workspace, workflow, args, revision, reason, rehearsal, managerId, createdAt, endedAt } = run;
@@ -66,12 +67,14 @@ function readRunView(store: Store, runId: string): RunView {
   const context = contextOf(store, runId);
   const { run, snapshot, checks } = context;
   const spends = runSpendBySession(store, runId);
-  const leaders = leadersOf(store, runId).map((leader) =>
+  const leaders = context.leaders.map((leader) =>
     leaderSummary(store, context, leader, spends.get(leader.id) ?? NO_SPEND),
   );
   return {
     ...runSummary(store, run),
     hold: run.hold,
+    holdAfter: holdAfterOf(store, runId),
+    caveats: caveatsOf(store, run),
     leaders,
     rail: railOf({
       authored: snapshotOutline(snapshot, run.args).rounds,
@@ -88,7 +91,9 @@ function readRunView(store: Store, runId: string): RunView {
     changedFiles: filesStagedBy(store, run.workspace, run.layerId),
     checks,
     canRecheck:
-      checks !== null && checks.results.length > 0 && recheckObstacle(store, run, context.current) === undefined,
+      checks !== null &&
+      checks.results.length > 0 &&
+      recheckObstacle(store, run, currentLeaders(store, runId)) === undefined,
     synthesis: synthesisOfRun(store, runId),
   };
 }
@@ -118,7 +123,7 @@ function statusOf({ status, expects, treePaused }: Run): RunStatus {
 interface Context {
   run: Run;
   snapshot: Snapshot;
-  current: Leader[];
+  leaders: Leader[];
   /** The sessions that wait for a person. */
   waiting: Set<string>;
   checks: RunChecks | null;
@@ -133,14 +138,14 @@ function contextOf(store: Store, runId: string): Context {
     snapshot,
     checks,
     outdated: outdatedLeaders(store, checks),
-    current: currentLeaders(store, runId),
+    leaders: leadersOf(store, runId),
     waiting: new Set(openNeeds(store).map(({ sessionId }) => sessionId)),
   };
 }
 
 function leaderSummary(
   store: Store,
-  { run, snapshot, current, waiting, outdated }: Context,
+  { run, snapshot, leaders, waiting, outdated }: Context,
   leader: Leader,
   usage: Spend,
 ): LeaderSummary {
@@ -152,6 +157,7 @@ function leaderSummary(
   );
   const latest = latestStatusFrom(store, { mailSet, name: address });
   const completed = status === 'completed';
+  const obstacle = retryObstacle(run, snapshot.workflow, leaders, leader);
   return {
     id,
     round: roundId,
@@ -166,7 +172,8 @@ function leaderSummary(
     address,
     latestStatus: latest ? { ticket: latest.ticket ?? '', body: latest.body } : null,
     replaced,
-    canRetry: retryObstacle(run, current, leader) === undefined,
+    canRetry: obstacle === undefined,
+    whyNoRetry: (fellShort(leader) && obstacle) || null,
     needsYou: status === 'running' && waiting.has(id),
     unmergedFiles: completed ? [] : changedFiles(store, layerId),
     conflicts,
