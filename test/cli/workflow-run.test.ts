@@ -74,7 +74,8 @@ test('without a terminal, a run is refused', async () => {
 test('with --hold the person decides each checkpoint, and no stops the run', async () => {
   const world = await fanWorld();
   const terminal = atTerminal(world, 'workflow', 'run', 'fan', '--hold');
-  for (const keys of ['y\n', 'yes\n', 'n\n']) await terminal.answer('[y/N]', keys);
+  await terminal.answer('[y/N]', 'y\n');
+  for (const keys of ['yes\n', 'n\n']) await terminal.answer('[y/n/?]', keys);
   expect(await terminal.ended).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('Proposed: work, with 2 leaders'),
