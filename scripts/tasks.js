@@ -107,6 +107,12 @@ export const tasks = {
     setUp(TEST_PROGRAMS);
     runBenchmarks(words);
   },
+  eval(args) {
+    preparePlainNode();
+    preparePackages();
+    prepareSystem({ git: 'git' });
+    return runInForeground(findNode(), ['test/eval/main.ts', ...args], { cwd: root });
+  },
   async lint() {
     await runTool('oxlint', ['--deny-warnings']);
     await runTool('oxfmt', ['--check']);
