@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { ChangedFile } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { changedEntry, changedFiles, stackOf, type Entry } from './layers.ts';
+import { changedEntry, changedFiles, getLayer, stackOf, type Entry } from './layers.ts';
 import { isBinary } from './lines.ts';
 import { foldersAbove } from './paths.ts';
 import { fingerprintOf, isSameVersion, type Version } from './version.ts';
@@ -29,7 +29,8 @@ export function stagedFile(store: Store, layerId: number, path: string): StagedF
   if (!top) throw noChangeAt(path);
   const parts = new Map([[layerId, top]]);
   let { base, authors = [] } = top;
-  for (const lowerId of stackOf(store, layerId).slice(1)) {
+  // An attempt is never applied by itself, and is read for what it alone does.
+  for (const lowerId of getLayer(store, layerId).apart ? [] : stackOf(store, layerId).slice(1)) {
     const lower = changedEntry(store, lowerId, path);
     if (!lower || !isSameVersion(lower.version, base)) continue;
     parts.set(lowerId, lower);

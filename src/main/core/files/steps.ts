@@ -370,7 +370,8 @@ export function stagedSteps(layer: StagedLayer, name: string | null = null): Sta
   const staged = new Set(rows.length > 0 ? changedFiles(store, layerId) : []);
   const read = historyReader(layer);
   for (const path of new Set(rows.map((row) => row.path)).difference(staged))
-    if (read(path).edits.length > 0) staged.add(path);
+    // Edits of one step that cancel out, as when a run's pick changes, leave nothing of it in the file.
+    if (new Set(read(path).edits.map((edit) => edit.name)).size > 1) staged.add(path);
   const steps = new Map<string, StagedStep>();
   for (const { position, path, ...label } of rows.filter((row) => staged.has(row.path))) {
     const step = steps.get(label.name) ?? { ...label, from: position, to: position, files: [] };

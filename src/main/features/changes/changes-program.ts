@@ -10,6 +10,7 @@ import { conflictsOf } from '../../core/files/conflicts.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import { changeSetOf, filesOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
 import { viewConflict } from './settling.ts';
+import { isEarlierAttempt } from '../workflows/runs/attempts.ts';
 
 const ID = 'this session, one under it, or its conversation or a run or step of that';
 
@@ -80,5 +81,6 @@ function ownerFor(store: Store, reader: Session, id: string): Owner {
 function maySee(store: Store, reader: Session, { id, step, sessionId, rootId }: Owner): boolean {
   if (rootId !== reader.rootId) return false;
   if (id === rootId || step !== null || id === reader.runId || sessionId === reader.id) return true;
+  if (isEarlierAttempt(store, sessionId, reader.leaderId)) return true;
   return ancestorsOf(store, getSession(store, sessionId)).some((above) => above.id === reader.id);
 }

@@ -16,7 +16,8 @@ import { contentKind, type StagedFile } from '../../core/files/staged-files.ts';
 import { historyReader } from '../../core/files/steps.ts';
 import { asBuffer, type Version } from '../../core/files/version.ts';
 import { reviserOf } from './reviser.ts';
-import { authorsIn, fileOf, findFile, findOwner, getOwner, textOf, type Owner } from './sets.ts';
+import { authorsIn, fileOf, findFile, findOwner, getOwner, obstacleOf, textOf, type Owner } from './sets.ts';
+import { getLayer } from '../../core/files/layers.ts';
 
 const MAX_QUOTED_CHARACTERS = 500;
 
@@ -263,6 +264,7 @@ function recipientOf(store: Store, owner: Owner, file: StagedFile | undefined): 
     authors.findLast(({ taskId, parentId }) => taskId && parentId === owner.sessionId) ??
     getSession(store, owner.sessionId);
   if (acceptsInput(store, session)) return session;
+  if (getLayer(store, owner.layerId).apart) throw new Refusal(obstacleOf(store, owner) ?? '');
   throw new Refusal(
     `${owner.id} has ended. Keep its changes in its run, and comment on them there: quarterdeck workflow keep ${session.runId} ${session.leaderId}`,
   );

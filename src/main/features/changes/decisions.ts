@@ -10,6 +10,7 @@ import { restoreDiscard, watchDiscard } from '../../core/files/discards.ts';
 import { discardHunks, splitAt, wholeFileOf } from './hunks.ts';
 import { stampOf, type StagedFile } from '../../core/files/staged-files.ts';
 import { findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
+import { getLayer } from '../../core/files/layers.ts';
 
 // What a person can do with a set of changes. No program may call these.
 
@@ -64,6 +65,8 @@ export function undoSet(store: Store, id: string, accepted?: string[]): ApplyOut
 
 export function discardSet(store: Store, { id, paths, seen, hunks }: Decision): string[] {
   const owner = getOwner(store, id);
+  // A change of pick takes back exactly what the attempt holds.
+  if (getLayer(store, owner.layerId).apart) throw new Refusal(obstacleOf(store, owner) ?? '');
   const notify = notifier(
     store,
     owner,

@@ -169,7 +169,9 @@ function summaryOf(store: Store, owner: Owner): Omit<ChangeSetSummary, 'files'> 
 
 /** Why a set cannot be applied. */
 export function obstacleOf(store: Store, { id, sessionId }: Owner): string | null {
-  const { leaderId, runId, taskId } = getSession(store, sessionId);
+  const { leaderId, runId, taskId, layerId } = getSession(store, sessionId);
+  if (getLayer(store, layerId).apart)
+    return `${id} is an attempt, and stays as it was made. To stage it, pick it under its run's Attempts, or with: quarterdeck workflow pick ${runId} ${id}`;
   if (leaderId !== null)
     return `${id} works for ${runId}, and its changes are applied with that run's once they have joined it.`;
   return taskId && `${id} works on the task ${taskId}, and its changes can be applied only once they pass its checks.`;

@@ -62,7 +62,7 @@ export function synthesisOf(workflow: Workflow, args: Args): string {
 
 const nounOf = ({ path }: Reference) => ENTRY_NOUNS.get(path.join('.'));
 
-function leadersOf({ type, over, fanout, when }: Round): string {
+function leadersOf({ type, over, fanout, when, within }: Round): string {
   if (type === 'merge') return '1, if several leaders gave entries';
   let text = String(fanout);
   if (over.kind === 'each') {
@@ -71,6 +71,7 @@ function leadersOf({ type, over, fanout, when }: Round): string {
     if (filter === 'needs_verification') text += ` per flagged ${noun}`;
     else text += ` per ${noun}${filter ? ` where ${filter}` : ''}`;
   }
+  if (within !== undefined) text += ' per attempt';
   return when.length === 0
     ? text
     : `${text}, if ${when.map(conditionOf).join(' or ').replaceAll(' or there are ', ' or ')}`;

@@ -13,6 +13,7 @@ import { select, type Selected } from './selection.ts';
 import { replicaMark, Unplannable, type RoundRecord, type Unit } from './unit.ts';
 import { stateAt } from './state.ts';
 import { oneLine, textOf, valueAt } from './values.ts';
+import { withinAttempts } from './attempts.ts';
 
 export { unitSchema, type RoundRecord, type Unit } from './unit.ts';
 
@@ -98,7 +99,7 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
   const keyOf = (itemIndex: number, replica: number) => `${id}[${itemIndex}]${fanout > 1 ? `#${replica + 1}` : ''}`;
 
   let characters = 0;
-  return items.flatMap(({ item, work }, itemIndex) => {
+  const units = items.flatMap(({ item, work }, itemIndex) => {
     const [filled, note] = [render(brief, item), work && workNote(work)];
     const own = items.length > 1 ? ownSpans(brief, (piece) => render(piece, item)) : undefined;
     if (note) own?.push([filled.length, filled.length + '\n\n'.length + note.length]);
@@ -122,6 +123,7 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
       return { key: keyOf(itemIndex, replica), title: clipped + suffix, replica, ...shared };
     });
   });
+  return withinAttempts(units, situation.round, situation.history);
 }
 
 function tooLong(subject: string, limit: number): Unplannable {

@@ -82,8 +82,10 @@ function reportOf(store: Store, leader: Leader): string {
 }
 
 /** What a leader is told of attempts, after its brief. A judge is not told their models, which could sway it. */
-export function attemptsNote(store: Store, workflow: Workflow, { runId, id }: Pick<Leader, 'runId' | 'id'>): string {
-  if (roundOf(workflow, getLeader(store, id).roundId).holds) {
+export function attemptsNote(store: Store, id: string): string {
+  const { runId, roundId } = getLeader(store, id);
+  const { workflow } = snapshotOf(store, runId);
+  if (roundOf(workflow, roundId).holds) {
     return '## This is one attempt\nOthers work apart from you, on their own copies of the files. At most one attempt is kept, whole.';
   }
   const contests = contestsOf(store, runId, workflow);

@@ -11,7 +11,7 @@ import type { Store } from '../../../platform/database/store.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
 import { textOf, valueAt } from '../planning/values.ts';
-import { leadersOf, resultOf, unitOf, type Leader } from './leaders.ts';
+import { getLeader, leadersOf, resultOf, unitOf, type Leader } from './leaders.ts';
 import { getRun, recordDecision, snapshotOf, type Run } from './run.ts';
 
 // The attempts of a round with `changes: hold`, and the pick that lets one of them into the run.
@@ -78,6 +78,13 @@ export function checkNonePicked(store: Store, { id }: Run, position: number): vo
     throw new Refusal(
       `An attempt is already in the run. Take it out first: quarterdeck workflow pick ${id} ${NO_ATTEMPT}`,
     );
+}
+
+/** Whether a session is an attempt that `readerId`, a leader of a later round, may read. Rivals may not. */
+export function isEarlierAttempt(store: Store, sessionId: string, readerId: string | null): boolean {
+  if (readerId === null || !getLayer(store, getSession(store, sessionId).layerId).apart) return false;
+  const [attempt, reader] = [getLeader(store, sessionId), getLeader(store, readerId)];
+  return attempt.runId === reader.runId && attempt.position < reader.position;
 }
 
 /** Even one that failed may be worth having. */

@@ -23,6 +23,7 @@ import { addLeader, countSendBack, getLeader, handIn, setConflicts, setLeaderSta
 import { addRound, dropProposal, proposalOf } from './rounds.ts';
 import { checkManagerIsFree, needsPrice, setSynthesis, snapshotOf, updateRun, type Run } from './run.ts';
 import { checkNonePicked, faultOfPick, followJudge, layerOfAttempt } from './attempts.ts';
+import { attemptsNote } from './attempt-views.ts';
 
 /** Registers every leader of the proposed round, or none. Returns what it launched, such as "review with 5 leaders". */
 export function launchProposal(store: Store, run: Run): string {
@@ -93,7 +94,8 @@ export function startLeader(store: Store, id: string, opening: Opening): void {
   setLeaderStatus(store, id, 'running');
   const session = getSession(store, id);
   if (session.startedAt !== null) return openTurn(store, id);
-  const text = withAddress(`${opening.shared}\n\n${opening.own}`, store, session);
+  const note = session.kind === 'leader' ? attemptsNote(store, id) : '';
+  const text = withAddress(`${opening.shared}\n\n${opening.own}${note && `\n\n${note}`}`, store, session);
   // The text is masked as it is queued, which changes its length.
   const shared = maskerOfSession(store, id).mask(opening.shared).length;
   sendPrompt(store, id, { origin: 'system', text, card: { kind: 'brief', title: 'Brief', shared } });
