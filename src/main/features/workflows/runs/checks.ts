@@ -21,6 +21,7 @@ import { gistOfChecks } from '../planning/results.ts';
 import { getLeader, handedIn, handIn, leadersOf, resultOf, unitOf, type Leader } from './leaders.ts';
 import type { Run } from './run.ts';
 import { roundsOf } from './rounds.ts';
+import { standingsOfExaminers } from './attempts.ts';
 
 /** Empty for any other kind of leader, and for a rehearsal's placeholder. */
 export function checksOfLeader(store: Store, workflow: Workflow, leader: Leader): Check[] {
@@ -47,12 +48,16 @@ export function checksOfRun(store: Store, run: Run, workflow: Workflow): RunChec
   const { revision } = getLayer(store, run.layerId);
   const latest = new Map<string, RunChecks['results'][number]>();
   const baseline = new Map<string, Check['outcome']>();
+  const standings = standingsOfExaminers(store, run, workflow);
   for (const leader of leadersOf(store, run.id)) {
+    const standing = standings.get(leader.id);
+    if (standing === 'apart') continue;
+    const stale = standing ? standing === 'stale' : leader.layerRevision < revision;
     for (const check of checksOfLeader(store, workflow, leader)) {
-      const isBaseline = leader.layerRevision === 0;
+      const isBaseline = !standing && leader.layerRevision === 0;
       if (isBaseline) baseline.set(check.command, check.outcome);
       const before = isBaseline ? null : (baseline.get(check.command) ?? null);
-      latest.set(check.command, { ...check, leaderId: leader.id, stale: leader.layerRevision < revision, before });
+      latest.set(check.command, { ...check, leaderId: leader.id, stale, before });
     }
   }
 

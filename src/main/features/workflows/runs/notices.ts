@@ -14,6 +14,8 @@ import { currentLeaders, fellShort, leadersOf, resultOf, type Leader } from './l
 import { roundsOf } from './rounds.ts';
 import { snapshotOf, type Run } from './run.ts';
 import { outlinePlan } from '../../../../shared/steering.ts';
+import { contestViews } from './attempt-views.ts';
+import { describeContest } from '../../../../shared/attempts.ts';
 
 /** What results may take of the manager's context, at the end and at a checkpoint. The rest stays a command away. */
 export const RESULTS_CHARACTERS = 60_000;
@@ -96,6 +98,7 @@ export function finishedNotice(store: Store, run: Run, room: number): Notice {
           (round) => round.skipReason && `${roundLabel(round)} was skipped: ${round.skipReason}`,
         ),
       ),
+      ...contestViews(store, run).map((contest) => describeContest(run.id, contest)),
       files.length > 0 &&
         `${plural(files.length, 'file')} staged by the run, and not applied: ${files.slice(0, NAMED_FILES).join(', ')}. ${whereFilesAre(store, run)}`,
       checks && `From real exit codes, which outrank any leader's word: ${checks.summary}`,

@@ -37,6 +37,7 @@ import {
 } from './leaders.ts';
 import { addRound, historyOf, roundsOf, setJudgements } from './rounds.ts';
 import { getRun, openRuns, snapshotOf, type Run, type RunServices, type Snapshot } from './run.ts';
+import { attemptsNote } from './attempt-views.ts';
 
 /** A run waits this long after a fault that could not be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
@@ -169,7 +170,7 @@ function startLeaders(store: Store, run: Run, known: KnownTasks): void {
   const slots = Math.max(0, grantedTo(store, run.managerId).maxConcurrency - running);
 
   const entries = leaders.map(({ id, status }) => ({ id, status, unit: taskOf(store, id, known) }));
-  const { start, blocked } = schedule(entries, slots, workspaceAccess(profile.grants) === 'write');
+  const { start, blocked } = schedule(entries, slots, !round.holds && workspaceAccess(profile.grants) === 'write');
   const blockedBy = new Map(blocked.map(({ key, reason }) => [key, reason]));
   for (const { id, unit } of entries) {
     if (start.includes(unit.key)) {
