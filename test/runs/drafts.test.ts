@@ -93,15 +93,32 @@ test('saving says what it would replace or hide, and does neither unasked', asyn
   expect(existsSync(join(deck.home, 'workflows/licences/briefs/theirs.md'))).toBe(false);
 });
 
+test('saving over a workflow of another tool hides it, and leaves its folder alone', async () => {
+  const theirs = Object.entries(workflowFiles('licences', [{ id: 'theirs' }]));
+  const files = Object.fromEntries(theirs.map(([path, text]) => [path.replace('.quarterdeck', '.clarvis'), text]));
+  const deck = await openAdmiral({ files });
+  const { places } = await deck.invoke('workflows.saveOffer', { runId: await deck.propose(licences(), RUN) });
+  expect(places.map(({ effects }) => effects.join())).toEqual([
+    expect.stringMatching(/^It hides .*\.clarvis/),
+    expect.stringMatching(/^Here it stays hidden by .*\.clarvis/),
+  ]);
+});
+
 test('one check names every mistake of a draft, with its place and its remedy', async () => {
   const deck = await openAdmiral();
   const said = await deck.does(
     licences([
       { id: 'scan', type: 'fnidings', brief: '{{args.fodler}}' },
       { id: 'judge', over: 'each(scna.items)' },
+      { id: 'blind', over: 'each(scan.items)', title: 'TITLE' },
+      { id: 'test', type: 'checks', commands: ['ls {{args.folder}}'] },
     ]),
     'mv /tmp/licences/briefs/judge.md /tmp/licences/briefs/judge.txt',
+    "sed -i 's/TITLE/Judge: {{item.id}}/' /tmp/licences/WORKFLOW.md",
     'workflow check /tmp/licences',
+  );
+  expect(said).toMatch(
+    /needs quotes[^]*not filled in commands[^]*blind\.md:1: error: .*Put \{\{item\}\}[^]*has 7 errors/,
   );
   for (const meant of ['findings', 'folder', 'scan', 'briefs/judge.txt']) expect(said).toContain(`mean "${meant}"?`);
   expect(said).toContain('/tmp/licences/briefs/scan.md:1: error');
@@ -167,7 +184,7 @@ test('a secret that a script copies into a brief reaches neither the review nor 
   expect(saved + JSON.stringify(await deck.invoke('runs.review', { runId }))).not.toContain(secret);
 });
 
-test("`workflow format` reaches Admiral uncut, with the manual's last line and this workspace's profiles", async () => {
+test("`workflow format` reaches Admiral uncut, with every section of the manual and this workspace's profiles", async () => {
   const said = await (await openAdmiral()).does('workflow format');
   const page = readFileSync(join(import.meta.dirname, '../../docs/workflow-format.md'), 'utf8');
   for (const heading of page.match(/^#.*/gm)) expect(said).toContain(heading);

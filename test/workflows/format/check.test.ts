@@ -84,8 +84,10 @@ test.each([
 test.each(['{{args.target}}', '{{args.target}} review', 'Review: the release'])(
   'shows how to quote the title %s',
   (title) => {
-    const { problems } = readText(MINIMAL.replace('title: Look', `title: ${title}`));
-    expect(problems).toMatchObject([{ severity: 'error', line: 8, suggestion: `Write: title: "${title}"` }]);
+    const { problems } = readText(
+      MINIMAL.replace('title: Look', `title: ${title}`).replace('rounds:', 'args: [target]\nrounds:'),
+    );
+    expect(problems).toMatchObject([{ severity: 'error', line: 9, suggestion: `Write: title: "${title}"` }]);
   },
 );
 

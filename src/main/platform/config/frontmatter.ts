@@ -27,9 +27,11 @@ export interface Frontmatter {
 interface Parsed {
   frontmatter: Frontmatter | undefined;
   problems: Problem[];
+  /** The text with the quotes that it lacks, where those are what kept it from being read. */
+  quoted?: string;
 }
 
-type Fault = Pick<Problem, 'line' | 'message' | 'suggestion'>;
+type Fault = Pick<Problem, 'line' | 'message' | 'suggestion'> & { quoted?: string };
 
 const MAX_ALIASES = 100;
 const MAX_DEPTH = 32;
@@ -53,7 +55,10 @@ export function parseFrontmatter(file: string, text: string): Parsed {
   const lines = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
   const refuse = (faults: Fault[]): Parsed => ({
     frontmatter: undefined,
-    problems: faults.map((fault) => ({ severity: 'error', file, ...fault })),
+    problems: faults.map(({ line, message, suggestion }) => ({ severity: 'error', file, line, message, suggestion })),
+    ...(faults[0]?.quoted && {
+      quoted: lines.map((own, index) => faults.find(({ line }) => line === index + 1)?.quoted ?? own).join('\n'),
+    }),
   });
 
   const open = lines.findIndex((line) => line.trim() !== '');
@@ -152,6 +157,7 @@ function quotingFault(line: number, text: string): Fault | undefined {
     line,
     message: 'YAML reads part of this value as syntax, so it needs quotes.',
     suggestion: `Write: ${key.trimStart()}${JSON.stringify(value)}`,
+    quoted: key + JSON.stringify(value),
   };
 }
 

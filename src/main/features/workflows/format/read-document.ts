@@ -40,7 +40,10 @@ export function readDocument(
   text: string,
   surroundings: Surroundings,
 ): { definition: Definition | undefined; problems: Problem[] } {
-  const { frontmatter, problems } = parseFrontmatter(file, text);
+  const written = parseFrontmatter(file, text);
+  // A missing quote must not hide the other mistakes.
+  const { frontmatter, problems } = written.quoted ? parseFrontmatter(file, written.quoted) : written;
+  if (written.quoted) problems.push(...written.problems);
   const report: ReportIn = (severity, where, line, { message, suggestion }) => {
     problems.push({ severity, file: where, line, message, suggestion });
   };
@@ -209,6 +212,8 @@ export interface Surroundings {
   hasProfile(name: string): boolean;
   /** The severity to report when a round names an unknown profile. */
   unknownProfile: Problem['severity'];
+  /** A draft is new, so it is also held to the rules that an existing file must be spared. */
+  isDraft?: boolean;
   /** Throws a Mistake. `file` is the path in its plain form, relative to the workflow's folder. */
   readBrief(path: string): { file: string; text: string };
 }
@@ -240,7 +245,10 @@ function readRound(section: Section, context: RoundContext): Round {
   );
 
   if (profile !== undefined && !surroundings.hasProfile(profile)) {
-    const known = `Use one of ${surroundings.profiles.join(', ')}, or add agents/${profile}.md and trust the workspace.`;
+    const otherwise = surroundings.isDraft
+      ? 'put the role in the brief'
+      : `add agents/${profile}.md and trust the workspace`;
+    const known = `Use one of ${surroundings.profiles.join(', ')}, or ${otherwise}.`;
     const mistake = new Mistake(`There is no profile "${profile}".`, didYouMean(profile, surroundings.profiles, known));
     section.report(surroundings.unknownProfile, 'profile', mistake);
   }
@@ -254,6 +262,15 @@ function readRound(section: Section, context: RoundContext): Round {
     section.report('error', 'title', new Mistake('A title cannot hold {{titles}}.', 'Use it in the brief.'));
   if (brief)
     checkTemplate(brief.text, over, context, (line, mistake) => context.reportInBrief(brief.file, line, mistake));
+  if (surroundings.isDraft && brief && over?.kind === 'each' && !mentions(brief.text, /^item\b/)) {
+    const message = `The leaders of ${id} would not learn which entry is theirs, since they get the brief and not the title.`;
+    context.reportInBrief(brief.file, 1, new Mistake(message, 'Put {{item}} at the end of the brief.'));
+  }
+  if (own.commands.some((command) => mentions(command, /^(?:args|item|state)\b/))) {
+    const remedy = 'Write the value out, or select the commands from an earlier round, as with all(plan.checks).';
+    const mistake = new Mistake('Placeholders are not filled in commands.', remedy);
+    section.report(surroundings.isDraft ? 'error' : 'warning', 'commands', mistake);
+  }
 
   return {
     id,
@@ -279,6 +296,10 @@ function readModels(value: unknown, fanout: number): string[] {
     `There are ${models.length} models, and each replica takes one.`,
     `Add \`fanout: ${models.length}\`, or list fewer.`,
   );
+}
+
+function mentions(template: string, placeholder: RegExp): boolean {
+  return [...placeholdersIn(template).keys()].some((name) => placeholder.test(name));
 }
 
 function readSelector(text: string, { isFirst, ids }: RoundContext): Selector {

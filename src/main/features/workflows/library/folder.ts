@@ -51,6 +51,7 @@ export function readFolder(
 
   const { definition, problems } = readDocument(file, text, {
     ...profiles,
+    isDraft: scope === 'draft',
     readBrief: (path) => readBrief(files, path),
   });
   const kept = scope === 'draft' && { document: text };

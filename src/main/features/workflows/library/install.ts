@@ -56,8 +56,9 @@ export function saveOfferOf(store: Store, library: Library, runId: string): Save
       const isSaved = filesOf(workflow).every(([file, text]) => holds(join(folder, file), text));
       const effects = namesakes.flatMap((other) => {
         const which = `the ${other.scope} workflow in ${other.folder}`;
-        if (other.scope === scope) return isSaved ? [] : `It replaces ${which}, with all its files.`;
-        return rank(other.scope) > rank(scope) ? `It hides ${which}.` : `Here it stays hidden by ${which}.`;
+        if (dirname(other.folder) === dirname(folder))
+          return isSaved ? [] : `It replaces ${which}, with all its files.`;
+        return rank(other.scope) >= rank(scope) ? `It hides ${which}.` : `Here it stays hidden by ${which}.`;
       });
       return { scope, folder, isSaved, effects };
     });
