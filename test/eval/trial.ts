@@ -109,7 +109,7 @@ class TrialDriver {
     await this.#allow(0);
     const { allowance } = await engine.invoke('runs.review', { runId });
     await engine.invoke('runs.approve', { runId, hold: false, limits: { ...allowance.limits, budgetUsd } });
-    await this.#attend(limits.minutes * workShare);
+    if (!(await this.#attend(limits.minutes * workShare))) return '';
     const { status, reason, synthesis } = engine.read('runs.view', { runId });
     if (status !== 'completed') this.notes.push(`The run ended as ${status}. ${reason ?? ''}`.trim());
     return synthesis ?? '';
