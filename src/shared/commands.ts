@@ -45,6 +45,7 @@ import {
   type StandingApproval,
 } from './needs.ts';
 import type { Finding } from './findings.ts';
+import { recipeSchema, type Reproduction } from './reproductions.ts';
 import type { Problem } from './problems.ts';
 import type { OwnMessage, RewindPreview } from './rewind.ts';
 import type { LeaderView, Review, RunSummary, RunView } from './runs.ts';
@@ -380,6 +381,8 @@ export const engineCommands = {
   /** Runs a set's checks, and any `commands`, on its files as they would be applied now. `allowed` have been read by the person. */
   'checks.run': action(changeSet.extend({ commands: checkCommands, allowed: checkCommands })),
   'checks.stop': action(changeSet),
+  /** Runs a reproduction that the person has been shown, on a run's files as they are now. It stores nothing. */
+  'checks.reproduce': action(run.extend(recipeSchema.shape)).gives<Reproduction>(),
 
   'tasks.list': query(page).gives<TaskSummary[]>(),
   'tasks.view': query(task).gives<TaskView>(),

@@ -13,7 +13,7 @@ import {
   type RunSummary,
   type RunView,
 } from './runs.ts';
-import type { Limits } from './spend.ts';
+import { MAX_TOTAL_LEADERS, type Limits } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
 import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
@@ -122,12 +122,13 @@ export function describePreview({
   models,
   allowance,
   estimate,
-}: Pick<Review, 'outline' | 'args' | 'models' | 'allowance' | 'estimate'>): string {
+  usualLeaders,
+}: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'>): string {
   const { used, limits, priced } = allowance;
   const facts = [
     ...outline.args.map(
       (name) =>
-        `Arg ${name}: ${Object.hasOwn(args, name) ? spellOut(JSON.stringify(args[name])) : `(required: --arg ${name}=…)`}`,
+        `Arg ${name}: ${Object.hasOwn(args, name) ? spellOut(JSON.stringify(args[name])) : `(${outline.optionalArgs.includes(name) ? 'optional' : 'required'}: --arg ${name}=…)`}`,
     ),
     outline.repeat && `Repeats: ${outline.repeat}`,
     models.length === 0 ? 'Model: none is set up' : `Model: ${models.join(', ')}`,
@@ -135,6 +136,7 @@ export function describePreview({
     `Limits: ${describeLimits(limits, priced)}`,
     used.leaders > 0 && `Left after this session's earlier runs: ${describeRemainder(allowance)}`,
     `Estimate: ${describeEstimate(estimate, allowance)}`,
+    describeShortfall({ usualLeaders, estimate, allowance }),
   ];
   return [
     `${outline.name} (${outline.scope}): ${outline.description.replaceAll(/\s+/g, ' ')}`,
@@ -149,6 +151,26 @@ export function describePreview({
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+/** Said before approval, since a run that stalls halfway has spent its money and given no answer. */
+export function describeShortfall({
+  usualLeaders,
+  estimate,
+  allowance,
+}: Pick<Review, 'usualLeaders' | 'estimate' | 'allowance'>): string | false {
+  const { leaders, tokens, usd } = remainderOf(allowance);
+  const [leastTokens = 0, leastUsd = 0] = [estimate?.tokens[0], estimate?.usd?.[0]];
+  const cap = allowance.used.leaders + usualLeaders;
+  const reasons = [
+    usualLeaders > leaders &&
+      `It usually takes about ${plural(usualLeaders, 'leader')}, and the leader cap has ${leaders} left: ${cap > MAX_TOTAL_LEADERS ? 'start it in a new session' : `raise that to ${cap}`}.`,
+    tokens !== null &&
+      leastTokens > tokens &&
+      `The token limit has ${formatTokens(tokens)} left, which is below the estimate.`,
+    usd !== null && leastUsd > usd && `The cost limit has ${formatUsd(usd)} left, which is below the estimate.`,
+  ].filter(Boolean);
+  return reasons.length > 0 && ['This run may not fit, and would then wait for you partway.', ...reasons].join(' ');
 }
 
 export function describeLimits(

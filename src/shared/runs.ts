@@ -115,6 +115,7 @@ export interface LeaderView extends LeaderSummary {
   brief: string;
   /** Prose is a string. Null until it completes. */
   result: Json;
+  reproduction: Reproduction | null;
 }
 
 /** How the replicas of a round with an `accept` rule judged one item. */
@@ -238,6 +239,8 @@ export interface Review {
   firstRoundLeaders: number;
   allowance: Allowance;
   estimate: Estimate | null;
+  /** The slots that the whole run usually takes. */
+  usualLeaders: number;
 }
 
 export interface RunView extends RunSummary {
@@ -253,6 +256,8 @@ export interface RunView extends RunSummary {
   allowance: Allowance;
   /** True when it failed on its budget and can go on under a higher one. */
   resumable: boolean;
+  /** While it waits for a higher limit, the limits that should see it to its end. */
+  enough: Limits | null;
   /** True when it has ended, and its synthesis waits for a higher cost limit. */
   synthesisUnpaid: boolean;
   /** Files staged in the run's layer. */

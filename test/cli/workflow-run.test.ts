@@ -91,6 +91,7 @@ test('with --hold the person decides each checkpoint, and no stops the run', asy
 test('a round over the cap exits 1 and leaves its checkpoint; only a typed number raises the cap', async () => {
   const world = await fanWorld({}, { workflows: { max_total_leaders: 2 } });
   const first = atTerminal(world, 'workflow', 'run', 'fan');
+  await first.answer('(Enter keeps it)', '\n');
   await first.answer('[y/N]', 'y\n');
   expect((await first.ended).code).toBe(1);
   const [{ id }] = await listedRuns(world);
@@ -103,7 +104,7 @@ test('a round over the cap exits 1 and leaves its checkpoint; only a typed numbe
 
   const third = atTerminal(world, 'workflow', 'resume', id);
   await third.answer('type a number', '4\n');
-  await third.answer('[y/N]', 'y\n');
+  await third.answer('No stops the run', 'y\n');
   expect((await third.ended).code).toBe(0);
   expect(await listedRuns(world)).toMatchObject([{ status: 'completed', leaderCount: 4 }]);
 }, 90_000);

@@ -3,6 +3,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { checkAgain, checksOfSet } from '../features/changes/checks.ts';
 import { getOwner } from '../features/changes/sets.ts';
 import { lookAtTasks } from '../features/tasks/tasks.ts';
+import { reproduce } from '../features/workflows/workflows.ts';
 import { checkRunnerOf, hasCheckResults, type CheckServices } from '../sessions/run-check.ts';
 
 /** `changed` refreshes every view. Neither the folder nor a check that is under way is in the store. */
@@ -44,6 +45,8 @@ export function checkHandlers(
         changed();
       }
     },
+
+    'checks.reproduce': ({ runId, ...recipe }) => reproduce(services, runId, recipe, closing),
 
     'checks.stop': ({ id }) => underWay.get(getOwner(store, id).sessionId)?.abort(),
   };

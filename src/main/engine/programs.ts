@@ -33,7 +33,7 @@ export function buildCapabilities(
   tasks: TaskServices,
   host: HostServices,
 ) {
-  const builtIn = [workflowProgram(services), resultProgram(services.store), askUserProgram, chatProgram(peers)];
+  const builtIn = [workflowProgram(services), resultProgram(tasks), askUserProgram, chatProgram(peers)];
   const mcp = new McpConnections();
   return {
     programsOf: (configuration: Configuration): Program[] => [

@@ -3,10 +3,12 @@ import { useState } from 'react';
 import { checksIn } from '../../shared/checks.ts';
 import { formatSpend, plural } from '../../shared/format.ts';
 import { isUnfinished, type LeaderView as Leader, type RunView } from '../../shared/runs.ts';
+import { callsModel } from '../../shared/workflows.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
 import { CheckList } from '../results/check-list.tsx';
+import { ReproductionView } from '../results/reproduction.tsx';
 import { ResultView } from '../results/result-view.tsx';
 import { useFoundIn } from '../transcript/found.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
@@ -102,7 +104,10 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
                   ) : leader.checks ? (
                     <CheckList checks={checksIn(result).map((check) => ({ ...check, stale: leader.isOutdated }))} />
                   ) : (
-                    <ResultView result={result} />
+                    <ResultView result={result} except={leader.reproduction ? 'reproduction' : undefined} />
+                  )}
+                  {leader.reproduction && (
+                    <ReproductionView key={id} runId={run.id} reproduction={leader.reproduction} />
                   )}
                 </div>
               ),
@@ -112,7 +117,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
           />
         </div>
       </ReaderContext>
-      {(status === 'running' || status === 'needs_you') && leader.type !== 'checks' && <SteerForm leaderId={id} />}
+      {(status === 'running' || status === 'needs_you') && callsModel(leader) && <SteerForm leaderId={id} />}
     </div>
   );
 }

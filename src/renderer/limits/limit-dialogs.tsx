@@ -1,5 +1,6 @@
 import { use, useState } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
+import { describeLimits } from '../../shared/run-text.ts';
 import { remainderOf, type Allowance, type RunView } from '../../shared/runs.ts';
 import { MAX_CONCURRENCY, type Budget } from '../../shared/spend.ts';
 import { unlessThrown } from '../../shared/errors.ts';
@@ -16,7 +17,7 @@ import './limits.css';
 export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => void }) {
   const { allowance, checkpoint, resumable } = run;
   const needed = checkpoint?.obstacle?.kind === 'cap' ? checkpoint.obstacle.needed : null;
-  const [text, setText] = useState(limitsText(allowance.limits));
+  const [text, setText] = useState(limitsText(run.enough ?? allowance.limits));
   return (
     <Dialog
       title={resumable ? `Resume ${run.workflow}` : `Limits of ${run.workflow}`}
@@ -34,6 +35,12 @@ export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => vo
       >
         {resumable && <p>{run.reason}</p>}
         {needed !== null && <p>The next round needs a leader cap of {needed} or more.</p>}
+        {run.enough && (
+          <p>
+            These are filled in to see the run to its end. Its limits are{' '}
+            {describeLimits(allowance.limits, allowance.priced)}.
+          </p>
+        )}
         <LimitFields allowance={allowance} text={text} onChange={setText} />
         <AssumedPrices ids={allowance.assumed} />
       </DialogForm>

@@ -4,6 +4,7 @@ import { isJsonObject, type Json, type JsonObject } from '../../shared/json.ts';
 import type { Judgement } from '../../shared/runs.ts';
 import { FileLink } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
+import { ReproductionPill, ReproductionView } from './reproduction.tsx';
 import { citationOf, columnsOf, labelOf, textAt, toneOfOutcome } from './result-shapes.ts';
 import './results.css';
 import '../ui/facts.css';
@@ -13,14 +14,16 @@ const PATH_FIELDS = new Set(['path', 'file', 'files']);
 const BRIEF_FIELDS = new Set(['id', 'confidence', 'needs_verification', 'mutation']);
 
 /** Every field is shown, the ones that a round's type does not know as well. */
-export function ResultView({ result }: { result: Json }) {
+export function ResultView({ result, except }: { result: Json; except?: string | undefined }) {
   if (!isJsonObject(result)) return <Value name="" value={result} />;
-  return Object.entries(result).map(([name, value]) => (
-    <section key={name} className="stack tight">
-      <h2 className="caption">{labelOf(name)}</h2>
-      <Value name={name} value={value} />
-    </section>
-  ));
+  return Object.entries(result)
+    .filter(([name]) => name !== except)
+    .map(([name, value]) => (
+      <section key={name} className="stack tight">
+        <h2 className="caption">{labelOf(name)}</h2>
+        <Value name={name} value={value} />
+      </section>
+    ));
 }
 
 function Value({ name, value }: { name: string; value: Json }) {
@@ -135,7 +138,8 @@ function Table({ columns, rows }: { columns: string[]; rows: JsonObject[] }) {
   );
 }
 
-function JudgementRow({ judgement: { item, title, outcome, tally } }: { judgement: Judgement }) {
+function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgement }) {
+  const { item, title, outcome, tally, reproduction } = judgement;
   const [open, setOpen] = useState(false);
   const votes = Object.entries(tally).map(([vote, count]) => `${count} ${vote}`);
   return (
@@ -144,20 +148,22 @@ function JudgementRow({ judgement: { item, title, outcome, tally } }: { judgemen
         <ChevronRight className="muted" />
         <span className="grow">
           <strong>{title}</strong>
-          <span className="muted small">{votes.join(' · ')}</span>
+          {votes.join() !== `1 ${outcome}` && <span className="muted small">{votes.join(' · ')}</span>}
         </span>
+        {reproduction && <ReproductionPill reproduction={reproduction} />}
         <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>
       </button>
       {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['title']} />}
+      {open && reproduction && <ReproductionView runId={runId} reproduction={reproduction} />}
     </li>
   );
 }
 
-export function Judgements({ judgements }: { judgements: Judgement[] }) {
+export function Judgements({ runId, judgements }: { runId: string; judgements: Judgement[] }) {
   return (
     <ul className="list">
       {judgements.map((judgement, index) => (
-        <JudgementRow key={index} judgement={judgement} />
+        <JudgementRow key={index} runId={runId} judgement={judgement} />
       ))}
     </ul>
   );

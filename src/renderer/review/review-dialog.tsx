@@ -3,6 +3,7 @@ import { persist } from 'zustand/middleware';
 import { formatTokens, formatUsd, plural } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import type { Hold } from '../../shared/steering.ts';
+import { describeShortfall } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -15,7 +16,7 @@ import { ShellStatus } from '../needs/consent.tsx';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Facts } from '../ui/facts.tsx';
-import { Failure } from '../ui/notice.tsx';
+import { Failure, Notice } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { OriginNotice, PassedResults } from './origin.tsx';
@@ -34,6 +35,7 @@ function ReviewForm({ review }: { review: Review }) {
   const workspace = useWorkspace().path;
   const [{ limits, hold }, choose] = useReviewChoices(review);
   const chosen = { ...allowance, limits: limitsSoFar(limits) ?? allowance.limits };
+  const shortfall = describeShortfall({ ...review, allowance: chosen });
   const { run, busy, error } = useAction();
   const clearError = () => run(() => Promise.resolve());
   const leaveAfter = (work: () => Promise<unknown>) => () => run(() => work().then(closeOverlay));
@@ -63,6 +65,7 @@ function ReviewForm({ review }: { review: Review }) {
           <CostOutlook estimate={review.estimate} allowance={chosen} />
           <LimitFields allowance={allowance} text={limits} onChange={(typed) => choose({ limits: typed })} />
         </div>
+        {shortfall && <Notice tone="attention">{shortfall}</Notice>}
         <AssumedPrices ids={allowance.assumed} onSet={clearError} />
         {describePrices({ ...chosen, assumed: [] }).map((sentence) => (
           <p key={sentence} className="muted small">

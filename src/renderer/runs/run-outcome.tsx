@@ -29,7 +29,7 @@ export function RunOutcome({ run }: { run: RunView }) {
         {judged.map(({ position, id, pass, judgements }) => (
           <section key={position} className="stack tight">
             <h2 className="caption">Judged in {roundLabel({ roundId: id, pass })}</h2>
-            <Judgements judgements={judgements} />
+            <Judgements runId={run.id} judgements={judgements} />
           </section>
         ))}
         <section className="stack tight">

@@ -102,9 +102,16 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
   const start = (command: 'runs.request' | 'runs.rehearse') => () =>
     run(async () => {
       const args = outline.args.map((name) => [name, typed[keyOf(name)]?.trim() ?? ''] as const);
-      const missing = args.filter(([, value]) => !value).map(([name]) => name);
+      const missing = args
+        .filter(([name, value]) => !value && !outline.optionalArgs.includes(name))
+        .map(([name]) => name);
       if (missing.length > 0) throw new Refusal(`Fill in ${missing.join(' and ')}: the briefs are written around it.`);
-      await launch(command, { workspace, name: outline.name, args: Object.fromEntries(args), sessionId });
+      await launch(command, {
+        workspace,
+        name: outline.name,
+        args: Object.fromEntries(args.filter(([, value]) => value)),
+        sessionId,
+      });
     });
   const [request, rehearse] = [start('runs.request'), start('runs.rehearse')];
 
@@ -112,7 +119,10 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
     <form className="card stack" aria-label={`Start ${outline.name}`}>
       {outline.args.map((name) => (
         <div key={name} className="field">
-          <label htmlFor={formId + name}>{name}</label>
+          <label htmlFor={formId + name}>
+            {name}
+            {outline.optionalArgs.includes(name) && ' (optional)'}
+          </label>
           <TextArea
             id={formId + name}
             rows={outline.args.length === 1 ? 2 : 1}

@@ -1,11 +1,12 @@
 import { Command } from 'commander';
 import { LimitsTooLow, Refusal } from '../../../shared/errors.ts';
-import { formatDuration, formatNumber, formatRates, formatSpend, plural, shellWord } from '../../../shared/format.ts';
+import { formatDuration, formatRates, formatSpend, plural, shellWord } from '../../../shared/format.ts';
 import { isRequest } from '../../../shared/needs.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import {
   describeCheckpoint,
   describeDecision,
+  describeLimits,
   describePreview,
   describeSharedLimits,
   labelOf,
@@ -20,11 +21,14 @@ import {
   type LeaderSummary,
   type RunView,
 } from '../../../shared/runs.ts';
-import { MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../../shared/spend.ts';
+import type { Limits } from '../../../shared/spend.ts';
+import { callsModel } from '../../../shared/workflows.ts';
 import { argOption, type Args } from '../../features/workflows/programs/options.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
+import { askAmounts, askCap, askNumber, offerBudget, offerCap, offerRoom } from './limits.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
-import { ask, hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
+import { addReproductionsVerb } from './reproductions.ts';
+import { hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
 import { addHoldAfter, askToDecide, confirmReview, DECIDED_ELSEWHERE, whileUndecided } from './steering.ts';
 import type { Hold } from '../../../shared/steering.ts';
@@ -128,6 +132,8 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       return engine.invoke('runs.recheck', { runId });
     });
 
+  addReproductionsVerb(workflow, invocation, (code) => (exitCode = code));
+
   workflow
     .command('cancel')
     .description('end a run now, with every leader in it')
@@ -203,6 +209,8 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
     run.checks && hasEnded(run.status) && !run.reason?.includes(run.checks.summary) && run.checks.summary,
     run.changedFiles.length > 0 && `Staged, not applied: ${run.changedFiles.join(', ')}`,
     failure !== null && `Admiral could not go on: ${failure}`,
+    run.rail.some(({ judgements }) => judgements.some(({ reproduction }) => reproduction)) &&
+      `To read the reproductions, or run them again: quarterdeck workflow reproductions ${run.id}`,
     ...nextSteps(run, failure !== null),
     fixHint(engine, run),
     saveHint(engine, run.id),
@@ -357,11 +365,16 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold): Prom
   printProgress(`${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n`);
   const offer = saveHint(engine, runId);
   if (offer) printProgress(offer);
-  const needed = review.outline.rounds[0]?.type === 'checks' ? 0 : used.leaders + review.firstRoundLeaders;
+  const needed = callsModel({ type: review.outline.rounds[0]?.type }) ? used.leaders + review.firstRoundLeaders : 0;
   const choice = { question: `Approve, and start ${plural(review.firstRoundLeaders, 'leader')}?`, hold };
   for (let { limits } = review.allowance, isTooLow = false; ; isTooLow = true) {
     const answer = await whileUndecided(invocation, run, async (signal) => {
-      const fitting = needed > limits.maxTotalLeaders ? await askCap(limits, needed, signal) : limits;
+      const fitting =
+        needed > limits.maxTotalLeaders
+          ? await askCap(limits, needed, signal)
+          : isTooLow
+            ? limits
+            : await offerRoom(review, signal);
       const raised = fitting && isTooLow ? await askForRoom(invocation, run, fitting, signal) : fitting;
       if (!raised || !(await confirmReview(invocation, run, choice, signal))) return undefined;
       await offerConsent(invocation, run.workspace, signal);
@@ -381,7 +394,9 @@ async function askCheckpoint(invocation: Invocation, run: RunView, checkpoint: C
   if (obstacle?.kind === 'unplannable') return false;
   if (obstacle) {
     const limits = await whileUndecided(invocation, run, (signal) =>
-      askCap(run.allowance.limits, obstacle.needed, signal),
+      askCap(run.allowance.limits, obstacle.needed, signal).then(
+        async (raised) => raised && (await offerBudget(run, raised, signal)),
+      ),
     );
     if (limits && limits !== DECIDED_ELSEWHERE) await engine.invoke('runs.setLimits', { runId, limits });
     return limits !== undefined;
@@ -394,9 +409,13 @@ async function askBudget(invocation: Invocation, run: RunView): Promise<boolean>
   const command = run.resumable ? 'runs.resume' : 'runs.setLimits';
   const cause = run.resumable ? run.reason : 'The cost limit has too little left for the synthesis.';
   printProgress(`${cause}\nUsed: ${formatRunSpend(run)}`);
+  if (run.enough)
+    printProgress(`To finish, it should need no more than: ${describeLimits(run.enough, run.allowance.priced)}`);
   for (;;) {
     const limits = await whileUndecided(invocation, run, (signal) =>
-      askForRoom(invocation, run, run.allowance.limits, signal),
+      askForRoom(invocation, run, run.allowance.limits, signal).then(
+        async (raised) => raised && (await offerCap(run, raised, signal)),
+      ),
     );
     if (!limits || limits === DECIDED_ELSEWHERE) return limits !== undefined;
     if (await isPaidFor(invocation.engine.invoke(command, { runId: run.id, limits }))) return true;
@@ -437,34 +456,4 @@ async function askForRoom({ engine }: Invocation, run: RunView, limits: Limits, 
     isRepriced = true;
   }
   return isRepriced ? limits : askAmounts(limits, signal);
-}
-
-/** Undefined unless one of the two is raised. */
-async function askAmounts<Given extends Budget>(budget: Given, signal: AbortSignal): Promise<Given | undefined> {
-  const raise = async (name: string, limit: number | null) => {
-    if (limit === null) return null;
-    const typed = await askNumber(`New ${name} (above ${formatNumber(limit)}; Enter keeps it): `, signal);
-    return Math.max(limit, typed ?? 0);
-  };
-  const tokens = await raise('token limit', budget.budgetTokens);
-  const raised = {
-    budgetTokens: tokens && Math.floor(tokens),
-    budgetUsd: await raise('cost limit in dollars', budget.budgetUsd),
-  };
-  const isSame = raised.budgetTokens === budget.budgetTokens && raised.budgetUsd === budget.budgetUsd;
-  return isSame || signal.aborted ? undefined : { ...budget, ...raised };
-}
-
-async function askCap(limits: Limits, needed: number, signal: AbortSignal): Promise<Limits | undefined> {
-  if (needed > MAX_TOTAL_LEADERS) return undefined;
-  const question = `To raise the leader cap of ${limits.maxTotalLeaders}, type a number from ${needed} to ${MAX_TOTAL_LEADERS}: `;
-  const cap = await askNumber(question, signal);
-  const fits = cap !== undefined && Number.isInteger(cap) && cap >= needed && cap <= MAX_TOTAL_LEADERS;
-  return fits ? { ...limits, maxTotalLeaders: cap } : undefined;
-}
-
-/** A limit is raised only by a typed number. Anything else, a yes included, is no answer. */
-async function askNumber(question: string, signal: AbortSignal): Promise<number | undefined> {
-  const answer = (await ask(question, signal)) ?? '';
-  return /^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$/.test(answer) ? Number(answer.replaceAll(',', '')) : undefined;
 }

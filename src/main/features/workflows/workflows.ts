@@ -11,6 +11,7 @@ import { getSession, titleOf, type Session } from '../../sessions/session.ts';
 import type { Caller, ProgramCall } from '../../tools/shell/program.ts';
 import { configureSession, createTopLevelSession } from '../../sessions/new-session.ts';
 import { RULES } from '../../sessions/kinds.ts';
+import type { CheckServices } from '../../sessions/run-check.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { secretsOf } from '../../core/secrets/workspace-secrets.ts';
 import { readDraft, workflowToLaunch } from './library/drafts.ts';
@@ -34,7 +35,7 @@ import {
   type RunServices,
 } from './runs/run.ts';
 import { leaderView, runSummary } from './runs/views.ts';
-import { offerResult } from './runs/leader-sessions.ts';
+import { receiveResult } from './runs/reproductions.ts';
 import { grantedTo } from './runs/allowance.ts';
 import { closeRun } from './runs/ending.ts';
 import { pendingInputs } from '../../sessions/turns.ts';
@@ -45,6 +46,7 @@ import { pendingInputs } from '../../sessions/turns.ts';
 export { formatGuide } from './library/guide.ts';
 export { markdownReport, runRecord } from './runs/report.ts';
 export { latestRunOf, openRuns } from './runs/run.ts';
+export { reproduce } from './runs/reproductions.ts';
 export { runView } from './runs/views.ts';
 
 export interface WorkflowServices {
@@ -256,12 +258,11 @@ function deciderOf(store: Store, asker: Asker, runId: string): Decider['by'] {
   return by;
 }
 
-/** Says what is wrong with the result, if it is not accepted. */
-export function handIn(store: Store, { origin, sessionId }: Asker, result: string): string | undefined {
+/** Says what is wrong with the result, if it is not accepted. One with a reproduction gives the work that decides that. */
+export function handIn(services: CheckServices, { origin, sessionId }: Asker, result: string) {
   if (origin !== 'agent' || sessionId === null)
-    return 'only the leader itself can hand in its result. Send it a message instead.';
-  const complaint = offerResult(store, getLeader(store, sessionId), result);
-  return complaint && `not accepted. Correct this and hand it in again on standard input.\n${complaint}`;
+    throw new Refusal('only the leader itself can hand in its result. Send it a message instead.');
+  return receiveResult(services, sessionId, result);
 }
 
 export function liveRuns(store: Store): Run[] {

@@ -13,7 +13,7 @@ import { table } from '../../../../shared/table.ts';
 import { failed, printed, printedJson, type Program, type Step } from '../../../tools/shell/program.ts';
 import { runWithArguments, wholeNumber } from '../../../tools/shell/program-arguments.ts';
 import { lookAt } from '../../../core/files/fingerprint.ts';
-import type { Store } from '../../../platform/database/store.ts';
+import type { CheckServices } from '../../../sessions/run-check.ts';
 import {
   decide,
   explain,
@@ -114,7 +114,7 @@ function addLibraryVerbs(workflow: Command, context: VerbContext): void {
           ? [
               name,
               outline.scope,
-              outline.args.map((arg) => `${arg}=…`).join(' '),
+              outline.args.map((arg) => (outline.optionalArgs.includes(arg) ? `[${arg}=…]` : `${arg}=…`)).join(' '),
               outline.description.replaceAll(/\s+/g, ' '),
             ]
           : [name, 'invalid', '', `See: workflow check ${name}`],
@@ -275,7 +275,11 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
 }
 
 /** How a leader hands in its work. */
-export function resultProgram(store: Store): Program {
+export function resultProgram(services: CheckServices): Program {
+  const answer = (complaint: string | undefined): Step =>
+    complaint
+      ? failed(`result: not accepted. Correct this and hand it in again on standard input.\n${complaint}`)
+      : { ...printed('Result accepted.'), endsTurn: true };
   return {
     name: 'result',
     summary: 'Hands in your result from standard input, where your brief asks for that.',
@@ -286,8 +290,9 @@ export function resultProgram(store: Store): Program {
         command
           .description("Hand in your result on standard input, as in: result <<'EOF'. A valid one ends your work.")
           .action(() => {
-            const complaint = handIn(store, caller, stdin);
-            finish(complaint ? failed(`result: ${complaint}`) : { ...printed('Result accepted.'), endsTurn: true });
+            const received = handIn(services, caller, stdin);
+            if (typeof received !== 'function') return finish(answer(received));
+            finish({ outside: (signal) => received(signal).then(answer), repeatable: true });
           });
       }),
   };

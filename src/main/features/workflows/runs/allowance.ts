@@ -67,16 +67,17 @@ export function grantLimits(store: Store, managerId: string, { priced }: Snapsho
   );
 }
 
-/** Why `wanted` more leaders do not fit the cap, if they do not. */
-export function capObstacle(store: Store, managerId: string, wanted: number) {
+/** Why `wanted` more leaders do not fit the cap, if they do not. `toFinish` counts them with those of later rounds. */
+export function capObstacle(store: Store, managerId: string, wanted: number, toFinish = () => wanted) {
   const cap = grantedTo(store, managerId).maxTotalLeaders;
   const used = slotsUsed(store, managerId);
   const needed = used + wanted;
   if (wanted === 0 || needed <= cap) return undefined;
+  const enough = Math.min(MAX_TOTAL_LEADERS, used + toFinish());
   const remedy =
     needed > MAX_TOTAL_LEADERS
       ? `No session can have more than ${MAX_TOTAL_LEADERS}, so stop here and run a narrower task in a new session.`
-      : `A person can raise the leader cap to ${needed} or more.`;
+      : `A person can raise the leader cap to ${needed} or more.${enough > needed ? ` ${enough} should be enough to finish the run.` : ''}`;
   const message = `It takes ${plural(wanted, 'leader')}, and the leader cap of ${cap} has ${Math.max(0, cap - used)} left. ${remedy}`;
   return { kind: 'cap', message, needed } as const;
 }

@@ -12,6 +12,7 @@ import type { Store } from '../../../platform/database/store.ts';
 import { roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { affordableNotice, capObstacle, checkLeadersArePaidFor, slotsFor } from './allowance.ts';
 import { stopRun } from './ending.ts';
+import { workLeft } from './enough.ts';
 import { enterRound, launchProposal, registerLeaders } from './leader-sessions.ts';
 import {
   currentLeaders,
@@ -117,6 +118,7 @@ function obstacleOf(store: Store, run: Run, { next }: Proposal) {
     store,
     run.managerId,
     slotsFor(snapshotOf(store, run.id).workflow, next.roundId, next.units.length),
+    () => workLeft(store, run.id).slots,
   );
 }
 

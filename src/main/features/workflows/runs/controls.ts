@@ -21,6 +21,7 @@ import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
 import { closeRun, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
+import { workLeft } from './enough.ts';
 import { addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
 import {
   decisionsOf,
@@ -94,6 +95,7 @@ export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
     allowance: { ...allowance, used },
     runId,
     askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
+    usualLeaders: workLeft(store, runId).leaders,
     firstRoundLeaders: next.kind === 'round' ? next.units.length : 0,
   };
 }

@@ -1,6 +1,7 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 import { roundLabel } from '../../../../shared/run-text.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
 import { closeRunNeeds } from '../../../core/approvals/needs.ts';
 import { lastReplyText } from '../../../sessions/events.ts';
 import { finish, type Judge, type Outcome } from '../../../sessions/finish.ts';
@@ -19,7 +20,16 @@ import { workScope } from '../planning/work-items.ts';
 import { capObstacle, grantedTo, slotsFor } from './allowance.ts';
 import { checksSoFar } from './checks.ts';
 import { personaOf, readOnly } from './crew.ts';
-import { addLeader, countSendBack, getLeader, handIn, setConflicts, setLeaderStatus, type Leader } from './leaders.ts';
+import {
+  addLeader,
+  countSendBack,
+  getLeader,
+  handIn,
+  setConflicts,
+  setLeaderStatus,
+  unitOf,
+  type Leader,
+} from './leaders.ts';
 import { addRound, dropProposal, proposalOf } from './rounds.ts';
 import { checkManagerIsFree, needsPrice, setSynthesis, snapshotOf, updateRun, type Run } from './run.ts';
 import { checkNonePicked, faultOfPick, followJudge, layerOfAttempt } from './attempts.ts';
@@ -55,7 +65,7 @@ export function registerLeaders(
   const round = roundOf(snapshot.workflow, roundId);
   if (round.holds) checkNonePicked(store, run, position);
   const parent = getSession(store, run.managerId);
-  const under = { parent, kind: round.type === 'checks' ? 'checks' : 'leader' } as const;
+  const under = { parent, kind: callsModel(round) ? 'leader' : 'checks' } as const;
   const { ledgerId } = grantedTo(store, run.managerId);
   const layerRevision = getLayer(store, run.layerId).revision;
   for (const { unit, place } of places) {
@@ -119,7 +129,10 @@ export function settleLeader(store: Store, session: Session): void {
 /** Keeps `text` as the leader's result if it suits the round. Otherwise returns what is wrong with it. */
 export function offerResult(store: Store, leader: Leader, text: string): string | undefined {
   const snapshot = snapshotOf(store, leader.runId);
-  const outcome = resultFromReply(resultContract(snapshot.workflow, leader.roundId), text);
+  const outcome = resultFromReply(
+    resultContract(snapshot.workflow, leader.roundId, unitOf(store, leader.id).item),
+    text,
+  );
   if (!outcome.ok) return outcome.error;
   const fault = faultOfPick(store, leader, outcome.value);
   if (fault) return fault;

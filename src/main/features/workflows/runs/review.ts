@@ -14,6 +14,7 @@ import type { Store } from '../../../platform/database/store.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
 import { workflowToLaunch } from '../library/drafts.ts';
 import type { LoadedWorkflow } from '../library/library.ts';
+import { usualLeaders } from '../planning/forecast.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
 import { leaderModels, snapshotOutline, takeSnapshot, withRoundChoices } from './crew.ts';
@@ -95,6 +96,7 @@ export function previewOf(
     args,
     outline: snapshotOutline(snapshot, args),
     models: leaderModels(snapshot).filter((model) => model !== null),
+    usualLeaders: [...usualLeaders(snapshot.workflow).values()].reduce((total, count) => total + count, 0),
     allowance: offeredAllowance(store, managerId, snapshot),
     estimate: estimateOf(store, workspace, snapshot.workflow.name),
   };

@@ -25,6 +25,7 @@ import { checksNow, checksOfLeader, outdatedLeaders } from './checks.ts';
 import { recheckObstacle } from './controls.ts';
 import { snapshotOutline } from './crew.ts';
 import { synthesisIsUnpaid } from './ending.ts';
+import { enoughLimits } from './enough.ts';
 import {
   currentLeaders,
   fellShort,
@@ -35,6 +36,7 @@ import {
   unitOf,
   type Leader,
 } from './leaders.ts';
+import { reproductionOf } from './reproductions.ts';
 import { findProposal, roundsOf, type Proposal, type StoredRound } from './rounds.ts';
 import { decisionsOf, getRun, snapshotOf, synthesisOfRun, type Run, type Snapshot } from './run.ts';
 import { caveatsOf, holdAfterOf } from './steering.ts';
@@ -70,6 +72,8 @@ function readRunView(store: Store, runId: string): RunView {
   const leaders = context.leaders.map((leader) =>
     leaderSummary(store, context, leader, spends.get(leader.id) ?? NO_SPEND),
   );
+  const checkpoint = run.status === 'awaiting_manager' ? checkpointOf(store, run) : null;
+  const resumable = run.status === 'failed' && leaders.some(({ status }) => status === 'budget_exhausted');
   return {
     ...runSummary(store, run),
     hold: run.hold,
@@ -83,10 +87,11 @@ function readRunView(store: Store, runId: string): RunView {
       proposal: findProposal(store, runId),
       ended: run.endedAt !== null,
     }),
-    checkpoint: run.status === 'awaiting_manager' ? checkpointOf(store, run) : null,
+    checkpoint,
     decisions: decisionsOf(store, runId),
     allowance: allowanceOf(store, run.managerId, snapshot),
-    resumable: run.status === 'failed' && leaders.some(({ status }) => status === 'budget_exhausted'),
+    resumable,
+    enough: resumable || checkpoint?.obstacle?.kind === 'cap' ? enoughLimits(store, run) : null,
     synthesisUnpaid: synthesisIsUnpaid(store, run),
     changedFiles: filesStagedBy(store, run.workspace, run.layerId),
     checks,
@@ -107,6 +112,7 @@ export function leaderView(store: Store, leaderId: string): LeaderView {
     runId,
     brief: unitOf(store, leaderId).brief,
     result: resultOf(store, leader) ?? null,
+    reproduction: reproductionOf(store, leader),
   };
 }
 

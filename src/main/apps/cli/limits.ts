@@ -1,0 +1,69 @@
+import { formatNumber } from '../../../shared/format.ts';
+import { describeLimits, describeShortfall } from '../../../shared/run-text.ts';
+import type { Review, RunView } from '../../../shared/runs.ts';
+import { MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../../shared/spend.ts';
+import { ask, printProgress } from './terminal.ts';
+
+// The questions that raise a limit.
+
+/** Undefined unless one of the two is raised. */
+export async function askAmounts<Given extends Budget>(budget: Given, signal: AbortSignal): Promise<Given | undefined> {
+  const raise = async (name: string, limit: number | null) => {
+    if (limit === null) return null;
+    const typed = await askNumber(`New ${name} (above ${formatNumber(limit)}; Enter keeps it): `, signal);
+    return Math.max(limit, typed ?? 0);
+  };
+  const tokens = await raise('token limit', budget.budgetTokens);
+  const raised = {
+    budgetTokens: tokens && Math.floor(tokens),
+    budgetUsd: await raise('cost limit in dollars', budget.budgetUsd),
+  };
+  const isSame = raised.budgetTokens === budget.budgetTokens && raised.budgetUsd === budget.budgetUsd;
+  return isSame || signal.aborted ? undefined : { ...budget, ...raised };
+}
+
+/** The limits of a review, with the chance to raise what the run may not fit. */
+export async function offerRoom({ allowance, usualLeaders, estimate }: Review, signal: AbortSignal): Promise<Limits> {
+  const usual = allowance.used.leaders + usualLeaders;
+  const { limits } = allowance;
+  const capped =
+    (usual > limits.maxTotalLeaders && (await askCap(limits, usual, signal, ' (Enter keeps it)'))) || limits;
+  const isShort = describeShortfall({ allowance, estimate, usualLeaders: 0 });
+  return (isShort && (await askAmounts(capped, signal))) || capped;
+}
+
+/** A run that is short of leaders may soon be short of money too, and the person is here now. */
+export async function offerBudget(
+  { enough, allowance }: RunView,
+  limits: Limits,
+  signal: AbortSignal,
+): Promise<Limits> {
+  if (!enough || (enough.budgetUsd === limits.budgetUsd && enough.budgetTokens === limits.budgetTokens)) return limits;
+  printProgress(`To finish, it should need no more than: ${describeLimits(enough, allowance.priced)}`);
+  return (await askAmounts(limits, signal)) ?? limits;
+}
+
+export async function askCap(
+  limits: Limits,
+  needed: number,
+  signal: AbortSignal,
+  hint = '',
+): Promise<Limits | undefined> {
+  if (needed > MAX_TOTAL_LEADERS) return undefined;
+  const question = `To raise the leader cap of ${limits.maxTotalLeaders}, type a number from ${needed} to ${MAX_TOTAL_LEADERS}${hint}: `;
+  const cap = await askNumber(question, signal);
+  const fits = cap !== undefined && Number.isInteger(cap) && cap >= needed && cap <= MAX_TOTAL_LEADERS;
+  return fits ? { ...limits, maxTotalLeaders: cap } : undefined;
+}
+
+/** A limit is raised only by a typed number. Anything else, a yes included, is no answer. */
+export async function askNumber(question: string, signal: AbortSignal): Promise<number | undefined> {
+  const answer = (await ask(question, signal)) ?? '';
+  return /^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$/.test(answer) ? Number(answer.replaceAll(',', '')) : undefined;
+}
+
+/** A run that is short of money may soon be short of leaders too. */
+export async function offerCap({ enough }: RunView, limits: Limits, signal: AbortSignal): Promise<Limits> {
+  const isShort = enough !== null && enough.maxTotalLeaders > limits.maxTotalLeaders;
+  return (isShort && (await askCap(limits, limits.maxTotalLeaders + 1, signal, ' (Enter keeps it)'))) || limits;
+}
