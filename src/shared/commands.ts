@@ -103,6 +103,7 @@ import type {
   WorkspaceView,
 } from './workspaces.ts';
 import { editsSchema } from './steering.ts';
+import { type Contest } from './attempts.ts';
 
 export const MAX_INPUT_CHARACTERS = 1_000_000;
 export const MAX_REASON_CHARACTERS = 1024;
@@ -365,6 +366,11 @@ export const engineCommands = {
   'runs.takeCheckpoint': action(run.extend({ revision: z.number().int() })),
   'runs.setLimits': action(run.extend({ limits: limitsSchema })),
   'runs.resume': action(run.extend({ limits: limitsSchema })),
+  'runs.attempts': query(run).gives<Contest[]>(),
+  /** A null `attemptId` picks none, in the round at `position` or else the latest. Gives a sentence on what was picked. */
+  'runs.pick': action(
+    run.extend({ attemptId: id.nullable(), position: z.int().optional(), overwrite: z.boolean().default(false) }),
+  ).gives<string>(),
   'runs.recheck': action(run),
   'runs.cancel': action(run),
   'runs.report': query(run.extend({ format: z.enum(['markdown', 'json']) })).gives<string>(),

@@ -92,6 +92,8 @@ export interface LeaderSummary {
   whyNoRetry: string | null;
   /** It waits for an approval or an answer. */
   needsYou: boolean;
+  /** It makes an attempt or runs within one, so its files are not the run's. */
+  isApart: boolean;
   /** Files that it staged and that have not joined the run's. */
   unmergedFiles: string[];
   /** The staged files that could not be merged. */

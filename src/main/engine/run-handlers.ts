@@ -10,6 +10,7 @@ import {
   declineRun,
   dropGivenPrices,
   keepChanges,
+  pickByHand,
   recheckRun,
   resumeOnBudget,
   reviewOf,
@@ -17,6 +18,7 @@ import {
 } from '../features/workflows/runs/controls.ts';
 import {
   checkLaunch,
+  contestViews,
   decide,
   findingsFor,
   launchToFix,
@@ -96,6 +98,8 @@ export function runHandlers(
     'runs.takeCheckpoint': ({ runId, revision }) => takeCheckpoint(store, runId, revision),
     'runs.setLimits': ({ runId, limits }) => changeLimits(store, runId, limits),
     'runs.resume': ({ runId, limits }) => resumeOnBudget(services, repriced(runId), limits),
+    'runs.attempts': ({ runId }) => contestViews(store, runFor(store, PERSON, runId)),
+    'runs.pick': ({ runId, ...order }) => pickByHand(store, runId, order),
     'runs.recheck': ({ runId }) => recheckRun(store, runId),
     'runs.cancel': ({ runId }) => cancelRun(store, drafts, runId),
     'runs.report'({ runId, format }) {

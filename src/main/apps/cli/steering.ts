@@ -17,6 +17,7 @@ import { table } from '../../../shared/table.ts';
 import type { Invocation } from './invocation.ts';
 import { untilSettled } from './needs.ts';
 import { ask, isYes, printProgress } from './terminal.ts';
+import { pick } from './attempts.ts';
 
 /** What the person has typed at a checkpoint's prompt. */
 interface Draft {
@@ -27,6 +28,7 @@ interface Draft {
 const HELP = table([
   ...Object.entries(EDIT_VERBS).map(([verb, [operand, use]]) => [`  ${verb} ${operand.toUpperCase()}`, use]),
   ['  reason TEXT', 'why; kept with the decision'],
+  ['  pick LEADER', 'let that attempt into the run'],
   ['  undo', 'take back the last change'],
   ['  plan', 'show the plan with your changes'],
 ]);
@@ -34,8 +36,9 @@ const HELP = table([
 /** Returns whether the run has moved on. */
 export async function askToDecide(invocation: Invocation, run: RunView, checkpoint: Checkpoint): Promise<boolean> {
   const draft: Draft = { edits: [], reason: '' };
+  const choose = (leaderId: string) => pick(invocation.engine, run.id, leaderId);
   for (;;) {
-    const action = await whileUndecided(invocation, run, (signal) => askForDecision(checkpoint, draft, signal));
+    const action = await whileUndecided(invocation, run, (signal) => askForDecision(checkpoint, draft, choose, signal));
     if (action === undefined || action === DECIDED_ELSEWHERE) {
       printUnused(draft);
       return action !== undefined;
@@ -51,7 +54,12 @@ export async function askToDecide(invocation: Invocation, run: RunView, checkpoi
 }
 
 /** Adds to `draft` until the person says yes or no. Only a no stops the run, since a slip of the keys must not. */
-async function askForDecision({ round, plan }: Checkpoint, draft: Draft, signal: AbortSignal) {
+async function askForDecision(
+  { round, plan }: Checkpoint,
+  draft: Draft,
+  choose: (leaderId: string) => Promise<void>,
+  signal: AbortSignal,
+) {
   printProgress(
     'To change the plan first, type drop, merge, set, add, add-check, drop-check or note. ? explains them.',
   );
@@ -67,6 +75,8 @@ async function askForDecision({ round, plan }: Checkpoint, draft: Draft, signal:
         const edit = readEdit(verb, text);
         printProgress(`  ${applyEdits(plan, [...draft.edits, edit]).changes.at(-1)}`);
         draft.edits.push(edit);
+      } else if (verb === 'pick' && text) {
+        await choose(text);
       } else if (verb === 'reason') {
         draft.reason = text;
       } else if (verb === 'undo' || verb === 'plan') {
@@ -102,13 +112,13 @@ export function addHoldAfter(workflow: Command): void {
   }
 }
 
-/** The review's question, at which the person may first choose where to hold, or ask Admiral something. */
+/** The review's question, at which the person may first choose where to hold, or ask Admiral something. Gives any other answer but yes. */
 export async function confirmReview(
   invocation: Invocation,
   { managerId, rail }: RunView,
   choice: { question: string; hold: Hold },
   signal: AbortSignal,
-): Promise<boolean> {
+): Promise<true | string> {
   const ids = rail.map(({ id }) => id);
   const choose = (hold: Hold) => {
     const unknown = Array.isArray(hold) ? hold.find((id) => !ids.includes(id)) : undefined;
@@ -121,7 +131,7 @@ export async function confirmReview(
   for (;;) {
     const answer = (await ask(`${choice.question} [y/N] `, signal)) ?? '';
     const [, verb, text] = /^(hold|ask)\b\s*(.*)$/is.exec(answer) ?? [];
-    if (verb === undefined) return isYes(answer);
+    if (verb === undefined) return isYes(answer) || answer;
     if (verb.toLowerCase() === 'hold') choose(text?.match(/[^\s,]+/g) ?? true);
     else if (text) await askManager(invocation, managerId, text);
   }

@@ -22,8 +22,14 @@ import {
   type RunView,
 } from '../../../shared/runs.ts';
 import type { Limits } from '../../../shared/spend.ts';
-import { callsModel } from '../../../shared/workflows.ts';
-import { argOption, type Args } from '../../features/workflows/programs/options.ts';
+import { callsModel, type RoundChoices } from '../../../shared/workflows.ts';
+import {
+  addChoiceOptions,
+  argOption,
+  choicesIn,
+  type Args,
+  type ChoiceOptions,
+} from '../../features/workflows/programs/options.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
 import { askAmounts, askCap, askNumber, offerBudget, offerCap, offerRoom } from './limits.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
@@ -32,9 +38,10 @@ import { hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } 
 import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
 import { addHoldAfter, askToDecide, confirmReview, DECIDED_ELSEWHERE, whileUndecided } from './steering.ts';
 import type { Hold } from '../../../shared/steering.ts';
+import { addPickVerb, choiceHint, choicesAfter, describeAttempts } from './attempts.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
-const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'recheck', 'stop']);
+const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'pick', 'recheck', 'stop']);
 
 /** The shell's `workflow` program, and the verbs that only a person at the command line has. */
 export async function workflowCommand(invocation: Invocation, argv: string[]): Promise<number> {
@@ -74,15 +81,17 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       exitCode = await followRun(invocation, runId, UNATTENDED);
     });
 
-  workflow
-    .command('run')
+  addChoiceOptions(workflow.command('run'))
     .description('review a run at this terminal, then drive it to its end')
     .argument('<name>')
     .addOption(argOption())
     .option('--hold', "decide each checkpoint yourself, in Admiral's place")
     .option('--session <id>', 'run it in this conversation, on top of what that has staged')
     .action(
-      async (name: string, { arg = {}, hold = false, session }: { arg?: Args; hold?: Hold; session?: string }) => {
+      async (
+        name: string,
+        { arg = {}, hold = false, session, ...chosen }: { arg?: Args; hold?: Hold; session?: string } & ChoiceOptions,
+      ) => {
         const launch = checkLaunch(name, arg);
         const sessionId =
           session === undefined ? undefined : engine.read('sessions.find', { workspace, reference: session });
@@ -93,7 +102,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
               `To see the review alone: ${workflowLine('explain', name, arg)}\nTo try it with no model: ${workflowLine('rehearse', name, arg)}`,
           );
         }
-        const { runId } = await engine.invoke('runs.request', { ...launch, sessionId });
+        const { runId } = await engine.invoke('runs.request', { ...launch, sessionId, choices: choicesIn(chosen) });
         exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
       },
     );
@@ -143,6 +152,7 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
       printResult(`cancelled ${runId}`);
     });
 
+  addPickVerb(workflow, engine);
   addReuseVerbs(workflow, invocation, async (runId, hold) => {
     exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
   });
@@ -181,6 +191,9 @@ export async function followRun(invocation: Invocation, runId: string, attendanc
 }
 
 async function askWhatWaits(invocation: Invocation, run: RunView, { asks, hold }: Attendance): Promise<boolean> {
+  if (run.checkpoint && asks !== 'nothing')
+    for (const text of describeAttempts(invocation.engine, run.id))
+      printProgress(`${text}\nAt this prompt, type: pick LEADER`);
   if (run.checkpoint) printProgress(describeCheckpoint(run.checkpoint));
   if (asks === 'nothing' && run.status === 'awaiting_review')
     printProgress(describePreview(await invocation.engine.invoke('runs.review', { runId: run.id })));
@@ -207,6 +220,7 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
     describeSharedLimits(run),
     run.reason,
     run.checks && hasEnded(run.status) && !run.reason?.includes(run.checks.summary) && run.checks.summary,
+    ...describeAttempts(engine, run.id),
     run.changedFiles.length > 0 && `Staged, not applied: ${run.changedFiles.join(', ')}`,
     failure !== null && `Admiral could not go on: ${failure}`,
     run.rail.some(({ judgements }) => judgements.some(({ reproduction }) => reproduction)) &&
@@ -222,7 +236,8 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
   printProgress(lines.filter(Boolean).join('\n'));
 
   const wentWrong =
-    run.rail.some(({ status }) => status === 'failed' || status === 'cancelled') || run.checkpoint?.obstacle;
+    (run.status !== 'completed' && run.rail.some(({ status }) => status === 'failed' || status === 'cancelled')) ||
+    run.checkpoint?.obstacle;
   return wentWrong || failure !== null || ['failed', 'cancelled', 'paused', 'running_round'].includes(run.status)
     ? 1
     : 0;
@@ -357,12 +372,14 @@ function leaderLines(leader: LeaderSummary): Line[] {
 
 // Each question below returns whether the run has moved on. False leaves it as it is.
 
-async function askReview(invocation: Invocation, run: RunView, hold: Hold): Promise<boolean> {
+async function askReview(invocation: Invocation, run: RunView, hold: Hold, choices?: RoundChoices): Promise<boolean> {
   const { engine } = invocation;
   const runId = run.id;
-  const review = await engine.invoke('runs.review', { runId });
+  const review = await engine.invoke('runs.review', { runId, choices });
   const { used } = review.allowance;
-  printProgress(`${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n`);
+  printProgress(
+    `${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n${choiceHint(review)}`,
+  );
   const offer = saveHint(engine, runId);
   if (offer) printProgress(offer);
   const needed = callsModel({ type: review.outline.rounds[0]?.type }) ? used.leaders + review.firstRoundLeaders : 0;
@@ -376,13 +393,17 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold): Prom
             ? limits
             : await offerRoom(review, signal);
       const raised = fitting && isTooLow ? await askForRoom(invocation, run, fitting, signal) : fitting;
-      if (!raised || !(await confirmReview(invocation, run, choice, signal))) return undefined;
+      const typed = raised && (await confirmReview(invocation, run, choice, signal));
+      if (typed !== true) return typed;
       await offerConsent(invocation, run.workspace, signal);
       return signal.aborted ? undefined : raised;
     });
     if (answer === DECIDED_ELSEWHERE) return true;
-    if (!answer) return engine.invoke('runs.decline', { runId }).then(() => true);
-    if (await isPaidFor(engine.invoke('runs.approve', { runId, limits: answer, hold: choice.hold }))) return true;
+    const changed = typeof answer === 'string' && (await choicesAfter(engine, runId, choices, answer));
+    if (changed) return askReview(invocation, run, choice.hold, changed);
+    if (!answer || typeof answer === 'string') return engine.invoke('runs.decline', { runId }).then(() => true);
+    if (await isPaidFor(engine.invoke('runs.approve', { runId, choices, limits: answer, hold: choice.hold })))
+      return true;
     limits = answer;
   }
 }

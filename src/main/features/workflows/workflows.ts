@@ -47,6 +47,7 @@ export { formatGuide } from './library/guide.ts';
 export { markdownReport, runRecord } from './runs/report.ts';
 export { latestRunOf, openRuns } from './runs/run.ts';
 export { reproduce } from './runs/reproductions.ts';
+export { contestViews } from './runs/attempt-views.ts';
 export { runView } from './runs/views.ts';
 
 export interface WorkflowServices {

@@ -15,6 +15,7 @@ import { runWithArguments, wholeNumber } from '../../../tools/shell/program-argu
 import { lookAt } from '../../../core/files/fingerprint.ts';
 import type { CheckServices } from '../../../sessions/run-check.ts';
 import {
+  contestViews,
   decide,
   explain,
   handIn,
@@ -35,8 +36,17 @@ import {
   type WorkflowServices,
 } from '../workflows.ts';
 import { addReadingVerbs, addRehearseVerb, NAME_OR_DRAFT, withDraft, type DraftingContext } from './drafting-verbs.ts';
-import { argOption, fixVerb, type FixOptions, type Args } from './options.ts';
+import {
+  addChoiceOptions,
+  argOption,
+  choicesIn,
+  fixVerb,
+  type Args,
+  type ChoiceOptions,
+  type FixOptions,
+} from './options.ts';
 import { addEditOptions } from './edit-options.ts';
+import { describeContest } from '../../../../shared/attempts.ts';
 
 type VerbContext = Omit<WorkflowServices, 'reviews'> & DraftingContext;
 
@@ -68,15 +78,14 @@ export function workflowProgram(services: WorkflowServices): Program {
         fixVerb(workflow).action((runId: string, numbers: number[], { note = '' }: FixOptions) =>
           finish(ask(launchToFix(services.store, caller, runId, numbers, note))),
         );
-        workflow
-          .command('run')
+        addChoiceOptions(workflow.command('run'))
           .description(
             "ask for the person's review, and wait for it; approval starts the first round and ends your turn",
           )
           .argument('<name>', NAME_OR_DRAFT)
           .addOption(argOption())
-          .action((name: string, { arg: args = {} }: { arg?: Args }) =>
-            withDraft(context, name, (draft) => ask({ name, args, draft })),
+          .action((name: string, { arg: args = {}, ...chosen }: { arg?: Args } & ChoiceOptions) =>
+            withDraft(context, name, (draft) => ask({ name, args, draft, choices: choicesIn(chosen) })),
           );
       }),
 
@@ -143,15 +152,19 @@ function addLibraryVerbs(workflow: Command, context: VerbContext): void {
       }),
     );
 
-  workflow
-    .command('explain')
+  addChoiceOptions(workflow.command('explain'))
     .description("a workflow's rounds, leaders, limits and likely cost; starts nothing")
     .argument('<name>', context.script ? NAME_OR_DRAFT : 'its name')
     .addOption(argOption())
     .option('--json', 'print JSON')
-    .action((name: string, { arg: args = {}, json }: { arg?: Args; json?: boolean }) =>
+    .action((name: string, { arg: args = {}, json, ...chosen }: { arg?: Args; json?: boolean } & ChoiceOptions) =>
       withDraft(context, name, (draft) => {
-        const { preview, problems } = explain(store, configuration(), caller, { name, args, draft });
+        const { preview, problems } = explain(store, configuration(), caller, {
+          name,
+          args,
+          draft,
+          choices: choicesIn(chosen),
+        });
         return { ...(json ? printedJson(preview) : printed(describePreview(preview))), stderr: problemLines(problems) };
       }),
     );
@@ -251,6 +264,21 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
         stderr,
       });
     });
+
+  workflow
+    .command('attempts')
+    .description("a run's attempts side by side, with their models, checks and costs")
+    .argument('<run>')
+    .option('--json', 'print JSON')
+    .action((runId: string, { json }: { json?: boolean }) =>
+      afterLook(() => {
+        const contests = contestViews(store, runFor(store, caller, runId));
+        if (json) return printedJson(contests);
+        return printed(
+          contests.map((contest) => describeContest(runId, contest)).join('\n\n') || `${runId} has made no attempts.`,
+        );
+      }),
+    );
 
   workflow
     .command('show')

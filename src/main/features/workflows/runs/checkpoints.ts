@@ -37,12 +37,16 @@ import {
   type RunServices,
 } from './run.ts';
 import { isHeld, planOf, sentence, steer, type Decider } from './steering.ts';
+import { awaitsPick } from './attempts.ts';
 
 export function openCheckpoint(services: RunServices, before: Run, proposal: Proposal): void {
   const { store } = services;
   saveProposal(store, before.id, proposal);
   // Only a person can raise the cap, so the manager is not woken to be refused.
-  const forPerson = isHeld(store, before, proposal) || obstacleOf(store, before, proposal)?.kind === 'cap';
+  const forPerson =
+    isHeld(store, before, proposal) ||
+    awaitsPick(store, before, proposal.next.roundId) ||
+    obstacleOf(store, before, proposal)?.kind === 'cap';
   const run = updateRun(store, before, {
     status: 'awaiting_manager',
     revision: before.revision + 1,

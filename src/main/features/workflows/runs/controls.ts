@@ -13,14 +13,14 @@ import { appendNote } from '../../../sessions/events.ts';
 import { RULES } from '../../../sessions/kinds.ts';
 import { providerModel } from '../../../sessions/model.ts';
 import { mergeWork } from '../../../sessions/finish.ts';
-import { changedFiles } from '../../../core/files/layers.ts';
+import { changedFiles, getLayer } from '../../../core/files/layers.ts';
 import { listCatalog } from '../../../core/models/catalog.ts';
 import { keepUnfinishedReplies, type Drafts } from '../../../sessions/streams.ts';
 import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
-import { closeRun, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
+import { closeRun, endingOf, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
 import { workLeft } from './enough.ts';
 import { addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
 import {
@@ -31,6 +31,7 @@ import {
   replaceModel,
   saveSnapshot,
   snapshotOf,
+  updateRun,
   type Run,
   type RunServices,
 } from './run.ts';
@@ -54,6 +55,7 @@ import { planNext } from '../planning/plan.ts';
 import { roundOf } from '../format/workflow.ts';
 import { setHold } from './steering.ts';
 import type { Hold } from '../../../../shared/steering.ts';
+import { canBePicked, contestsOf, pickAttempt } from './attempts.ts';
 
 // What only a person can do to a run. The linter keeps programs from this file.
 
@@ -200,6 +202,8 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
     const leader = getLeader(store, leaderId);
     if (isUnfinished(leader))
       throw new Refusal('That leader is still at work. Its changes join the run when it succeeds.');
+    if (getLayer(store, getSession(store, leaderId).layerId).apart)
+      throw new Refusal(`That leader is an attempt. To pick it: quarterdeck workflow pick ${leader.runId} ${leaderId}`);
     if (leader.status === 'completed' || changedFiles(store, getSession(store, leaderId).layerId).length === 0)
       throw new Refusal('That leader has no changes outside the run, so there is nothing to keep.');
     const merge = mergeWork(store, getSession(store, leaderId), overwrite);
@@ -232,6 +236,41 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
     );
   }
   return outcome.summary;
+}
+
+interface PickOrder {
+  attemptId: string | null;
+  /** Of the round to pick none in. Without it, the latest that made attempts. */
+  position?: number | undefined;
+  overwrite: boolean;
+}
+
+/** A run that had reached its end then ends by the attempt that is in it. */
+export function pickByHand(store: Store, runId: string, { attemptId, position, overwrite }: PickOrder): string {
+  return store.transaction(() => {
+    const run = getRun(store, runId);
+    const contest = contestsOf(store, runId).findLast((one) =>
+      attemptId === null
+        ? one.position === (position ?? one.position)
+        : one.attempts.some(({ id }) => id === attemptId),
+    );
+    const listing = `quarterdeck workflow attempts ${runId}`;
+    if (!contest)
+      throw new Refusal(`${runId} has no attempt${attemptId ? ` ${attemptId}` : 's'}. To list them: ${listing}`);
+    const attempt = contest.attempts.find(({ id }) => id === attemptId);
+    if (attempt && !canBePicked(store, attempt))
+      throw new Refusal(
+        `That attempt ${isUnfinished(attempt) ? 'is still at work' : 'changed no files'}. To see the others: ${listing}`,
+      );
+    if (contest.pick?.attemptId === attemptId && (contest.pick.by === 'person' || (run.endedAt !== null && attempt)))
+      throw new Refusal(`Nothing changed: ${attempt ? `"${attempt.title}"` : 'no attempt'} is picked already.`);
+
+    const summary = pickAttempt(store, run, contest, { attemptId, by: 'person', reason: '', overwrite });
+    const reachedEnd = run.status === 'completed' || run.status === 'failed';
+    if (reachedEnd && leadersWithStatus(store, runId, 'budget_exhausted').length === 0)
+      updateRun(store, run, endingOf(store, run));
+    return summary;
+  });
 }
 
 function cancel(store: Store, leader: Leader, reason: string): void {

@@ -163,6 +163,7 @@ function leaderSummary(
   );
   const latest = latestStatusFrom(store, { mailSet, name: address });
   const completed = status === 'completed';
+  const { holds, within } = roundOf(snapshot.workflow, roundId);
   const obstacle = retryObstacle(run, snapshot.workflow, leaders, leader);
   return {
     id,
@@ -181,7 +182,8 @@ function leaderSummary(
     canRetry: obstacle === undefined,
     whyNoRetry: (fellShort(leader) && obstacle) || null,
     needsYou: status === 'running' && waiting.has(id),
-    unmergedFiles: completed ? [] : changedFiles(store, layerId),
+    isApart: Boolean(holds ?? within),
+    unmergedFiles: completed || holds ? [] : changedFiles(store, layerId),
     conflicts,
     checks: outcomes.length > 0 && !run.rehearsal ? worstOf(outcomes) : null,
     steps,
