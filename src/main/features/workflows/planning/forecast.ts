@@ -68,7 +68,8 @@ function forecast(workflow: Workflow, guess: Guess, history: readonly RoundRecor
   const slots = new Map(rounds.map(({ id }) => [id, 0]));
   for (const [index, { roundId }] of order.slice(Math.max(0, start)).entries()) {
     const round = roundOf(workflow, roundId);
-    const count = next && index === 0 ? next.leaders / round.fanout : itemsOf(round);
+    const attempts = round.within === undefined ? 1 : lengthOf({ round: round.within, path: [] });
+    const count = next && index === 0 ? next.leaders / round.fanout : itemsOf(round) * attempts;
     items.set(roundId, count);
     results.delete(roundId);
     if (callsModel(round)) slots.set(roundId, (slots.get(roundId) ?? 0) + count * round.fanout);
