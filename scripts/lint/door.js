@@ -18,6 +18,7 @@ const WAYS_IN = {
   // The command line reads its arguments and its input as the agents' programs do.
   'apps/cli/': [
     'platform/config/suggest.ts',
+    'platform/config/text-file.ts',
     'tools/shell/program.ts',
     'tools/shell/program-arguments.ts',
     'core/files/limits.ts',

@@ -6,6 +6,7 @@ import {
   diffSideSchema,
   seenSchema,
   type ApplyOutcome,
+  type ChangedFile,
   type ChangeSet,
   type ChangeSetSummary,
   type FileDiff,
@@ -104,6 +105,7 @@ import type {
 } from './workspaces.ts';
 import { editsSchema } from './steering.ts';
 import { type Contest } from './attempts.ts';
+import type { Comparison, ForkChoices } from './forks.ts';
 
 export const MAX_INPUT_CHARACTERS = 1_000_000;
 export const MAX_REASON_CHARACTERS = 1024;
@@ -150,6 +152,9 @@ const leader = z.object({ leaderId: id });
 const checkCommands = z.array(z.string().trim().min(1).max(100_000)).max(100).optional();
 const changeSet = z.object({ id });
 /** Without paths, all of its files. A folder stands for the files in it, and the empty path for the top one. */
+const twoRuns = run.extend({ otherId: id });
+/** What one round changed, or the difference from one run's files to another's. */
+const pastFiles = z.object({ of: z.union([run.extend({ round: id }), twoRuns]), paths: z.array(path).optional() });
 const someFiles = changeSet.extend({ paths: z.array(z.string().max(4096)).optional() });
 /** With `seen`, it is refused if any of them is not as it was shown. */
 const changedFiles = changeSet.extend({
@@ -374,6 +379,20 @@ export const engineCommands = {
   'runs.recheck': action(run),
   'runs.cancel': action(run),
   'runs.report': query(run.extend({ format: z.enum(['markdown', 'json']) })).gives<string>(),
+
+  'forks.choices': query(run).gives<ForkChoices>(),
+  'forks.request': action(
+    run.extend({
+      from: id,
+      briefs: z.record(id, z.string()).optional(),
+      choices: roundChoicesSchema.optional(),
+      limits: limitsSchema.partial().optional(),
+    }),
+  ).gives<{ runId: string; managerId: string }>(),
+  'forks.compare': query(twoRuns).gives<Comparison>(),
+  'forks.files': query(pastFiles).gives<ChangedFile[]>(),
+  'forks.diffs': query(pastFiles).gives<FileDiff[]>(),
+  'forks.patch': query(pastFiles.extend({ binary: z.boolean() })).gives<Uint8Array>(),
 
   'leaders.view': query(leader).gives<LeaderView>(),
   'leaders.cancel': action(leader),

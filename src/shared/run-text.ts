@@ -18,6 +18,7 @@ import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
 import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
 import { describePlan } from './steering.ts';
+import type { Fork } from './forks.ts';
 
 export function describeRuns(runs: RunSummary[]): string {
   return table(
@@ -28,17 +29,18 @@ export function describeRuns(runs: RunSummary[]): string {
       `revision ${run.revision}`,
       plural(run.leaderCount, 'leader'),
       formatRunSpend(run),
+      run.forkOf ? `fork of ${run.forkOf}` : '',
     ]),
   );
 }
 
 export function describeRun(run: RunView): string {
-  const rounds = run.rail.map(({ id, pass, position, status, note, judgements }) => {
+  const rounds = run.rail.map(({ id, pass, position, status, note, judgements, inherited }) => {
     const leaders = run.leaders
       .filter((leader) => leader.position === position)
       .map((leader) => [`  ${leader.id}`, leader.status, leader.title, leader.error ?? leader.gist ?? '']);
     return [
-      `${roundLabel({ roundId: id, pass })}: ${status}${note && ` (${note})`}`,
+      `${roundLabel({ roundId: id, pass })}: ${status}${inherited ? ', inherited' : ''}${note && ` (${note})`}`,
       table(leaders),
       ...new Set(
         run.leaders.map(
@@ -54,6 +56,7 @@ export function describeRun(run: RunView): string {
   const sections = [
     [
       `${run.id}  ${labelOf(run)}  ${run.status}  revision ${run.revision}  ${formatRunSpend(run)}`,
+      run.forkOf && `A fork of ${run.forkOf}.`,
       describeSharedLimits(run),
       run.reason,
     ],
@@ -123,9 +126,12 @@ export function describePreview({
   allowance,
   estimate,
   usualLeaders,
-}: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'>): string {
+  fork,
+}: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'> &
+  Partial<Pick<Review, 'fork'>>): string {
   const { used, limits, priced } = allowance;
   const facts = [
+    fork && describeFork(fork),
     ...outline.args.map(
       (name) =>
         `Arg ${name}: ${Object.hasOwn(args, name) ? spellOut(JSON.stringify(args[name])) : `(${outline.optionalArgs.includes(name) ? 'optional' : 'required'}: --arg ${name}=…)`}`,
@@ -171,6 +177,14 @@ export function describeShortfall({
     usd !== null && leastUsd > usd && `The cost limit has ${formatUsd(usd)} left, which is below the estimate.`,
   ].filter(Boolean);
   return reasons.length > 0 && ['This run may not fit, and would then wait for you partway.', ...reasons].join(' ');
+}
+
+export function describeFork({ originId, from, position, notes }: Fork): string {
+  const inherits =
+    position === 0
+      ? 'It starts from the same files.'
+      : `It inherits ${plural(position, 'round')} with the files as they then stood, at no cost and in no leader slots.`;
+  return [`A fork of ${originId}, from ${from}.`, inherits, ...notes].join(' ');
 }
 
 export function describeLimits(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { CheckOutcome, RunChecks } from './checks.ts';
 import { formatCost, formatSpend, formatTokens } from './format.ts';
+import type { Fork } from './forks.ts';
 import type { Json } from './json.ts';
 import type { Reproduction } from './reproductions.ts';
 import { sumOfSpends, type Limits, type RunCost, type Spend } from './spend.ts';
@@ -62,6 +63,8 @@ export interface RunSummary extends RunCost {
   /** Why it ended as it did, unless it plainly completed. */
   reason: string | null;
   rehearsal: boolean;
+  /** The run that it was forked from, which may have been deleted since. */
+  forkOf: string | null;
   managerId: string;
   leaderCount: number;
   createdAt: number;
@@ -87,6 +90,8 @@ export interface LeaderSummary {
   gist: string | null;
   /** True once a retry has taken its place. */
   replaced: boolean;
+  /** An earlier run did its work, and this one is a fork of that. */
+  inherited: boolean;
   canRetry: boolean;
   /** Set for one that did not finish and cannot be retried as things stand. */
   whyNoRetry: string | null;
@@ -139,6 +144,7 @@ export interface RailEntry {
   status: 'running' | 'completed' | 'not_passed' | 'failed' | 'cancelled' | 'skipped' | 'proposed' | 'upcoming';
   /** Such as "5 work items", "1 of 5 done · 1 queued", or why it was skipped. */
   note: string;
+  inherited: boolean;
   judgements: Judgement[];
 }
 
@@ -237,6 +243,9 @@ export interface Review {
   outline: WorkflowOutline;
   args: Record<string, string>;
   models: string[];
+  /** A fork's outline has only the rounds that it would run. */
+  fork: Fork | null;
+  firstRound: string;
   /** The exact number of leaders that approving starts. */
   firstRoundLeaders: number;
   allowance: Allowance;
@@ -272,5 +281,5 @@ export interface RunView extends RunSummary {
 
 /** How much of the leader cap a run has taken. A checks round takes none. */
 export function slotsTakenBy({ leaders }: RunView): number {
-  return leaders.filter(callsModel).length;
+  return leaders.filter((leader) => callsModel(leader) && !leader.inherited).length;
 }

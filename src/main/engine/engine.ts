@@ -33,6 +33,7 @@ import { taskHandlers } from './task-handlers.ts';
 import { terminalHandlers } from './terminal-handlers.ts';
 import { searchHandlers, storageHandlers, workspaceHandlers } from './workspace-handlers.ts';
 import { openWorkspace } from './workspaces.ts';
+import { forkHandlers } from './fork-handlers.ts';
 
 export interface EngineOptions {
   environment: NodeJS.ProcessEnv;
@@ -91,6 +92,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...rewindHandlers(store, services.drafts),
     ...terminalHandlers(services),
     ...needHandlers(services),
+    ...forkHandlers(services.workflows),
     ...runHandlers(services.workflows, services.drafts, filesChanged),
     ...taskHandlers(services.tasks, closing.signal),
     ...changeHandlers(store),

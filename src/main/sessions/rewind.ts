@@ -73,8 +73,8 @@ export function copyHistory(store: Store, from: Session, toId: string, before = 
   );
 }
 
-/** Archives the copy that keeps what a rewind cuts. Until it is restored, its changes are not offered for review. */
-export function setAside(store: Store, copyId: string, { at }: OwnMessage): void {
+/** Archives a copy, such as the one that keeps what a rewind cuts. Until it is restored, its changes are not offered for review. */
+export function setAside(store: Store, copyId: string, { at }: Pick<OwnMessage, 'at'>): void {
   store.run('UPDATE sessions SET archived = 1, cut_at = ? WHERE id = ?', at, copyId);
 }
 

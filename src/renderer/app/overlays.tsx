@@ -8,6 +8,9 @@ import { useRoute } from '../navigation/route.ts';
 import { Palette } from '../palette/palette.tsx';
 import { ShortcutsDialog } from '../palette/shortcuts.tsx';
 import { ReviewDialog } from '../review/review-dialog.tsx';
+import { CompareDialog } from '../runs/compare-dialog.tsx';
+import { ForkDialog } from '../runs/fork-dialog.tsx';
+import { RoundChangesDialog } from '../runs/past-changes.tsx';
 import { CancelDialog } from '../runs/run-actions.tsx';
 import { SearchDialog } from '../search/search-dialog.tsx';
 import { NewSeatDialog } from '../seats/new-seat-dialog.tsx';
@@ -38,6 +41,12 @@ export function Overlays() {
       return <ReviewDialog runId={overlay.runId} />;
     case 'cancel':
       return <CancelDialog runId={overlay.runId} />;
+    case 'fork':
+      return <ForkDialog runId={overlay.runId} from={overlay.from} />;
+    case 'compare':
+      return <CompareDialog runId={overlay.runId} otherId={overlay.otherId} />;
+    case 'roundChanges':
+      return <RoundChangesDialog runId={overlay.runId} round={overlay.round} />;
     case 'cancelLeader':
       return <CancelLeaderDialog leaderId={overlay.leaderId} title={overlay.title} />;
     case 'cancelTask':

@@ -80,10 +80,10 @@ export const LeaderPane = memo(function LeaderPane({ leader }: { leader: ShownLe
       <div className="pane-foot row muted small">
         <span className="grow clip">
           <span className="pane-profile">{profile} · </span>
-          {status === 'running' ? `step ${steps + 1}` : plural(steps, 'step')}
+          {leader.inherited ? 'inherited' : status === 'running' ? `step ${steps + 1}` : plural(steps, 'step')}
         </span>
         <span className="figure">
-          <Elapsed {...leader} />
+          {!leader.inherited && <Elapsed {...leader} />}
           {usage.tokens > 0 && ` · ${formatTokens(usage.tokens)} tokens`}
         </span>
       </div>

@@ -33,6 +33,9 @@ export type View =
 export type Overlay =
   | { kind: 'palette' | 'shortcuts' | 'trust' | 'problems' | 'archive' | 'task' | 'mail' | 'ackAll' }
   | { kind: 'review' | 'cancel'; runId: string }
+  | { kind: 'fork'; runId: string; from?: string }
+  | { kind: 'compare'; runId: string; otherId?: string }
+  | { kind: 'roundChanges'; runId: string; round: string }
   | { kind: 'cancelLeader'; leaderId: string; title: string }
   | { kind: 'cancelTask'; taskId: string }
   | { kind: 'budget'; sessionId: string }

@@ -9,6 +9,7 @@ import { useInboxActions } from '../inbox/inbox-actions.ts';
 import { openNeed, openWorkspace } from '../navigation/destinations.ts';
 import { openOverlay, showRun, showSession, showTask, showView, showWorkflow, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
+import { forkActions } from '../runs/fork-actions.tsx';
 import { checkpointActions, endedRunActions, exportChoices, leaderActions } from '../runs/run-actions.tsx';
 import { RUN_TABS, showTab } from '../runs/run-tab.ts';
 import { useSeatActions } from '../seats/seat-actions.tsx';
@@ -64,7 +65,7 @@ export function useActionGroups(): Record<string, Action[]> {
     'Go to': shortcutActions(needs),
     Spend: [{ label: 'Spend by day and model', detail: 'cost, tokens', onSelect: () => showView('spend') }],
     Checkpoint: run ? checkpointActions(run) : [],
-    'This run': run ? [...endedRunActions(run), ...runActions(run)] : [],
+    'This run': run ? [...endedRunActions(run), ...forkActions(run), ...runActions(run)] : [],
     Leaders: run?.leaders.flatMap(leaderActions) ?? [],
     Copy: Object.entries({ session: sessionId, run: runId, leader: leaderId }).flatMap(([owner, text]) =>
       text ? { label: `Copy this ${owner}’s id`, detail: text, onSelect: () => copy({ what: 'the id', text }) } : [],

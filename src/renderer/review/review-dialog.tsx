@@ -3,7 +3,7 @@ import { persist } from 'zustand/middleware';
 import { formatTokens, formatUsd, plural } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import type { Hold } from '../../shared/steering.ts';
-import { describeShortfall } from '../../shared/run-text.ts';
+import { describeFork, describeShortfall } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -50,6 +50,7 @@ function ReviewForm({ review }: { review: Review }) {
       onClose={closeOverlay}
     >
       <div className="dialog-body stack">
+        {review.fork && <Notice tone="quiet">{describeFork(review.fork)}</Notice>}
         <OriginNotice runId={runId} outline={outline} />
         {Object.keys(args).length > 0 && (
           <div className="review-args" tabIndex={0}>
@@ -57,7 +58,7 @@ function ReviewForm({ review }: { review: Review }) {
           </div>
         )}
         <PassedResults passed={outline.passed} />
-        <RoundsTable outline={outline} firstRoundLeaders={review.firstRoundLeaders} />
+        <RoundsTable outline={outline} firstRound={review.firstRound} firstRoundLeaders={review.firstRoundLeaders} />
       </div>
       {/* A dialog that holds a form stays open at a stray click. */}
       <form className="review-limits stack" onSubmit={(event) => event.preventDefault()}>

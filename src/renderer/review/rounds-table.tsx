@@ -57,7 +57,15 @@ function RoundRow({ round, number, starting, isDraft }: RowProps) {
 }
 
 /** Briefs are shown as typed: Markdown could hide words from the person that the model would still read. */
-export function RoundsTable({ outline, firstRoundLeaders }: { outline: WorkflowOutline; firstRoundLeaders?: number }) {
+export function RoundsTable({
+  outline,
+  firstRound,
+  firstRoundLeaders,
+}: {
+  outline: WorkflowOutline;
+  firstRound?: string;
+  firstRoundLeaders?: number;
+}) {
   return (
     <div className="stack tight">
       <table className="rounds-table" aria-label="Rounds">
@@ -76,7 +84,7 @@ export function RoundsTable({ outline, firstRoundLeaders }: { outline: WorkflowO
               round={round}
               isDraft={outline.scope === 'draft'}
               number={index + 1}
-              starting={index === 0 ? firstRoundLeaders : undefined}
+              starting={round.id === firstRound ? firstRoundLeaders : undefined}
             />
           ))}
         </tbody>

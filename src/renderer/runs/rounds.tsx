@@ -1,4 +1,4 @@
-import { Repeat } from 'lucide-react';
+import { GitFork, Repeat } from 'lucide-react';
 import { useState } from 'react';
 import { VirtuosoGrid } from 'react-virtuoso';
 import type { RailEntry, RunStatus, RunView } from '../../shared/runs.ts';
@@ -8,6 +8,7 @@ import { asShown, type ShownLeader } from '../leaders/leader-status.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { StatusIcon, wordFor } from '../ui/status.tsx';
+import { RoundBar } from './fork-actions.tsx';
 import './rail.css';
 
 interface RoundRailProps {
@@ -19,13 +20,13 @@ interface RoundRailProps {
 export function RoundRail({ run, shown, onShow }: RoundRailProps) {
   return (
     <ol className="rail" aria-label="Rounds">
-      {run.rail.map(({ position, id, pass, status, note }) => (
+      {run.rail.map(({ position, id, pass, status, note, inherited }) => (
         <li key={position}>
           <button
             type="button"
             ref={position === shown ? keepInView : undefined}
             className="rail-stop"
-            title={`${roundLabel({ roundId: id, pass })}: ${note}`}
+            title={`${roundLabel({ roundId: id, pass })}: ${note}${inherited ? ' (inherited)' : ''}`}
             data-status={status}
             aria-current={position === shown}
             onClick={() => onShow(position)}
@@ -33,6 +34,7 @@ export function RoundRail({ run, shown, onShow }: RoundRailProps) {
             <span className="row">
               <RoundIcon status={status} runStatus={run.status} />
               <strong className="clip">{id}</strong>
+              {inherited && <GitFork className="muted" role="img" aria-label="inherited" />}
               {pass > 0 && <Repeat className="muted" role="img" aria-label={`repeat ${pass}`} />}
             </span>
             <span className="clip muted small">{status === 'skipped' ? status : note}</span>
@@ -74,6 +76,7 @@ export function RoundPanes({ run, round, scroller }: RoundPanesProps) {
   const statuses = [...new Set([...byStatus.keys(), filter])].filter((status) => status !== 'all').toSorted();
   return (
     <div className="stack round-panes">
+      <RoundBar run={run} round={round} />
       {leaders.length > MOST_WITHOUT_FILTER && (
         <Choices<Filter>
           legend="Show"

@@ -7,10 +7,11 @@ import { Button, IconButton } from '../ui/button.tsx';
 import { CopyButton } from '../ui/copy.tsx';
 import { Menu } from '../ui/menu.tsx';
 import { RehearsalPill, RunStatusPill } from '../ui/status.tsx';
+import { ForkMenu } from './fork-actions.tsx';
 import { exportChoices, runAgain } from './run-actions.tsx';
 
 export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: () => void }) {
-  const args = describeArgs(run.args);
+  const args = [run.forkOf && 'A fork', describeArgs(run.args)].filter(Boolean).join(' · ');
   return (
     <div className="run-title">
       <IconButton icon={ArrowLeft} label="All runs" onClick={() => showView('runs')} />
@@ -30,6 +31,7 @@ export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: (
         {run.status !== 'awaiting_review' && (
           <IconButton icon={SlidersHorizontal} label="Change limits" onClick={onEditLimits} />
         )}
+        <ForkMenu run={run} />
         {hasEnded(run.status) && !run.rehearsal && (
           <IconButton
             icon={RotateCw}

@@ -45,6 +45,7 @@ export function RunHistory() {
                     <strong className="clip">{run.workflow}</strong>
                     <RunStatusPill status={run.status} />
                     {run.rehearsal && <RehearsalPill />}
+                    {run.forkOf && <span className="pill">fork</span>}
                     <span className="grow" />
                     <span className="figure muted">
                       <When at={run.createdAt} />

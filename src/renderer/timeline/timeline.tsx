@@ -52,7 +52,8 @@ function Round({ run, round, leaders, scale, now }: RoundProps) {
 
 export function Timeline({ run }: { run: RunView }) {
   const clock = useNow(run.endedAt === null);
-  if (run.leaders.length === 0) return <p className="muted">Each leader gets a bar here when its round starts.</p>;
+  if (run.leaders.every(({ inherited }) => inherited))
+    return <p className="muted">Each leader gets a bar here when its round starts.</p>;
 
   // The clock ticks once a second, so what has just happened can be ahead of it.
   const now = Math.max(
@@ -65,7 +66,10 @@ export function Timeline({ run }: { run: RunView }) {
   );
   const waits = waitsOf(run, now);
   const scale = scaleOf({ from: run.createdAt, to: now }, waits);
-  const byRound = Map.groupBy(run.leaders, ({ position }) => position);
+  const byRound = Map.groupBy(
+    run.leaders.filter(({ inherited }) => !inherited),
+    ({ position }) => position,
+  );
   const waitsAfter = (position: number | null) =>
     waits.filter(({ after }) => after === position).map((wait, index) => <WaitRow key={index} {...{ wait, scale }} />);
 

@@ -40,7 +40,10 @@ export function addChangesCommand(root: Command, folder: () => string): void {
       );
   };
   verb('list [id] [path...]', "the workspace's sets of changes, or the files of one", list);
-  verb('diff <id> [path...]', 'print a patch that "git apply" takes', diff);
+  verb('diff <id> [path...]', 'print a patch that "git apply" takes', diff).option(
+    '--round <round>',
+    'only what that round of a run changed',
+  );
   verb('apply <id> [path...]', 'write the changes to your folder, merged with your own edits', apply).addOption(
     hunkOption(),
   );
@@ -75,10 +78,17 @@ async function list({ engine, workspace, id, paths, json }: Request): Promise<nu
   return 0;
 }
 
-function diff({ engine, id, paths, json }: Request): number {
-  if (json) return printOutcome(printedJson(engine.read('changes.diffs', { id, paths })));
+function diff({ engine, id, paths, json, command }: Request): number {
+  const { round } = command.opts<{ round?: string }>();
+  const ofRound = round === undefined ? undefined : { of: { runId: id, round }, paths };
+  if (json)
+    return printOutcome(
+      printedJson(ofRound ? engine.read('forks.diffs', ofRound) : engine.read('changes.diffs', { id, paths })),
+    );
   const { isTTY } = process.stdout;
-  const patch = engine.read('changes.patch', { id, paths, binary: !isTTY });
+  const patch = ofRound
+    ? engine.read('forks.patch', { ...ofRound, binary: !isTTY })
+    : engine.read('changes.patch', { id, paths, binary: !isTTY });
   // On a terminal, a change of line ends alone would otherwise look like no change.
   process.stdout.write(isTTY ? inert(Buffer.from(patch).toString().replaceAll('\r', '␍')) : patch);
   return 0;

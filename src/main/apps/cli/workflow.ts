@@ -39,6 +39,7 @@ import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
 import { addHoldAfter, askToDecide, confirmReview, DECIDED_ELSEWHERE, whileUndecided } from './steering.ts';
 import type { Hold } from '../../../shared/steering.ts';
 import { addPickVerb, choiceHint, choicesAfter, describeAttempts } from './attempts.ts';
+import { addForkCommand } from './fork.ts';
 
 const UNATTENDED = { asks: 'nothing', hold: false } as const;
 const DECISION_VERBS = new Set(['continue', 'retry', 'keep', 'pick', 'recheck', 'stop']);
@@ -106,6 +107,10 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
         exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
       },
     );
+
+  addForkCommand(workflow, invocation, async (runId, { hold = false }: { hold?: Hold }) => {
+    exitCode = await followRun(invocation, runId, { asks: hold ? 'limits' : 'decisions', hold });
+  }).option('--hold', "decide each checkpoint yourself, in Admiral's place");
 
   workflow
     .command('resume')

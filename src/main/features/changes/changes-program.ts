@@ -11,6 +11,8 @@ import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import { changeSetOf, filesOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
 import { viewConflict } from './settling.ts';
 import { isEarlierAttempt } from '../workflows/runs/attempts.ts';
+import { filesOfRound } from '../workflows/runs/marks.ts';
+import { getRun, latestRunOf } from '../workflows/runs/run.ts';
 
 const ID = 'this session, one under it, or its conversation or a run or step of that';
 
@@ -35,9 +37,15 @@ export function changesProgram(store: Store): Program {
           const set = changeSetOf(store, owner, typedPaths(paths, WORKSPACE_MOUNT));
           finish(json ? printedJson(set) : printed(describeSet(set)));
         };
-        const diff = (id: string | undefined, paths: string[]) => {
-          const owner = ownerFor(store, reader, id ?? reader.rootId);
-          const patch = patchOfFiles(filesOf(store, owner, typedPaths(paths, WORKSPACE_MOUNT)));
+        const diff = (id: string | undefined, paths: string[], { round }: { round?: string }) => {
+          const ownRun = round === undefined ? undefined : (reader.runId ?? latestRunOf(store, reader.rootId)?.id);
+          const owner = ownerFor(store, reader, id ?? ownRun ?? reader.rootId);
+          const wanted = typedPaths(paths, WORKSPACE_MOUNT);
+          const patch = patchOfFiles(
+            round === undefined
+              ? filesOf(store, owner, wanted)
+              : filesOfRound(store, getRun(store, owner.id), round, wanted),
+          );
           finish({ stdout: patch.toString(), stderr: '', exitCode: 0 });
         };
 
@@ -65,6 +73,7 @@ export function changesProgram(store: Store): Program {
           .description("print a patch; without an id, of the conversation's whole result")
           .argument('[id]', ID)
           .argument('[path...]')
+          .option('--round <round>', 'only what that round of a run changed; without an id, of your own run')
           .action(diff);
         changes.command('conflicts').description("show the person's lines beside the staged ones").action(conflicts);
       }),

@@ -74,7 +74,7 @@ const OWNERS = `(
   UNION ALL
   SELECT runs.id, 'run', workflow || coalesce(' · ' || (SELECT substr(group_concat(value, ' · '), 1, 100) FROM json_each(args)), ''),
     manager_id, root_id, runs.workspace, iif(step_name IS NULL, runs.layer_id, sessions.layer_id), step_name,
-    runs.created_at, ${RUN_IS_LIVE}, 1
+    runs.created_at, ${RUN_IS_LIVE}, cut_at IS NULL
   FROM runs JOIN ${SESSIONS} AS sessions ON sessions.id = manager_id JOIN layers AS own ON own.id = runs.layer_id
 )`;
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Finding } from '../../../shared/findings.ts';
+import { shellWord } from '../../../shared/format.ts';
 import { labelOf, workflowLine } from '../../../shared/run-text.ts';
 import type { LeaderStatus, LeaderView, RunSummary } from '../../../shared/runs.ts';
 import type { Edit } from '../../../shared/steering.ts';
@@ -30,6 +31,7 @@ import {
   openRuns,
   recordDecision,
   runsIn,
+  runsManagedBy,
   snapshotOf,
   type Run,
   type RunServices,
@@ -39,6 +41,9 @@ import { receiveResult } from './runs/reproductions.ts';
 import { grantedTo } from './runs/allowance.ts';
 import { closeRun } from './runs/ending.ts';
 import { pendingInputs } from '../../sessions/turns.ts';
+import { compareRuns, filesBetween } from './runs/compare.ts';
+import { forkChoices, forkOf, forkRun, unreviewedForks, type ForkRequest } from './runs/fork.ts';
+import { filesOfRound } from './runs/marks.ts';
 
 // Workflows as people and agents meet them. The engine's handlers and the programs both come through here, and the
 // linter keeps them from the files behind. What only a person may do is in `runs/controls.ts`.
@@ -192,6 +197,60 @@ function withdrawRequest(store: Store, managerId: string, by: Decider['by']): vo
 export function isSpokenTo(store: Store, { sessionId, origin }: Asker): boolean {
   if (sessionId === null || origin !== 'agent') return false;
   return pendingInputs(store, sessionId, 'prompt').some((input) => input.origin === 'person');
+}
+
+/** A manager may ask for a fork of its own run. The fork has another manager, so its review holds nobody up. */
+export function fork(
+  services: WorkflowServices,
+  asker: Asker,
+  { runId, ...request }: ForkRequest & { runId: string },
+): Run {
+  const { store } = services;
+  const askedBy = deciderOf(store, asker, runId);
+  if (askedBy === 'manager' && services.reviews === 'refuse') {
+    throw new Refusal(
+      "Nothing was started: a fork needs a person's review, and this session has no way to show one. " +
+        `They can fork it in the window, or at a terminal: quarterdeck workflow fork ${runId} --from ${shellWord(request.from)}`,
+    );
+  }
+  const [waiting] = askedBy === 'manager' ? unreviewedForks(store, runId) : [];
+  if (waiting)
+    throw new Refusal(`The fork ${waiting} already waits for the person's review. Let them decide that first.`);
+  const origin = getRun(store, runId);
+  return forkRun(store, services.configurationOf(origin.workspace), origin, request, askedBy);
+}
+
+export function choicesForFork({ store, configurationOf }: Omit<WorkflowServices, 'reviews'>, runId: string) {
+  const origin = getRun(store, runId);
+  return forkChoices(store, configurationOf(origin.workspace), origin);
+}
+
+interface Pair {
+  runId: string;
+  otherId: string;
+}
+
+export function compare(store: Store, asker: Asker, { runId, otherId }: Pair) {
+  return compareRuns(store, [runFor(store, asker, runId), runFor(store, asker, otherId)]);
+}
+
+/** A session sees the files of its own runs, and of those that are one fork away from them. */
+export function comparedFiles(store: Store, asker: Asker, { runId, otherId }: Pair, paths?: string[]) {
+  const pair: [Run, Run] = [runFor(store, asker, runId), runFor(store, asker, otherId)];
+  if (asker.origin !== 'person') {
+    const { id: sessionId, grants } = getSession(store, asker.sessionId ?? '');
+    const own = grants.includes('read_workspace') ? runsManagedBy(store, sessionId).map(({ id }) => id) : [];
+    const originOf = (id: string) => forkOf(store, id)?.originId;
+    const hidden = pair.find(
+      ({ id }) => !own.some((mine) => [id, originOf(id)].includes(mine) || originOf(mine) === id),
+    );
+    if (hidden) throw new Refusal(`The files of ${hidden.id} are not yours to see, since another session manages it.`);
+  }
+  return filesBetween(store, pair, paths);
+}
+
+export function roundFiles(store: Store, runId: string, round: string, paths?: string[]) {
+  return filesOfRound(store, getRun(store, runId), round, paths);
 }
 
 /** Undefined until the person has decided. */

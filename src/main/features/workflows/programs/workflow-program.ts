@@ -47,6 +47,7 @@ import {
 } from './options.ts';
 import { addEditOptions } from './edit-options.ts';
 import { describeContest } from '../../../../shared/attempts.ts';
+import { addCompareVerb, addForkVerb } from './fork-verbs.ts';
 
 type VerbContext = Omit<WorkflowServices, 'reviews'> & DraftingContext;
 
@@ -55,6 +56,7 @@ export function addWorkflowVerbs(workflow: Command, context: VerbContext): void 
   addLibraryVerbs(workflow, context);
   addReadingVerbs(workflow, context);
   addHistoryVerbs(workflow, context);
+  addCompareVerb(workflow, context);
   addDecisionVerbs(workflow, context);
 }
 
@@ -75,6 +77,7 @@ export function workflowProgram(services: WorkflowServices): Program {
         const ask = (launch: Launch): Step => ({ wait: requestUnderCaller(services, caller, launch).id });
         addWorkflowVerbs(workflow, context);
         addRehearseVerb(workflow, context);
+        addForkVerb(workflow, context);
         fixVerb(workflow).action((runId: string, numbers: number[], { note = '' }: FixOptions) =>
           finish(ask(launchToFix(services.store, caller, runId, numbers, note))),
         );

@@ -56,6 +56,7 @@ import { roundOf } from '../format/workflow.ts';
 import { setHold } from './steering.ts';
 import type { Hold } from '../../../../shared/steering.ts';
 import { canBePicked, contestsOf, pickAttempt } from './attempts.ts';
+import { forkOf, shelveFork } from './fork.ts';
 
 // What only a person can do to a run. The linter keeps programs from this file.
 
@@ -92,8 +93,13 @@ export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
   const { next } = proposal;
   const { allowance, ...preview } = previewOf(store, snapshot, run);
   const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
+  const fork = forkOf(store, runId);
+  const rounds = preview.outline.rounds.filter(({ id }) => !fork?.inherited.includes(id));
   return {
     ...preview,
+    outline: { ...preview.outline, rounds },
+    fork,
+    firstRound: next.roundId,
     allowance: { ...allowance, used },
     runId,
     askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
@@ -123,6 +129,7 @@ export function declineRun(store: Store, runId: string): void {
     const run = awaitingReview(store, runId);
     recordDecision(store, run, { action: 'decline', by: 'person', summary: `Declined ${run.workflow}`, reason: '' });
     closeRun(store, run, 'cancelled', 'Declined at the review. Nothing was started.');
+    shelveFork(store, run);
   });
 }
 

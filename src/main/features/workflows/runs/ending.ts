@@ -15,11 +15,13 @@ import { placeOf, setSynthesis, snapshotOf, updateRun, type Run, type RunService
 import { outrunLeaders, unpickedOf } from './attempts.ts';
 import { filesStagedBy } from '../../../core/files/steps.ts';
 import { caveatsOf } from './steering.ts';
+import { setMark } from './marks.ts';
 
 type EndStatus = 'completed' | 'stopped' | 'failed' | 'cancelled';
 
 export function closeRun(store: Store, run: Run, status: EndStatus, reason: string | null): Run {
   closeRunNeeds(store, run.id);
+  setMark(store, run);
   return updateRun(store, run, { status, reason, revision: run.revision + 1, expects: null, endedAt: Date.now() });
 }
 

@@ -34,6 +34,7 @@ import { addRound, dropProposal, proposalOf } from './rounds.ts';
 import { checkManagerIsFree, needsPrice, setSynthesis, snapshotOf, updateRun, type Run } from './run.ts';
 import { checkNonePicked, faultOfPick, followJudge, layerOfAttempt } from './attempts.ts';
 import { attemptsNote } from './attempt-views.ts';
+import { setMark } from './marks.ts';
 
 /** Registers every leader of the proposed round, or none. Returns what it launched, such as "review with 5 leaders". */
 export function launchProposal(store: Store, run: Run): string {
@@ -45,6 +46,7 @@ export function launchProposal(store: Store, run: Run): string {
   }
   for (const skip of skips) addRound(store, run.id, skip.roundId, skip.pass, skip.reason);
   const position = addRound(store, run.id, next.roundId, next.pass, null);
+  setMark(store, run, position);
   const places = next.units.map((unit, place) => ({ unit, place }));
   registerLeaders(store, run, { roundId: next.roundId, position }, places);
   enterRound(store, run);

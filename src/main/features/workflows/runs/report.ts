@@ -25,6 +25,7 @@ export function markdownReport(run: RunRecord): string {
     `Status: ${run.status}${run.reason === null ? '' : `. ${inline(run.reason)}`}`,
     ...Object.entries(run.args).map(([name, value]) => `${inline(name)}: ${inline(value)}`),
     `Run: ${run.id}, requested ${new Date(run.createdAt).toISOString()}`,
+    ...(run.forkOf ? [`A fork of ${run.forkOf}`] : []),
     `Used: ${plural(run.leaderCount, 'leader')} · ${formatRunSpend(run)}`,
   ];
   const decisions = run.decisions.map(
@@ -57,7 +58,7 @@ function roundBlocks({ leaders }: RunRecord, { id, pass, position, status, note,
         [
           leader.replaced ? `${leader.status}, then retried` : leader.status,
           inline(leader.profile),
-          plural(leader.steps, 'step'),
+          leader.inherited ? 'inherited' : plural(leader.steps, 'step'),
           leader.startedAt !== null && leader.endedAt !== null && formatDuration(leader.endedAt - leader.startedAt),
           formatSpend(leader.usage),
         ]

@@ -84,7 +84,7 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
   });
 }
 
-type Preview = Omit<Review, 'runId' | 'askedBy' | 'firstRoundLeaders'>;
+type Preview = Omit<Review, 'runId' | 'askedBy' | 'fork' | 'firstRound' | 'firstRoundLeaders'>;
 
 /** The part of a review that can be told before any run exists. */
 export function previewOf(

@@ -40,6 +40,7 @@ import { reproductionOf } from './reproductions.ts';
 import { findProposal, roundsOf, type Proposal, type StoredRound } from './rounds.ts';
 import { decisionsOf, getRun, snapshotOf, synthesisOfRun, type Run, type Snapshot } from './run.ts';
 import { caveatsOf, holdAfterOf } from './steering.ts';
+import { forkOf } from './fork.ts';
 
 export function runSummary(store: Store, run: Run): RunSummary {
   const { id, workspace, workflow, args, revision, reason, rehearsal, managerId, createdAt, endedAt } = run;
@@ -53,6 +54,7 @@ export function runSummary(store: Store, run: Run): RunSummary {
     reason: statusOf(run) === 'paused' ? pauseReason(store, managerId) : reason,
     args,
     rehearsal,
+    forkOf: forkOf(store, id)?.originId ?? null,
     workspace,
     managerId,
     leaderCount,
@@ -86,6 +88,7 @@ function readRunView(store: Store, runId: string): RunView {
       leaders,
       proposal: findProposal(store, runId),
       ended: run.endedAt !== null,
+      inherited: forkOf(store, runId)?.position ?? 0,
     }),
     checkpoint,
     decisions: decisionsOf(store, runId),
@@ -179,6 +182,7 @@ function leaderSummary(
     address,
     latestStatus: latest ? { ticket: latest.ticket ?? '', body: latest.body } : null,
     replaced,
+    inherited: leader.inheritedFrom !== null,
     canRetry: obstacle === undefined,
     whyNoRetry: (fellShort(leader) && obstacle) || null,
     needsYou: status === 'running' && waiting.has(id),
@@ -196,7 +200,7 @@ function leaderSummary(
   };
 }
 
-type Entry = Omit<RailEntry, 'position' | 'judgements'> & Partial<Pick<RailEntry, 'judgements'>>;
+type Entry = Omit<RailEntry, 'position' | 'judgements' | 'inherited'> & Partial<Pick<RailEntry, 'judgements'>>;
 
 interface Progress {
   authored: RoundOutline[];
@@ -204,10 +208,12 @@ interface Progress {
   leaders: LeaderSummary[];
   proposal: Proposal | undefined;
   ended: boolean;
+  /** How many rounds a fork took over. */
+  inherited: number;
 }
 
 /** The rounds that ran, then what is proposed, then the authored rounds that lie beyond. */
-function railOf({ authored, rounds, leaders, proposal, ended }: Progress): RailEntry[] {
+function railOf({ authored, rounds, leaders, proposal, ended, inherited }: Progress): RailEntry[] {
   const standing = Map.groupBy(
     leaders.filter((leader) => !leader.replaced),
     (leader) => leader.position,
@@ -229,7 +235,7 @@ function railOf({ authored, rounds, leaders, proposal, ended }: Progress): RailE
         note: ended ? 'not run' : count.replace(/^\d+$/, (number) => plural(Number(number), 'leader')),
       });
   }
-  return entries.map((entry, position) => ({ judgements: [], ...entry, position }));
+  return entries.map((entry, position) => ({ judgements: [], ...entry, position, inherited: position < inherited }));
 }
 
 function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {

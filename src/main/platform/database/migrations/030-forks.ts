@@ -6,6 +6,8 @@ export const forks = `
     mark     INTEGER NOT NULL,
     -- That of the run's layer at the time.
     revision INTEGER NOT NULL,
+    -- The attempts that had been picked by then, as JSON by the position of their round.
+    picks    TEXT NOT NULL,
     PRIMARY KEY (run_id, position)
   ) STRICT;
 
@@ -18,6 +20,6 @@ export const forks = `
   -- The leader of an earlier run that did this one's work.
   ALTER TABLE leaders ADD COLUMN inherited_from TEXT;
 
-  -- A fork's conversation starts with a copy of this layer's ignored output.
+  -- A layer that a fork copied starts with the ignored output of this one, its original.
   ALTER TABLE layers ADD COLUMN output_from INTEGER;
 `;
