@@ -6,9 +6,10 @@ import { workspaceAccess } from '../../../../shared/profiles.ts';
 import type { Reproduction } from '../../../../shared/reproductions.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
 import type { Store } from '../../../platform/database/store.ts';
-import { roundOf, sourcesOf } from '../format/workflow.ts';
-import { judgementsOf, stateAt } from '../planning/state.ts';
-import { resultsOf, type RoundRecord } from '../planning/unit.ts';
+import { mergedName, roundOf, sourcesOf, type Reference, type Round, type Workflow } from '../format/workflow.ts';
+import { amendedLists } from '../planning/amendments.ts';
+import { judgementsOf, listsAt } from '../planning/state.ts';
+import { resultsOf, Unplannable, type RoundRecord } from '../planning/unit.ts';
 import { oneLine, textOf, valueAt } from '../planning/values.ts';
 import { personaOf } from './crew.ts';
 import { historyOf } from './rounds.ts';
@@ -44,22 +45,42 @@ export function findingsOf(store: Store, runId: string): Finding[] {
       found.set(key, { item, outcome, reasons, reproduction });
     }
   }
-  const merges = standing.filter((one) => typeOf(one) === 'merge' && resultsOf([one]).length > 0);
-  const merged = merges.flatMap(({ roundId }) => sourcesOf(roundOf(workflow, roundId)).map(({ round }) => round));
-  const unmerged = standing.filter((one) => typeOf(one) === 'findings' && !merged.includes(one.roundId));
-  const lists = [
-    ...merges.map((one) => stateAt(workflow, [one], { round: one.roundId, path: ['findings'] })),
-    ...resultsOf(unmerged).map((result) => valueAt(result, ['findings'])),
-  ];
-  for (const items of lists) {
-    for (const item of Array.isArray(items) ? items : [])
-      if (!found.has(keyOf(item))) found.set(keyOf(item), { item, outcome: 'unverified', reasons: [] });
-  }
+  for (const item of reported(workflow, standing))
+    if (!found.has(keyOf(item))) found.set(keyOf(item), { item, outcome: 'unverified', reasons: [] });
   return [...found.values()].map((finding, index) => ({
     number: index + 1,
     title: oneLine(textOf(valueAt(finding.item, ['title']) ?? finding.item), MAX_TITLE_CHARACTERS),
     ...finding,
   }));
+}
+
+/** What the leaders reported, as merge rounds and checkpoints have left it. */
+function reported(workflow: Workflow, history: RoundRecord[]): Json[] {
+  const recordsOf = ({ id }: Round) => history.filter(({ roundId }) => roundId === id);
+  const sourceIn = ({ id }: Round) => ({ round: id, path: ['findings'] });
+  const merges = workflow.rounds.filter((round) => {
+    const last = recordsOf(round).at(-1);
+    const isDone = last !== undefined && (last.skipped || resultsOf([last]).length > 0);
+    return round.type === 'merge' && mergedName(round) === 'findings' && isDone;
+  });
+  const merged = merges.flatMap(sourcesOf).map(({ round }) => round);
+  return workflow.rounds.flatMap((round) => {
+    if (merged.includes(round.id)) return [];
+    if (merges.includes(round)) return mergedList(workflow, history, sourceIn(round));
+    const results = round.type === 'findings' ? resultsOf(recordsOf(round)) : [];
+    const lists = results.map((result) => valueAt(result, ['findings'])).filter((list) => Array.isArray(list));
+    return amendedLists(workflow, history, sourceIn(round), lists).flat();
+  });
+}
+
+/** A merge that was skipped for its `when` may have a source in which no leader succeeded. */
+function mergedList(workflow: Workflow, history: RoundRecord[], source: Reference): Json[] {
+  try {
+    return listsAt(workflow, history, source).flat();
+  } catch (error) {
+    if (error instanceof Unplannable) return [];
+    throw error;
+  }
 }
 
 /** For a round with no accept rule. */
