@@ -119,16 +119,19 @@ export function roundLabel({ roundId, pass }: { roundId: string; pass: number })
 }
 
 /** The review as plain text, for a terminal and for the manager. */
-export function describePreview({
-  outline,
-  args,
-  models,
-  allowance,
-  estimate,
-  usualLeaders,
-  fork,
-}: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'> &
-  Partial<Pick<Review, 'fork'>>): string {
+export function describePreview(
+  {
+    outline,
+    args,
+    models,
+    allowance,
+    estimate,
+    usualLeaders,
+    fork,
+  }: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'> &
+    Partial<Pick<Review, 'fork'>>,
+  withBriefs = true,
+): string {
   const { used, limits, priced } = allowance;
   const facts = [
     fork && describeFork(fork),
@@ -147,8 +150,8 @@ export function describePreview({
   return [
     `${outline.name} (${outline.scope}): ${outline.description.replaceAll(/\s+/g, ' ')}`,
     describeOrigin(outline),
-    ...outline.rounds.map(describeRound),
-    outline.synthesis && `Then Admiral is told:\n${quoted(outline.synthesis)}`,
+    ...(withBriefs ? outline.rounds.map(describeRound) : [outline.rounds.map(summarizeRound).join('\n')]),
+    withBriefs && outline.synthesis && `Then Admiral is told:\n${quoted(outline.synthesis)}`,
     ...Object.entries(outline.passed).map(
       ([reference, text]) => `Leaders get this for ${spellOut(reference)}:\n${quoted(text)}`,
     ),
@@ -166,7 +169,7 @@ export function describeShortfall({
   allowance,
 }: Pick<Review, 'usualLeaders' | 'estimate' | 'allowance'>): string | false {
   const { leaders, tokens, usd } = remainderOf(allowance);
-  const [leastTokens = 0, leastUsd = 0] = [estimate?.tokens[0], estimate?.usd?.[0]];
+  const [leastTokens, leastUsd = 0] = [estimate.tokens[0], estimate.usd?.[0]];
   const cap = allowance.used.leaders + usualLeaders;
   const reasons = [
     usualLeaders > leaders &&
@@ -233,6 +236,11 @@ export function describeStaffing({ models, effort, missing }: Staffing): string 
     .join(' ');
 }
 
+function summarizeRound({ id, profile, may, leaders, staffing }: RoundOutline, index: number): string {
+  const model = staffing ? ` on ${spellOut(describeStaffing(staffing))}` : '';
+  return `Round ${index + 1}: ${id}, ${profile}${model} (${may}). Leaders: ${leaders}`;
+}
+
 /** Marks each line, so that a workflow's own text cannot pass for the review's. */
 function quoted(text: string): string {
   return text
@@ -241,17 +249,20 @@ function quoted(text: string): string {
     .join('\n');
 }
 
-function describeEstimate(estimate: Estimate | null, allowance: Allowance): string {
+function describeEstimate(estimate: Estimate, allowance: Allowance): string {
   const { tokens, usd } = remainderOf(allowance);
   const ceilings = [
     usd !== null && `${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''} (with Admiral's calls)`,
     tokens !== null && `${formatNumber(tokens)} tokens`,
   ].filter(Boolean);
   const ceiling = ceilings.length > 0 ? `The ceiling is ${ceilings.join(' or ')}.` : 'There is no ceiling.';
-  if (!estimate) return `none, as this workflow has no completed run here yet. ${ceiling}`;
   const share = estimate.admiralUsd ? ` (Admiral ${span(estimate.admiralUsd, formatUsd)})` : '';
   const cost = estimate.usd ? span(estimate.usd, formatUsd) + share : formatUsd(null);
-  return `${span(estimate.tokens, formatTokens)} tokens, ${cost}, from ${plural(estimate.runs, 'earlier run')}. ${ceiling}`;
+  return `${span(estimate.tokens, formatTokens)} tokens, ${cost}, ${describeBasis(estimate)}. ${ceiling}`;
+}
+
+export function describeBasis({ runs, subject }: Estimate): string {
+  return `for ${subject}, from ${runs > 0 ? plural(runs, 'earlier run') : 'the shape of the workflow alone'}`;
 }
 
 function span([low, high]: [number, number], format: (value: number) => string): string {

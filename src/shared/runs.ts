@@ -229,9 +229,12 @@ export function describePrices({ unpriced, assumed, limits }: Allowance): string
   ].filter((sentence) => sentence !== false);
 }
 
-/** The cheapest and dearest of the earlier completed runs of a workflow, with Admiral's calls. */
+/** The likely range of a run's whole cost, with Admiral's calls. */
 export interface Estimate {
+  /** The earlier runs that it has learnt from. */
   runs: number;
+  /** What was measured, such as "a change of 20 lines". */
+  subject: string;
   tokens: [number, number];
   usd: [number, number] | null;
   admiralUsd: [number, number] | null;
@@ -249,7 +252,7 @@ export interface Review {
   /** The exact number of leaders that approving starts. */
   firstRoundLeaders: number;
   allowance: Allowance;
-  estimate: Estimate | null;
+  estimate: Estimate;
   /** The slots that the whole run usually takes. */
   usualLeaders: number;
 }

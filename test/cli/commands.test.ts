@@ -113,7 +113,7 @@ test('list, check and explain need no model', async () => {
     stdout: 'fan is valid.\n',
   });
   expect((await quarterdeck(world, 'workflow', 'explain', 'fan')).stdout).toMatch(
-    /no completed run here yet. The ceiling is 640,000,000 tokens/,
+    /tokens, .* from the shape of the workflow alone. The ceiling is 640,000,000 tokens/,
   );
 });
 

@@ -42,8 +42,8 @@ test("every figure of a run is its whole cost, with Admiral's share", async () =
 
   const next = await deck.invoke('runs.request', { workspace: deck.workspace, name: 'solo', args: {} });
   expect((await deck.invoke('runs.review', next)).estimate).toMatchObject({
-    usd: [expect.closeTo(0.45), expect.closeTo(0.45)],
-    admiralUsd: [0.15, 0.15],
+    usd: [expect.closeTo(0.45 / 1.5), expect.closeTo(0.45 * 1.5)],
+    admiralUsd: [expect.closeTo(0.15 / 1.5), expect.closeTo(0.15 * 1.5)],
   });
   expect((await deck.invoke('spend.report', { days: 2 })).total.usd).toBeCloseTo(0.45);
 });

@@ -94,27 +94,6 @@ test('a round with no profile is read-only, and no leader can manage a workflow'
   expect(results.map((text) => text.split('\n[stderr]')[0])).toEqual(['end', 'wrote\nend']);
 });
 
-test('the first review has no estimate; a later one draws on completed runs, and not on rehearsals', async () => {
-  const deck = await openDeck(team({ only: () => ({ text: 'Fine.', usage: { input: 900, output: 100 } }) }), {
-    files: solo(),
-  });
-  const launch = { workspace: deck.workspace, name: 'solo', args };
-  const review = async () => deck.invoke('runs.review', await deck.invoke('runs.request', launch));
-  await deck.rest((await deck.invoke('runs.rehearse', launch)).runId);
-  expect(await review()).toMatchObject({
-    estimate: null,
-    firstRoundLeaders: 1,
-    allowance: { limits: { maxConcurrency: 4, maxTotalLeaders: 32, budgetTokens: 640_000_000, budgetUsd: 25 } },
-  });
-  const { tokens, usd } = (await deck.run('solo', { args })).admiral;
-  expect((await review()).estimate).toEqual({
-    runs: 1,
-    tokens: [1000 + tokens, 1000 + tokens],
-    usd: [expect.closeTo(0.0042 + usd, 8), expect.closeTo(0.0042 + usd, 8)],
-    admiralUsd: [usd, usd],
-  });
-});
-
 test('an unknown price stays unknown, and a cost limit on it is refused', async () => {
   const world = await makeWorld(team(), { files: solo(), model: { prices: undefined } });
   const deck = attach(world);

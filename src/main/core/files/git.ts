@@ -65,6 +65,7 @@ function askForHead(git: string): string | undefined {
 // Git for a repository that is not trusted. It runs no hook and no monitor, and fetches nothing.
 
 export const NO_PROGRAMS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+const LIST_SETTINGS = ['config', '--list', '--show-scope', '--null'];
 const SETTING = /([^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g;
 const NAMES_A_PROGRAM = /^(?:filter|hook)\./;
 
@@ -89,10 +90,24 @@ export function guardedGit(args: string[], options: Options, input = ''): Promis
 
 /** Empties the settings that name a program, except as the `trusted` scopes of git's configuration have them. */
 export async function withoutFilters(options: Options, trusted: string[] = []): Promise<Options> {
+  return withOverrides(options, (await guardedGit(LIST_SETTINGS, options)).toString(), trusted);
+}
+
+/** Git with both guards, for a caller that cannot wait. It gives nothing where git fails or runs out of time. */
+export function blockingGit(options: Options): (...args: string[]) => string {
+  const run = (args: string[], { env, ...rest }: Options) => {
+    const guarded = { ...rest, env: { ...env, GIT_ALLOW_PROTOCOL: '' }, maxBuffer: MAX_CHANGED_BYTES };
+    const { status, stdout } = spawnSync('git', [...NO_PROGRAMS, ...args], guarded);
+    return status === 0 ? stdout.toString() : '';
+  };
+  const listing = run(LIST_SETTINGS, options);
+  return (...args) => (listing ? run(args, withOverrides(options, listing, [])) : '');
+}
+
+function withOverrides(options: Options, listing: string, trusted: string[]): Options {
   const settings = new Map<string, string>();
   // They are listed from the lowest scope up.
-  const listing = await guardedGit(['config', '--list', '--show-scope', '--null'], options);
-  for (const [, scope = '', key = '', value = ''] of listing.toString().matchAll(SETTING)) {
+  for (const [, scope = '', key = '', value = ''] of listing.matchAll(SETTING)) {
     if (NAMES_A_PROGRAM.test(key)) settings.set(key, trusted.includes(scope) ? value : (settings.get(key) ?? ''));
   }
   // The -c option cannot say a key that holds "=".

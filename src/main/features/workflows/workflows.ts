@@ -23,6 +23,7 @@ import { checkWorkflow, listWorkflows, type LoadedWorkflow } from './library/lib
 import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.ts';
 import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
 import { getLeader, leadersWithStatus } from './runs/leaders.ts';
+import { measureSubject } from './runs/subject.ts';
 import { previewOf, requestRun } from './runs/review.ts';
 import {
   decisionsOf,
@@ -132,7 +133,11 @@ export function explain(store: Store, configuration: Configuration, caller: Call
   const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
   const { workflow, problems } = workflowToLaunch(store, configuration, launch, { partial: true });
   const snapshot = withRoundChoices(configuration, takeSnapshot(configuration, workflow, manager), manager, choices);
-  return { problems, preview: previewOf(store, snapshot, { workspace, managerId, args }) };
+  const subject = measureSubject(store, { workspace, ...manager }, workflow, args);
+  return {
+    problems,
+    preview: previewOf(store, configuration, { ...snapshot, subject }, { workspace, managerId, args }),
+  };
 }
 
 /** One transaction, so that a request that is refused leaves no empty session behind. */

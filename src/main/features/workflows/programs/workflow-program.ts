@@ -159,17 +159,25 @@ function addLibraryVerbs(workflow: Command, context: VerbContext): void {
     .description("a workflow's rounds, leaders, limits and likely cost; starts nothing")
     .argument('<name>', context.script ? NAME_OR_DRAFT : 'its name')
     .addOption(argOption())
+    .option('--briefs', "print each round's brief too", caller.sessionId === null)
     .option('--json', 'print JSON')
-    .action((name: string, { arg: args = {}, json, ...chosen }: { arg?: Args; json?: boolean } & ChoiceOptions) =>
-      withDraft(context, name, (draft) => {
-        const { preview, problems } = explain(store, configuration(), caller, {
-          name,
-          args,
-          draft,
-          choices: choicesIn(chosen),
-        });
-        return { ...(json ? printedJson(preview) : printed(describePreview(preview))), stderr: problemLines(problems) };
-      }),
+    .action(
+      (
+        name: string,
+        { arg: args = {}, json, briefs, ...chosen }: { arg?: Args; json?: boolean; briefs: boolean } & ChoiceOptions,
+      ) =>
+        withDraft(context, name, (draft) => {
+          const { preview, problems } = explain(store, configuration(), caller, {
+            name,
+            args,
+            draft,
+            choices: choicesIn(chosen),
+          });
+          return {
+            ...(json ? printedJson(preview) : printed(describePreview(preview, briefs))),
+            stderr: problemLines(problems),
+          };
+        }),
     );
 }
 

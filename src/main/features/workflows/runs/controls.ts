@@ -91,9 +91,9 @@ export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
   const run = awaitingReview(store, runId);
   const { snapshot, proposal } = asChosen(store, run, chosen);
   const { next } = proposal;
-  const { allowance, ...preview } = previewOf(store, snapshot, run);
-  const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
   const fork = forkOf(store, runId);
+  const { allowance, ...preview } = previewOf(store, chosen.configuration, snapshot, run, fork?.inherited);
+  const used = { ...allowance.used, usd: allowance.used.usd + unchargedUsd(store, runId) };
   const rounds = preview.outline.rounds.filter(({ id }) => !fork?.inherited.includes(id));
   return {
     ...preview,

@@ -62,7 +62,12 @@ export function forkRun(
     const taken = takeSnapshot(configuration, withBriefs(workflow, briefs), manager);
     const { limits } = allowanceOf(store, origin.managerId, original);
     if (taken.priced !== original.priced) limits.budgetUsd = taken.limits.budgetUsd;
-    const snapshot = withRoundChoices(configuration, { ...taken, limits, askedBy }, manager, choices);
+    const snapshot = withRoundChoices(
+      configuration,
+      { ...taken, subject: original.subject, limits, askedBy },
+      manager,
+      choices,
+    );
     const changed = Object.entries(wanted ?? {}).filter(([, limit]) => limit !== undefined);
     snapshot.limits = { ...snapshot.limits, ...Object.fromEntries(changed) };
     const rounds = roundsToRun(snapshot.workflow, rest.inherited);

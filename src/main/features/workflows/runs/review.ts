@@ -1,15 +1,14 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
-import type { Allowance, Estimate, Review } from '../../../../shared/runs.ts';
+import type { Allowance, Review } from '../../../../shared/runs.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
 import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
-import { runCost } from '../../../core/budget/spend.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { resolveEndpoint } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
 import { titleOf, type Session } from '../../../sessions/session.ts';
-import { idRow, newId } from '../../../platform/database/columns.ts';
+import { newId } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
 import { workflowToLaunch } from '../library/drafts.ts';
@@ -19,6 +18,7 @@ import { planNext } from '../planning/plan.ts';
 import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
 import { leaderModels, snapshotOutline, takeSnapshot, withRoundChoices } from './crew.ts';
 import { keepSynthesis } from './ending.ts';
+import { estimateOf } from './estimate.ts';
 import { launchProposal } from './leader-sessions.ts';
 import { saveProposal } from './rounds.ts';
 import {
@@ -34,6 +34,7 @@ import {
   type Run,
   type Snapshot,
 } from './run.ts';
+import { measureSubject } from './subject.ts';
 import { type RoundChoices } from '../../../../shared/workflows.ts';
 
 interface RunRequest {
@@ -51,7 +52,8 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
     throw new Refusal(`The profile ${manager.profile} cannot run workflows. Add "workflow" to its grants.`);
   }
   const { workflow } = workflowToLaunch(store, configuration, request);
-  const taken = { ...takeSnapshot(configuration, workflow, manager), askedBy };
+  const subject = manager.rehearsal ? undefined : measureSubject(store, manager, workflow, args);
+  const taken = { ...takeSnapshot(configuration, workflow, manager), subject, askedBy };
   const snapshot = withRoundChoices(configuration, taken, manager, request.choices);
   // A missing model or key is refused now, not by each leader after the review.
   if (!manager.rehearsal) for (const model of leaderModels(snapshot)) resolveEndpoint(configuration, model);
@@ -89,8 +91,10 @@ type Preview = Omit<Review, 'runId' | 'askedBy' | 'fork' | 'firstRound' | 'first
 /** The part of a review that can be told before any run exists. */
 export function previewOf(
   store: Store,
+  configuration: Configuration,
   snapshot: Snapshot,
   { workspace, managerId, args }: Pick<Run, 'workspace' | 'args'> & { managerId: string | null },
+  inherited: string[] = [],
 ): Preview {
   return {
     args,
@@ -98,7 +102,7 @@ export function previewOf(
     models: leaderModels(snapshot).filter((model) => model !== null),
     usualLeaders: [...usualLeaders(snapshot.workflow).values()].reduce((total, count) => total + count, 0),
     allowance: offeredAllowance(store, managerId, snapshot),
-    estimate: estimateOf(store, workspace, snapshot.workflow.name),
+    estimate: estimateOf(store, configuration, snapshot, { workspace, managerId, inherited }),
   };
 }
 
@@ -121,36 +125,4 @@ export function awaitingReview(store: Store, runId: string): Run {
   const run = getRun(store, runId);
   if (run.status !== 'awaiting_review') throw new Refusal('This review has already been decided, so nothing changed.');
   return run;
-}
-
-const RECENT_RUNS = 10;
-
-/** From this workspace alone: what a workflow takes depends on the repository more than on anything else. */
-function estimateOf(store: Store, workspace: string, workflow: string): Estimate | null {
-  const costs = store
-    .all(
-      idRow,
-      `SELECT id FROM runs WHERE workspace = ? AND workflow = ? AND status = 'completed' AND NOT rehearsal
-         AND expects IS NULL
-       ORDER BY rowid DESC LIMIT ?`,
-      workspace,
-      workflow,
-      RECENT_RUNS,
-    )
-    .map((id) => runCost(store, id));
-  if (costs.length === 0) return null;
-  return {
-    runs: costs.length,
-    tokens: rangeOf(costs.map(({ total }) => total.tokens)),
-    usd: knownRangeOf(costs.map(({ total }) => total.usd)),
-    admiralUsd: knownRangeOf(costs.map(({ admiral }) => admiral.usd)),
-  };
-}
-
-function knownRangeOf(values: (number | null)[]): [number, number] | null {
-  return values.every((value) => value !== null) ? rangeOf(values) : null;
-}
-
-function rangeOf(values: number[]): [number, number] {
-  return [Math.min(...values), Math.max(...values)];
 }

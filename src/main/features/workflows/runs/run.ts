@@ -14,6 +14,7 @@ import { inform } from '../../../sessions/turns.ts';
 import { flagColumn, idRow, jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { workflowSchema } from '../format/workflow.ts';
+import { subjectSchema } from './subject.ts';
 
 const runRow = z.object({
   id: z.string(),
@@ -149,6 +150,8 @@ export function placeOf({ workspace, managerId, id }: Run) {
 const snapshotSchema = z.object({
   workflow: workflowSchema,
   guidance: z.string(),
+  /** What the estimate goes by. A rehearsal has none. */
+  subject: subjectSchema.optional(),
   /** One entry for each profile that the rounds name; `named` is null for the rounds that name none. */
   crew: z.array(
     z.object({
