@@ -6,8 +6,6 @@ import type { Spend } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
 
-export const MAX_BRIEF_BYTES = 128 * 1024;
-
 /** Where a fork came from. */
 export const forkSchema = z.object({
   originId: z.string(),

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
-import { MAX_BRIEF_BYTES } from '../../../shared/forks.ts';
 import type { Limits } from '../../../shared/spend.ts';
+import { MEBIBYTE } from '../../core/files/limits.ts';
 import { addForkOptions, choicesIn, type ForkOptions } from '../../features/workflows/programs/options.ts';
 import { readTextFile } from '../../platform/config/text-file.ts';
 import { printConfigurationNotices, type Invocation } from './invocation.ts';
@@ -29,7 +29,7 @@ export function addForkCommand<Options>(
       printConfigurationNotices(invocation);
       const files = Object.entries(options.brief ?? {});
       const briefs = Object.fromEntries(
-        files.map(([round, file]) => [round, readTextFile(resolve(file), MAX_BRIEF_BYTES)]),
+        files.map(([round, file]) => [round, readTextFile(resolve(file), MEBIBYTE)]),
       );
       const { from, maxTotalLeaders, maxConcurrency, budgetUsd, budgetTokens } = options;
       const limits = { maxTotalLeaders, maxConcurrency, budgetUsd, budgetTokens };

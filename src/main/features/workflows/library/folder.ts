@@ -14,7 +14,7 @@ import type { Workflow } from '../format/workflow.ts';
 
 export const DOCUMENT = 'WORKFLOW.md';
 const MAX_DOCUMENT_BYTES = 256 * 1024;
-const MAX_BRIEF_BYTES = 128 * 1024;
+export const MAX_BRIEF_BYTES = 128 * 1024;
 const isSecret = secretMatcher([]);
 
 export interface LoadedWorkflow {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Refusal } from '../../../../shared/errors.ts';
-import { describeComparison, MAX_BRIEF_BYTES } from '../../../../shared/forks.ts';
+import { describeComparison } from '../../../../shared/forks.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import { lookAt } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -54,7 +54,7 @@ function differenceOf(files: () => Iterable<{ path: string }>) {
 
 /** A session's form of the verb. The fork gets a manager of its own, so the caller has nothing to wait for. */
 export function addForkVerb(workflow: Command, { caller, finish, ...services }: WorkflowServices & Context): void {
-  const brief = `the whole text of a round's new brief, as in --brief "review=$(cat /tmp/review.md)"; at most ${MAX_BRIEF_BYTES / 1024} KiB`;
+  const brief = `the whole text of a round's new brief, as in --brief "review=$(cat /tmp/review.md)"`;
   addForkOptions(workflow.command('fork'), ['--brief <round=text>', brief])
     .description(
       'ask the person to review a new run that repeats a run from one round on, and inherits the earlier ones',

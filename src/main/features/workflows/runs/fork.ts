@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { Refusal, unlessThrown } from '../../../../shared/errors.ts';
-import { forkSchema, MAX_BRIEF_BYTES, roundName, type Fork, type ForkChoices } from '../../../../shared/forks.ts';
+import { forkSchema, roundName, type Fork, type ForkChoices } from '../../../../shared/forks.ts';
 import { formatNumber } from '../../../../shared/format.ts';
 import { roundLabel } from '../../../../shared/run-text.ts';
 import type { Limits } from '../../../../shared/spend.ts';
@@ -20,6 +20,7 @@ import { inform } from '../../../sessions/turns.ts';
 import { checkArgs } from '../format/args.ts';
 import { mistakesInBrief } from '../format/read-document.ts';
 import { isRepeated, roundOf, type Round, type Workflow } from '../format/workflow.ts';
+import { MAX_BRIEF_BYTES } from '../library/folder.ts';
 import { findWorkflow } from '../library/library.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf } from './allowance.ts';
