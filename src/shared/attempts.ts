@@ -7,6 +7,9 @@ import { table } from './table.ts';
 /** What a judge or a person gives in place of an attempt's id. */
 export const NO_ATTEMPT = 'none';
 
+/** It follows the refusal of a pick that conflicts. The window shows a button in its place. */
+export const OVERWRITE_REMEDY = 'To replace each such file whole:';
+
 export interface Attempt {
   /** Also the id of its leader, and of its set of changes. */
   id: string;

@@ -31,7 +31,10 @@ function runActions({ id, managerId, status, leaders }: RunView): Action[] {
   const cancel = { label: 'Cancel this run', onSelect: () => openOverlay({ kind: 'cancel', runId: id }) };
   return [
     ...(hasEnded(status) ? exportChoices(id) : [cancel]),
-    ...RUN_TABS.map((tab) => ({ label: `Show the ${tab.toLowerCase()}`, onSelect: () => showTab(tab) })),
+    ...[...RUN_TABS, ...(leaders.some(({ isApart }) => isApart) ? ['Attempts' as const] : [])].map((tab) => ({
+      label: `Show the ${tab.toLowerCase()}`,
+      onSelect: () => showTab(tab),
+    })),
     ...leaders.map((leader) => ({
       label: leader.title,
       detail: leader.round,

@@ -22,15 +22,23 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { OriginNotice, PassedResults } from './origin.tsx';
 import { HoldChoice } from './hold-choice.tsx';
 import { RoundsTable } from './rounds-table.tsx';
+import { useState } from 'react';
+import { type RoundChoices } from '../../shared/workflows.ts';
 
 /** Opens only when the person asks for it, so it can take neither a keystroke nor a click meant for something else. */
 export function ReviewDialog({ runId }: { runId: string }) {
-  const { data: review, error } = useQuery('runs.review', { runId }, 'nothing');
+  const [kept] = useState(() => useChoicesByRun.getState()[runId]?.rounds);
+  const { data: asked, error } = useQuery('runs.review', { runId }, 'nothing');
+  const chosen = useQuery('runs.review', kept ? { runId, choices: kept } : null, 'nothing');
   if (error) return <Dialog title="Nothing to review" description={error} onClose={closeOverlay} />;
-  return review && <ReviewForm review={review} />;
+  if (chosen.data) return <ReviewForm opened={{ review: chosen.data, rounds: kept }} />;
+  // A model that was chosen earlier may have left the catalog since.
+  return asked && (!kept || chosen.error) && <ReviewForm opened={{ review: asked }} />;
 }
 
-function ReviewForm({ review }: { review: Review }) {
+function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoices | undefined } }) {
+  // The two change together, so what is approved is always what is on screen.
+  const [{ review, rounds }, setShown] = useState(opened);
   const { runId, outline, args, allowance } = review;
   const workspace = useWorkspace().path;
   const [{ limits, hold }, choose] = useReviewChoices(review);
@@ -40,6 +48,15 @@ function ReviewForm({ review }: { review: Review }) {
   const clearError = () => run(() => Promise.resolve());
   const leaveAfter = (work: () => Promise<unknown>) => () => run(() => work().then(closeOverlay));
   const decide = (work: () => Promise<unknown>) => leaveAfter(() => work().then(() => forgetReviewChoices(runId)));
+  const chooseRound = (id: string, choice: RoundChoices[string]) =>
+    run(async () => {
+      const choices = { ...rounds, [id]: { ...rounds?.[id], ...choice } };
+      const next = await call('runs.review', { runId, choices });
+      // A paid model must not inherit the blank cost limit of local ones.
+      const { budgetUsd } = next.allowance.priced === allowance.priced ? limits : limitsText(next.allowance.limits);
+      choose({ rounds: choices, limits: { ...limits, budgetUsd } });
+      setShown({ review: next, rounds: choices });
+    });
   const facts = [`Asked by ${review.askedBy}`, outline.scope, review.models.join(', ')];
 
   return (
@@ -58,7 +75,12 @@ function ReviewForm({ review }: { review: Review }) {
           </div>
         )}
         <PassedResults passed={outline.passed} />
-        <RoundsTable outline={outline} firstRound={review.firstRound} firstRoundLeaders={review.firstRoundLeaders} />
+        <RoundsTable
+          onChoose={chooseRound}
+          outline={outline}
+          firstRound={review.firstRound}
+          firstRoundLeaders={review.firstRoundLeaders}
+        />
       </div>
       {/* A dialog that holds a form stays open at a stray click. */}
       <form className="review-limits stack" onSubmit={(event) => event.preventDefault()}>
@@ -97,7 +119,9 @@ function ReviewForm({ review }: { review: Review }) {
         <Button
           look="primary"
           disabled={busy}
-          onClick={decide(async () => call('runs.approve', { runId, limits: readLimits(limits), hold }))}
+          onClick={decide(async () =>
+            call('runs.approve', { runId, choices: rounds, limits: readLimits(limits), hold }),
+          )}
         >
           Approve round 1
         </Button>
@@ -107,6 +131,7 @@ function ReviewForm({ review }: { review: Review }) {
 }
 
 interface Choices {
+  rounds?: RoundChoices;
   limits: LimitsText;
   hold: Hold;
 }

@@ -3,17 +3,19 @@ import { useState } from 'react';
 import type { RoundOutline, WorkflowOutline } from '../../shared/workflows.ts';
 import { Exact } from '../ui/facts.tsx';
 import './review.css';
+import { StaffingFields, type ChooseRound } from './staffing.tsx';
 
 interface RowProps {
   round: RoundOutline;
   number: number;
   /** The exact count, for the round that approving starts. */
   starting: number | undefined;
+  onChoose: ChooseRound | undefined;
   /** Nobody has read a draft before, so its briefs start open. */
   isDraft: boolean;
 }
 
-function RoundRow({ round, number, starting, isDraft }: RowProps) {
+function RoundRow({ round, number, starting, isDraft, onChoose }: RowProps) {
   const [open, setOpen] = useState(isDraft);
   return (
     <>
@@ -27,6 +29,9 @@ function RoundRow({ round, number, starting, isDraft }: RowProps) {
         </th>
         <td>{round.profile}</td>
         <td>{round.may}</td>
+        {onChoose && (
+          <td>{round.staffing && <StaffingFields round={round} staffing={round.staffing} onChoose={onChoose} />}</td>
+        )}
         <td>{starting ?? round.leaders}</td>
         <td>
           <button
@@ -42,7 +47,7 @@ function RoundRow({ round, number, starting, isDraft }: RowProps) {
       </tr>
       {open && (
         <tr className="brief-row">
-          <td colSpan={5}>
+          <td colSpan={onChoose ? 6 : 5}>
             <p className="muted small">
               {round.title} · {round.type} · over <code>{round.over}</code>
             </p>
@@ -61,7 +66,9 @@ export function RoundsTable({
   outline,
   firstRound,
   firstRoundLeaders,
+  onChoose,
 }: {
+  onChoose?: ChooseRound;
   outline: WorkflowOutline;
   firstRound?: string;
   firstRoundLeaders?: number;
@@ -74,6 +81,7 @@ export function RoundsTable({
             <th>Round</th>
             <th>Profile</th>
             <th>May</th>
+            {onChoose && <th>Model and effort</th>}
             <th colSpan={2}>Leaders</th>
           </tr>
         </thead>
@@ -84,6 +92,7 @@ export function RoundsTable({
               round={round}
               isDraft={outline.scope === 'draft'}
               number={index + 1}
+              onChoose={onChoose}
               starting={round.id === firstRound ? firstRoundLeaders : undefined}
             />
           ))}

@@ -12,7 +12,8 @@ export function RunOutcome({ run }: { run: RunView }) {
   const judged = run.rail.filter(({ judgements }) => judgements.length > 0);
   const checks = run.checks?.results ?? [];
   // A leader with no changes of its own sees the files just as the run has them. The manager sees none of its changes.
-  const reader = run.leaders.findLast(({ unmergedFiles }) => unmergedFiles.length === 0)?.id ?? run.managerId;
+  const reader =
+    run.leaders.findLast(({ unmergedFiles, isApart }) => unmergedFiles.length === 0 && !isApart)?.id ?? run.managerId;
   return (
     <ReaderContext value={reader}>
       <div className="stack">

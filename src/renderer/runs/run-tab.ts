@@ -2,7 +2,7 @@ import { create } from 'zustand';
 import { showLeader } from '../navigation/route.ts';
 
 export const RUN_TABS = ['Parallel work', 'Timeline', 'Outcome', 'Tree', 'Decisions'] as const;
-export type RunTab = (typeof RUN_TABS)[number];
+export type RunTab = (typeof RUN_TABS)[number] | 'Attempts';
 
 /** What the person picked for the run that is open. */
 export const usePickedTab = create<{ tab?: RunTab }>(() => ({}));

@@ -27,6 +27,7 @@ import { RunNotice } from './run-notice.tsx';
 import { RunOutcome } from './run-outcome.tsx';
 import { pickTab, usePickedTab, type RunTab } from './run-tab.ts';
 import './runs.css';
+import { Attempts } from './attempts.tsx';
 
 /** Until the person picks a tab or a round, it follows the work: the latest round, and then the outcome. */
 export function RunView({ runId }: { runId: string }) {
@@ -42,7 +43,9 @@ export function RunView({ runId }: { runId: string }) {
   if (!run || (run.checks && run.endedAt !== null && !hasLooked)) return <Failure message={error} />;
   if (leaderId) return <LeaderView key={leaderId} run={run} leaderId={leaderId} />;
 
-  const tab = pickedTab ?? (run.synthesis ? 'Outcome' : 'Parallel work');
+  const hasAttempts = run.leaders.some(({ isApart }) => isApart);
+  const isTimeToPick = hasAttempts && (run.endedAt !== null || run.checkpoint?.decider === 'person');
+  const tab = pickedTab ?? (isTimeToPick ? 'Attempts' : run.synthesis ? 'Outcome' : 'Parallel work');
   const position = pickedRound ?? run.leaders.at(-1)?.position;
   const editLimits = () => setEditsLimits(true);
 
@@ -85,6 +88,7 @@ export function RunView({ runId }: { runId: string }) {
                 scroller={scroller}
               />
             ),
+            Attempts: hasAttempts ? <Attempts run={run} /> : undefined,
             Timeline: <Timeline run={run} />,
             Outcome: <RunOutcome run={run} />,
             Tree: <RunTree run={run} />,

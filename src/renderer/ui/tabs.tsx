@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 
 interface Props<Name extends string> {
   label: string;
+  /** One that is undefined is left out. */
   tabs: Record<Name, ReactNode>;
   current: Name;
   onChange: (name: Name) => void;
@@ -10,7 +11,7 @@ interface Props<Name extends string> {
 
 export function Tabs<Name extends string>({ label, tabs, current, onChange }: Props<Name>) {
   // Radix makes element ids of the values, and a name may hold a space.
-  const names = Object.keys(tabs) as Name[];
+  const names = (Object.keys(tabs) as Name[]).filter((name) => name === current || tabs[name] !== undefined);
   return (
     <Primitive.Root
       value={String(names.indexOf(current))}

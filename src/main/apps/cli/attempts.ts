@@ -30,12 +30,11 @@ export function describeAttempts(engine: Door, runId: string): string[] {
   return engine.read('runs.attempts', { runId }).map((contest) => describeContest(runId, contest));
 }
 
-/** It names a real round and model, so that it works as written. */
 export function choiceHint({ outline }: Review): string {
   const round = outline.rounds.find(({ holds }) => holds) ?? outline.rounds.find(({ staffing }) => staffing);
   if (!round?.staffing) return '';
   const examples = [
-    `model ${round.id}=${round.staffing.models.slice(0, 2).join(',')}`,
+    `model ${round.id}=${round.staffing.models[0]}${round.holds ? ',OTHER' : ''}`,
     `effort ${round.id}=high`,
     ...(round.holds ? [`attempts ${round.id}=2`] : []),
   ];

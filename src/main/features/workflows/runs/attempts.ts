@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { NO_ATTEMPT, type Choice } from '../../../../shared/attempts.ts';
+import { NO_ATTEMPT, OVERWRITE_REMEDY, type Choice } from '../../../../shared/attempts.ts';
 import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
@@ -182,7 +182,7 @@ export function pickAttempt(store: Store, run: Run, contest: Contest, order: Ord
     const conflicts = from === to ? [] : swapAttempt({ store, ...run }, { from, to, overwrite });
     if (conflicts.length > 0) {
       throw new Refusal(
-        `Nothing changed: that conflicts with later edits in ${listFiles(conflicts)}. To replace each such file whole: ` +
+        `Nothing changed: that conflicts with later edits in ${listFiles(conflicts)}. ${OVERWRITE_REMEDY} ` +
           `quarterdeck workflow pick ${run.id} ${attemptId ?? NO_ATTEMPT} --overwrite`,
       );
     }

@@ -185,7 +185,7 @@ function leaderProfile(profile: Profile, named: string | null, managerGrants: re
   return named === null ? readOnly({ ...profile, grants }) : { ...profile, grants };
 }
 
-function roleOf(workflow: Workflow, { type, over }: Round, { name, grants }: Profile) {
+function roleOf(workflow: Workflow, { type, over, holds }: Round, { name, grants }: Profile) {
   if (type === 'checks') return { profile: name, may: 'run commands; it calls no model' };
   if (type === 'diff') return { profile: name, may: 'read with git; it calls no model' };
   const access = workspaceAccess(grants);
@@ -195,6 +195,7 @@ function roleOf(workflow: Workflow, { type, over }: Round, { name, grants }: Pro
     over.source.path.join('.') === 'work_items';
   const may = [
     isWork && access === 'write' ? "read, stage edits only in its work item's files" : MAY[access],
+    ...(holds ? ['edits kept apart as attempts'] : []),
     ...grants
       .filter((grant) => grant !== 'try_commands' || !grants.includes('run_commands'))
       .flatMap((grant) => MAY_ALSO[grant] ?? []),
