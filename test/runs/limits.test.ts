@@ -123,6 +123,8 @@ const scenarios = fc.record({
     minLength: 20,
     maxLength: 20,
   }),
+  /** What Admiral and each of two people would make of the plan: how many items they add, and how many they drop. */
+  edits: fc.array(fc.record({ adds: fc.nat(3), drops: fc.nat(2) }), { minLength: 3, maxLength: 3 }),
   /** What two people do, in two processes, whenever they like. */
   moves: fc.array(
     fc.record({ move: fc.constantFrom('continue', 'continue', 'stale', 'retry', 'wait'), deck: fc.nat(1) }),
@@ -130,7 +132,21 @@ const scenarios = fc.record({
   ),
 });
 
-test('whatever the schedule, the failures and the races: no excess in the whole cost, no part of a round, no round twice', async () => {
+/** Nobody races the decider, so that a loaded machine still sees these endings. A held run's leaders all fail. */
+const unraced = (hold) => ({
+  width: 2,
+  maxConcurrency: 2,
+  maxTotalLeaders: 18,
+  budgetTokens: null,
+  budgetUsd: null,
+  hold,
+  resultBytes: 5,
+  calls: [{ delay: 0, fails: hold }],
+  edits: Array.from({ length: 3 }, () => ({ adds: 2, drops: 1 })),
+  moves: [{ move: 'wait', deck: 0 }],
+});
+
+test('whatever the schedule, the failures and the races: no excess in the whole cost, no part of a round, no round twice, the edits of one decider alone', async () => {
   let scenario;
   let calls = 0;
   let billedUsd = 0;
@@ -144,12 +160,28 @@ test('whatever the schedule, the failures and the races: no excess in the whole 
     await sleep(delay);
     return fails ? { status: 400, error: 'Broken.' } : billed(request, 'x'.repeat(scenario.resultBytes));
   };
+  const editsOf = (who) => [
+    ...Array.from({ length: scenario.edits[who].adds }, (_, index) => ({ kind: 'add', item: `by${who}-${index}` })),
+    ...items(Math.min(scenario.width, scenario.edits[who].drops)).items.map(({ id }) => ({ kind: 'drop', item: id })),
+  ];
+  const manager = (request) => {
+    const reply = admiral(request);
+    if (!reply.scripts || !request.last.text.includes('Items of work')) return reply;
+    return {
+      scripts: [
+        reply.scripts[0] +
+          editsOf(2)
+            .map(({ kind, item }) => ` --${kind} ${item}`)
+            .join(''),
+      ],
+    };
+  };
   const { count, counted } = counting(
     team({
       scan: (request) => billed(request, JSON.stringify(items(scenario.width))),
       work: leader,
       wrap: leader,
-      manager: (request) => billed(request, admiral(request)),
+      manager: (request) => billed(request, manager(request)),
     }),
   );
   const first = await openDeck(counted, { files: fanOut({ fanout: 2 }) });
@@ -158,7 +190,7 @@ test('whatever the schedule, the failures and the races: no excess in the whole 
 
   await fc.assert(
     fc.asyncProperty(scenarios, async (next) => {
-      const { width, calls: _, resultBytes: __, moves, ...choices } = (scenario = next);
+      const { width, calls: _, resultBytes: __, edits: ___, moves, ...choices } = (scenario = next);
       [calls, count.most, billedUsd] = [0, 0, 0];
       const runId = await first.start('fan', choices).catch((error) => {
         expect(error.message).toMatch(/^Nothing was started\. The (cost|token) limit/);
@@ -172,14 +204,21 @@ test('whatever the schedule, the failures and the races: no excess in the whole 
           choices.maxConcurrency,
         );
         const { move, deck } = moves[turn % moves.length];
+        // Edits that do not fit the cap are refused, and are given up after a while.
         const decide = (on, revision, action) =>
-          decks[on].invoke('runs.decide', { runId, revision, action, reason: '' });
+          decks[on].invoke('runs.decide', {
+            runId,
+            revision,
+            action,
+            reason: `${on}`,
+            edits: revision === 1 && turn < 27 ? editsOf(on) : [],
+          });
         const retryable = run.leaders.find(({ canRetry }) => canRetry);
         const attempts = [];
         if (move === 'retry' && retryable)
           attempts.push(...decks.map((each) => each.invoke('leaders.retry', { leaderId: retryable.id })));
         if (move === 'stale') attempts.push(decide(deck, run.revision - 1, 'continue'));
-        if (move === 'continue' || turn % 9 === 8)
+        if (move === 'continue' || (turn % 9 === 8 && run.checkpoint?.decider === 'person'))
           attempts.push(decide(deck, run.revision, 'continue'), decide(1 - deck, run.revision, 'continue'));
         if (run.checkpoint?.obstacle) attempts.push(decide(deck, run.revision, 'stop'));
         for (const { reason } of await Promise.allSettled(attempts))
@@ -192,10 +231,28 @@ test('whatever the schedule, the failures and the races: no excess in the whole 
         run.leaders.filter(({ replaced }) => !replaced),
         ({ round }) => round,
       );
-      const whole = { scan: 1, work: width * 2, wrap: 1 };
+      const [planned, ...rivals] = run.decisions.filter(
+        ({ action, revision }) => action === 'continue' && revision === 1,
+      );
+      expect(rivals).toEqual([]);
+      const edits = planned?.changes ? editsOf(planned.by === 'manager' ? 2 : Number(planned.reason)) : [];
+      const named = (kind) => edits.flatMap((edit) => (edit.kind === kind ? edit.item : []));
+      const ids = [
+        ...items(width)
+          .items.map(({ id }) => id)
+          .filter((id) => !named('drop').includes(id)),
+        ...named('add'),
+      ];
+      const titles = planned ? ids.flatMap((id) => [`Work ${id} (1/2)`, `Work ${id} (2/2)`]) : [];
+      expect((standing.work ?? []).map(({ title }) => title)).toEqual(titles);
+      expect(run.caveats.filter((caveat) => caveat.includes('dropped'))).toHaveLength(
+        Math.min(1, named('drop').length),
+      );
+      if (edits.length > 0) endings.add(`edited by the ${planned.by}`);
+      const whole = { scan: 1, work: titles.length, wrap: 1 };
       for (const [round, leaders] of Object.entries(standing)) expect(leaders).toHaveLength(whole[round]);
       const launches = run.decisions.filter(({ action }) => action === 'continue');
-      expect(launches).toHaveLength(Object.keys(standing).length - 1);
+      expect(launches).toHaveLength(Object.keys(standing).length - (ids.length > 0 ? 1 : 0));
       expect(count.most).toBeLessThanOrEqual(choices.maxConcurrency);
       expect(run.leaderCount).toBeLessThanOrEqual(choices.maxTotalLeaders);
       expect(run.usage.tokens).toBeLessThanOrEqual(choices.budgetTokens ?? Infinity);
@@ -208,7 +265,17 @@ test('whatever the schedule, the failures and the races: no excess in the whole 
       expect(run.status === 'completed').toBe(allWell && 'wrap' in standing);
       endings.add(run.resumable ? 'out of budget' : run.status);
     }),
-    { seed: 11, numRuns: 40, endOnFailure: true },
+    { seed: 11, numRuns: 40, endOnFailure: true, examples: [[unraced(false)], [unraced(true)]] },
   );
-  expect(endings).toEqual(new Set(['completed', 'failed', 'stopped', 'out of budget', 'refused']));
+  expect(endings).toEqual(
+    new Set([
+      'completed',
+      'failed',
+      'stopped',
+      'out of budget',
+      'refused',
+      'edited by the person',
+      'edited by the manager',
+    ]),
+  );
 }, 180_000);

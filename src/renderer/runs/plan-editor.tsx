@@ -205,7 +205,7 @@ interface ChecksProps {
 function Checks({ commands, draft: { edits, check }, onChange }: ChecksProps) {
   return (
     <section className="stack tight">
-      <h3 className="caption">Checks, for every later round of them</h3>
+      <h3 className="caption">Checks to come</h3>
       <ul aria-label="Checks to come">
         {commands.map((command) => (
           <li key={command} className="row">

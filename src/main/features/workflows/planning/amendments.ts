@@ -19,7 +19,7 @@ export const amendmentSchema = z.object({
   /** The lists that the round works from. New entries join the first. */
   sources: z.array(z.object({ round: z.string(), path: z.array(z.string()) })).default([]),
   /** An entry that was dropped, or merged into another, becomes an empty list. */
-  replaced: z.array(z.object({ entry: jsonSchema, becomes: z.array(jsonSchema) })).default([]),
+  replaced: z.array(z.object({ entry: jsonSchema, becomes: z.array(jsonSchema), isDropped: z.boolean() })).default([]),
   added: z.array(jsonSchema).default([]),
   addedChecks: texts,
   droppedChecks: texts,

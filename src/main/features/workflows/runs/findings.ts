@@ -7,7 +7,7 @@ import type { Reproduction } from '../../../../shared/reproductions.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { mergedName, roundOf, sourcesOf, type Reference, type Round, type Workflow } from '../format/workflow.ts';
-import { amendedLists } from '../planning/amendments.ts';
+import { amendedLists, amendmentsIn } from '../planning/amendments.ts';
 import { judgementsOf, listsAt } from '../planning/state.ts';
 import { resultsOf, Unplannable, type RoundRecord } from '../planning/unit.ts';
 import { oneLine, textOf, valueAt } from '../planning/values.ts';
@@ -45,7 +45,11 @@ export function findingsOf(store: Store, runId: string): Finding[] {
       found.set(key, { item, outcome, reasons, reproduction });
     }
   }
-  for (const item of reported(workflow, standing))
+  // A finding that a checkpoint dropped was not refuted, so it stays in the list.
+  const dropped = amendmentsIn(standing)
+    .filter(({ sources }) => sources.some(({ path }) => path.at(-1) === 'findings'))
+    .flatMap(({ replaced }) => replaced.flatMap(({ entry, isDropped }) => (isDropped ? [entry] : [])));
+  for (const item of [...reported(workflow, standing), ...dropped])
     if (!found.has(keyOf(item))) found.set(keyOf(item), { item, outcome: 'unverified', reasons: [] });
   return [...found.values()].map((finding, index) => ({
     number: index + 1,

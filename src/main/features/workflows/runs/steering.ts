@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { describeOutcome, type RunChecks } from '../../../../shared/checks.ts';
 import { Refusal } from '../../../../shared/errors.ts';
+import { listFiles } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { roundLabel } from '../../../../shared/run-text.ts';
 import type { Decision } from '../../../../shared/runs.ts';
@@ -18,6 +19,7 @@ import {
   type PlanItem,
 } from '../../../../shared/steering.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
+import { getLayer } from '../../../core/files/layers.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { isRepeated, roundOf, sourcesOf, type Reference, type Workflow } from '../format/workflow.ts';
 import { amendedCommands, amendmentsIn, commandsIn, type Amendment } from '../planning/amendments.ts';
@@ -48,8 +50,11 @@ export function planOf(store: Store, run: Run): Plan {
   const standing = standingOf(store, run);
   const { next } = proposalOf(store, run.id);
   const steered = nextToSteer(standing);
+  const { rounds } = standing.workflow;
+  const later = next.kind === 'round' ? rounds.slice(rounds.findIndex(({ id }) => id === next.roundId)) : [];
   return {
-    round: steered.kind === 'round' ? roundLabel(steered) : null,
+    // A round that waits for a check to fail cannot be planned yet, but it can be left a note.
+    round: steered.kind === 'round' ? roundLabel(steered) : (later.find(callsModel)?.id ?? null),
     items: keyed(itemsOf(standing.workflow, steered)),
     checks: checksToCome(standing, next.roundId),
   };
@@ -69,7 +74,9 @@ function nextToSteer({ workflow, args, history }: Standing): Next {
 function itemsOf(workflow: Workflow, next: Next): Json[] {
   if (next.kind !== 'round') return [];
   const { over } = roundOf(workflow, next.roundId);
-  const items = next.units.filter(({ replica }) => replica === 0).map(({ item }) => item);
+  const items = next.units
+    .filter(({ replica, attempt }) => replica === 0 && attempt === next.units[0]?.attempt)
+    .map(({ item }) => item);
   if (over.kind === 'all') return Array.isArray(items[0]) ? items[0] : [];
   return over.kind === 'each' ? items : [];
 }
@@ -120,7 +127,8 @@ export function steer(
   const steered = nextToSteer(before);
   const sources = steered.kind === 'round' ? sourcesOf(roundOf(before.workflow, steered.roundId)) : [];
   const change = { ...differenceOf(plan, edited), by: decider.by, round: plan.round, note: edited.note };
-  if (decider.by === 'manager') checkManagerMay(before, change, checks, decider.reason);
+  const hasChanges = getLayer(store, run.layerId).revision > 0;
+  if (decider.by === 'manager') checkManagerMay(before, change, { checks, hasChanges }, decider.reason);
   const caveats = caveatsFor(change, edited.dropped, checks, decider);
   addAmendment(store, run.id, position, { ...change, sources: changesItems(change) ? sources : [], caveats });
 
@@ -133,13 +141,17 @@ type Change = Omit<Amendment, 'sources' | 'caveats'>;
 
 const changesItems = ({ replaced, added }: Change) => replaced.length + added.length > 0;
 
-function differenceOf(plan: Plan, edited: Plan) {
+function differenceOf(plan: Plan, edited: EditedPlan) {
   const valuesOf = ({ items }: Plan) => new Map(items.map(({ key, value }) => [key, [value]]));
   const [was, is] = [valuesOf(plan), valuesOf(edited)];
   const lacking = (one: Plan, other: Plan) => (one.checks ?? []).filter((command) => !other.checks?.includes(command));
   return {
     replaced: plan.items
-      .map(({ key, value }) => ({ entry: value, becomes: is.get(key) ?? [] }))
+      .map(({ key, value }) => ({
+        entry: value,
+        becomes: is.get(key) ?? [],
+        isDropped: edited.dropped.some((item) => item.key === key),
+      }))
       .filter(({ entry, becomes }) => !isDeepStrictEqual([entry], becomes)),
     added: edited.items.filter(({ key }) => !was.has(key)).map(({ value }) => value),
     addedChecks: commandsIn(lacking(edited, plan)),
@@ -149,12 +161,12 @@ function differenceOf(plan: Plan, edited: Plan) {
 
 /**
  * The manager may change whatever another model chose, since the round's profile still bounds every leader. It may undo
- * nothing that the person chose, and cannot make a run pass by removing the check that it broke.
+ * nothing that the person chose, and cannot make a run pass by removing a check that works.
  */
 function checkManagerMay(
   { workflow, history }: Standing,
   change: Change,
-  checks: RunChecks['results'],
+  { checks, hasChanges }: { checks: RunChecks['results']; hasChanges: boolean },
   reason: string,
 ): void {
   const refuse = (why: string) => new Refusal(`Nothing changed: ${why}`);
@@ -176,10 +188,9 @@ function checkManagerMay(
   for (const command of change.droppedChecks) {
     if (chosen.includes(command)) throw refuse(`the person chose the check "${command}", so only they can remove it.`);
     const check = checks.find((one) => one.command === command);
-    if (check?.outcome === 'failed' && check.before === 'passed')
-      throw refuse(
-        `"${command}" passed before the run's changes and fails with them, so only the person can remove it.`,
-      );
+    // Before any change a failure may be the command's own, as with a wrong path. Afterwards it may be the work's.
+    if (check?.outcome === 'passed' || (check?.outcome === 'failed' && hasChanges))
+      throw refuse(`"${command}" has run and ${check.outcome}, so only the person can remove it.`);
   }
 }
 
@@ -189,17 +200,17 @@ function caveatsFor(
   checks: RunChecks['results'],
   { by, reason }: Decider,
 ): string[] {
+  const titles = dropped.map((item) => `"${titleOfItem(item)}"`);
+  const ending = `by ${by === 'person' ? 'hand' : 'Admiral'}${reason ? `: ${sentence(reason)}` : '.'}`;
   const removed = change.droppedChecks.map((command) => {
     const check = checks.find((one) => one.command === command);
-    return `"${command}" (${check ? `it last ${describeOutcome(check)}` : 'it had not run'})`;
+    return `The check "${command}" (${check ? `it last ${describeOutcome(check)}` : 'it had not run'}) was removed ${ending}`;
   });
-  const deeds = [
-    dropped.length > 0 && `dropped ${dropped.map((item) => `"${titleOfItem(item)}"`).join(', ')} from ${change.round}`,
-    removed.length > 0 && `removed the ${removed.length > 1 ? 'checks' : 'check'} ${removed.join(', ')}`,
-  ].filter(Boolean);
-  if (deeds.length === 0) return [];
-  const who = by === 'person' ? 'The person' : 'Admiral';
-  return [`${who} ${deeds.join(', and ')}${reason ? `: ${sentence(reason)}` : '.'}`];
+  if (titles.length === 0) return removed;
+  return [
+    `${listFiles(titles)} ${titles.length > 1 ? 'were' : 'was'} dropped from ${change.round} ${ending}`,
+    ...removed,
+  ];
 }
 
 export function sentence(text: string): string {
@@ -215,9 +226,10 @@ function checkItems(after: Standing, sources: Reference[], plan: Plan, edited: E
   const untouched = new Set(plan.items);
   const faults = edited.items
     .filter((item) => !untouched.has(item))
-    .flatMap(({ key, value }) => {
+    .flatMap((item) => {
+      const { key, value } = item;
       const empty = TELLING_FIELDS.filter((name) => fieldsOf(value)[name] === '');
-      if (empty.length > 0) return `The item ${key} needs its ${empty.join(' and ')}.`;
+      if (empty.length > 0) return `The item ${key} ("${titleOfItem(item)}") needs its ${empty.join(' and ')}.`;
       return (sources[0] && entryFault(workflow, sources[0], value, key)) ?? [];
     });
   const ordered = sources.filter((source) => !roundOf(workflow, source.round).accept);
