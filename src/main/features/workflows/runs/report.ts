@@ -28,9 +28,10 @@ export function markdownReport(run: RunRecord): string {
     ...(run.forkOf ? [`A fork of ${run.forkOf}`] : []),
     `Used: ${plural(run.leaderCount, 'leader')} · ${formatRunSpend(run)}`,
   ];
-  const decisions = run.decisions.map(
-    ({ revision, by, summary, reason }) =>
-      `Revision ${revision}, ${by}: ${inline(summary)}${reason && `. ${inline(reason)}`}`,
+  const decisions = run.decisions.map(({ revision, by, summary, reason, changes = [] }) =>
+    [`Revision ${revision}, ${by}: ${inline(summary)}${reason && `. ${inline(reason)}`}`, ...changes.map(inline)].join(
+      '\n  - ',
+    ),
   );
   const blocks = [
     `# ${inline(labelOf(run))}`,

@@ -227,7 +227,7 @@ export function recordDecision(store: Store, run: Run, made: Omit<Decision, 'at'
   const card: Card = {
     kind: CARD_KINDS[action] ?? 'decision',
     title: summary,
-    detail: [reason, ...changes].filter(Boolean).join('\n') || undefined,
+    detail: reason || undefined,
     runId: run.id,
     revision: run.revision,
   };
