@@ -38,7 +38,9 @@ test('leaders are named after their titles, never twice nor as an outside agent 
   expect(runs.map(({ managerId }) => addressOf(deck, managerId))).toEqual([manager, `${manager}-2`]);
   const [first, second] = leaderRequests(deck.server);
   expect(second.system).toBe(first.system);
-  expect(second.last.text).toContain(`is cafe-review-3-project-lead. You may write to your manager, ${manager}-2,`);
+  expect(second.last.text).toMatch(
+    new RegExp(`your manager, ${manager}-2,.*\nYour address is cafe-review-3-project-lead`),
+  );
 });
 
 test('a retried leader gets a new name, and mail to the old one is said to go unread', async () => {
@@ -58,7 +60,7 @@ test('a chat leads its children at any depth, and a manager has leads under it',
   const lead = addressOf(deck, chat);
   await line(deck, chat, `chat wait $(chat create --name outer '$ chat create --name inner Hello.')`);
   expect((await below(deck, chat)).map(({ id }) => addressOf(deck, id))).toEqual(['worker:outer', 'worker:inner']);
-  expect(deck.server.requests[0].system).toContain(`is worker:inner. You may write to your lead, ${lead},`);
+  expect(deck.server.requests[0].system).toMatch(new RegExp(`your lead, ${lead},.*\nYour address is worker:inner`));
 
   await deck.invoke('sessions.configure', { sessionId: chat, profile: 'admiral' });
   expect(roleOf(addressOf(deck, chat))).toBe('conductor');

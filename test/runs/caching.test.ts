@@ -3,7 +3,9 @@ import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest';
 import { fill } from '../../src/main/features/workflows/format/expressions.ts';
 import { openingOf, ownSpans } from '../../src/main/features/workflows/planning/opening.ts';
+import { quirksOf } from '../../src/main/core/models/quirks.ts';
 import { CacheWarming } from '../../src/main/sessions/cache-warming.ts';
+import { ask, bodyFor, scripted } from '../models/calling.ts';
 import { gate, openDeck } from '../support/deck.ts';
 import { handIn, itemOf, items, roundOf, team } from '../support/team.ts';
 import { fanOut } from '../support/workflow-files.ts';
@@ -66,6 +68,21 @@ test('a gateway that refuses the cache fields is asked again without them', asyn
       : nothing();
   const deck = await openFan(work, { id: 'gpt-5.6', prices: CACHED });
   expect((await deck.run('fan')).status).toBe('completed');
+});
+
+test('OpenRouter and xAI get the key where they look for it, and Claude there gets the mark', async () => {
+  const messages = [{ role: 'user', text: 'common own', shared: 6 }];
+  const quirks = quirksOf({ apiType: 'openai-chat-completions', baseUrl: 'https://api.x.ai', wireModel: 'grok-4' });
+  const { server, endpoint } = await scripted('openai-chat-completions', () => 'Hi', { quirks });
+  await ask(endpoint, { messages });
+  const [{ headers, body }] = server.requests;
+  expect(body.messages[1].content).toBe('common own');
+
+  const routed = await bodyFor('https://openrouter.ai/api', 'anthropic/claude-sonnet-5.5', { messages });
+  expect(routed.session_id).toMatch(/^\w{64}$/);
+  expect(headers['x-grok-conv-id']).toBe(routed.session_id);
+  const cache_control = { type: 'ephemeral' };
+  expect(routed.messages[1].content).toMatchObject(['common', ' own'].map((text) => ({ text, cache_control })));
 });
 
 describe('waiting for the cache', () => {

@@ -154,11 +154,11 @@ test('a checkpoint that Admiral cannot pay for goes to the person, who can still
 
 test('a synthesis of many steps stops at the cost limit, and goes on under a higher one', async () => {
   let steps = 0;
-  const manager = (request) => dearest(request, steps++ < 6 ? { scripts: [`echo ${steps}`] } : 'At last.');
+  const manager = (request) => dearest(request, steps++ < 8 ? { scripts: [`echo ${steps}`] } : 'At last.');
   const deck = await openDeck(team({ manager }), { files: SOLO });
-  const run = await deck.run('solo', { budgetUsd: 0.13 });
+  const run = await deck.run('solo', { budgetUsd: 0.15 });
   expect(run).toMatchObject({ status: 'completed', synthesisUnpaid: true, synthesis: null });
-  expect(run.total.usd).toBeLessThanOrEqual(0.13);
+  expect(run.total.usd).toBeLessThanOrEqual(0.15);
 
   const needs = () => deck.invoke('needs.list');
   const setLimit = (budgetUsd) =>
@@ -168,7 +168,7 @@ test('a synthesis of many steps stops at the cost limit, and goes on under a hig
   await deck.invoke('needs.dismiss', { needId: (await needs())[0].id });
   await deck.rest(run.id);
   expect(await needs()).toEqual([]);
-  await setLimit(0.13);
+  await setLimit(0.15);
   await expect.poll(needs).toMatchObject(unpaid);
 
   await setLimit(1);

@@ -47,9 +47,10 @@ function routesOf({ address, parentId }: Session, superior: string | undefined):
     : `You may write to your manager, ${superior}, which is the default --to, to your workers, and to the person, ${CONDUCTOR}.`;
 }
 
-/** It comes last, so that all before it is the same for an agent's siblings, and providers can cache that. */
-export function withAddress(text: string, store: Store, session: Session): string {
-  return `${text.trimEnd()}\n\n# Your mail\n\n${introductionOf(store, session)}`;
+/** The text with a section on mail, in two parts. The first is the same for an agent's siblings, so providers can cache it. */
+export function withAddress(text: string, store: Store, session: Session): [common: string, address: string] {
+  const routes = routesOf(session, superiorOf(store, session));
+  return [`${text.trimEnd()}\n\n# Your mail\n\n${routes}`, `\nYour address is ${session.address}.`];
 }
 
 /** Tells of mail without quoting it: what another agent wrote reaches a model only as the output of a command. */

@@ -120,7 +120,7 @@ export function sentPromptOf(services: PromptServices, session: Session, configu
   const { store } = services;
   const persona = maskerOfSession(store, session.id).mask(systemPromptOf(store, session));
   const shared = withEnvironment(persona, services, session, configuration);
-  return RULES[session.kind].hasAddressInBrief ? shared : withAddress(shared, store, session);
+  return RULES[session.kind].hasAddressInBrief ? shared : withAddress(shared, store, session).join('');
 }
 
 /** Added for each call, as a consent or the settings can change the shell and the programs of a session that is under way. */

@@ -1,9 +1,9 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import { formatTokens, formatUsd, plural } from '../../shared/format.ts';
+import { formatTokens, formatUsd } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import type { Hold } from '../../shared/steering.ts';
-import { describeFork, describeShortfall } from '../../shared/run-text.ts';
+import { describeBasis, describeFork, describeShortfall } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -152,35 +152,25 @@ function range([low, high]: [number, number], format: (value: number) => string)
   return [...new Set([format(low), format(high)])].join(' – ');
 }
 
-function fromEstimate({ runs, tokens, usd, admiralUsd }: Estimate, { priced }: Allowance) {
-  const inTokens = `${range(tokens, formatTokens)} tokens`;
-  const label = `Estimate, from ${plural(runs, 'earlier run')}`;
-  if (!usd || !admiralUsd || !priced) return { label, figure: inTokens, note: 'With Admiral’s calls; cost unknown' };
-  return {
-    label,
-    figure: range(usd, formatUsd),
-    note: `Admiral’s share ${range(admiralUsd, formatUsd)} · ${inTokens}`,
-  };
-}
-
-function fromCeiling(allowance: Allowance) {
+function describeCeiling(allowance: Allowance): string {
   const { tokens, usd } = remainderOf(allowance);
-  const label = 'Ceiling, with no earlier run to estimate from';
-  if (allowance.priced && usd !== null) {
-    const figure = `At most ${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''}`;
-    return { label, figure, note: 'With Admiral’s calls and the synthesis' };
-  }
-  const figure = tokens === null ? 'No ceiling' : `At most ${formatTokens(tokens)} tokens`;
-  return { label, figure, note: `For the leaders; ${allowance.priced ? 'no cost limit' : 'cost unknown'}` };
+  if (allowance.priced && usd !== null) return `At most ${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''}`;
+  return tokens === null ? 'No ceiling' : `At most ${formatTokens(tokens)} tokens for the leaders`;
 }
 
-function CostOutlook({ estimate, allowance }: { estimate: Estimate | null; allowance: Allowance }) {
-  const { label, figure, note } = estimate ? fromEstimate(estimate, allowance) : fromCeiling(allowance);
+function CostOutlook({ estimate, allowance }: { estimate: Estimate; allowance: Allowance }) {
+  const { tokens, usd, admiralUsd } = estimate;
+  const inTokens = `${range(tokens, formatTokens)} tokens`;
+  const [figure, note] =
+    usd && admiralUsd
+      ? [range(usd, formatUsd), `Admiral’s share ${range(admiralUsd, formatUsd)} · ${inTokens}`]
+      : [inTokens, 'With Admiral’s calls; cost unknown'];
   return (
     <div className="cost-outlook">
-      <p className="muted small">{label}</p>
+      <p className="muted small">Estimate {describeBasis(estimate)}</p>
       <strong>{figure}</strong>
       <p className="muted small">{note}</p>
+      <p className="muted small">{describeCeiling(allowance)}</p>
     </div>
   );
 }

@@ -12,7 +12,7 @@ import { synthesisOf } from '../format/outline.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
 import { resultContract } from '../planning/results.ts';
 import { currentStandings, leadersWithStatus, unitOf } from './leaders.ts';
-import { RESULTS_CHARACTERS, type Notice } from './notices.ts';
+import { HOW_TO_SYNTHESIZE, RESULTS_CHARACTERS, type Notice } from './notices.ts';
 import { setSynthesisUsd, snapshotOf, type Run, type RunServices, type Snapshot } from './run.ts';
 
 const grantedRow = z.object({ ledgerId: z.number(), maxConcurrency: z.number(), maxTotalLeaders: z.number() });
@@ -110,7 +110,7 @@ function slotsUsed(store: Store, managerId: string): number {
 // rest cannot pay for.
 
 /** What a checkpoint's notice and the last one take together, once their results are cut to nothing. */
-const NOTICES_BYTES = 4000;
+const NOTICES_BYTES = 4000 + HOW_TO_SYNTHESIZE.length;
 const NOTICES_BYTES_A_LEADER = 400;
 /** For the few lines that are added to a message on its way, such as a leader's address. */
 const MARGIN_BYTES = 512;

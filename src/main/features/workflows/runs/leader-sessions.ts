@@ -107,9 +107,11 @@ export function startLeader(store: Store, id: string, opening: Opening): void {
   const session = getSession(store, id);
   if (session.startedAt !== null) return openTurn(store, id);
   const note = session.kind === 'leader' ? attemptsNote(store, id) : '';
-  const text = withAddress(`${opening.shared}\n\n${opening.own}${note && `\n\n${note}`}`, store, session);
+  const [commonNote, ownNote] = note && unitOf(store, id).attempt !== undefined ? ['', note] : [note, ''];
+  const [common, address] = withAddress(`${opening.shared}\n\n${commonNote}`, store, session);
+  const text = [common + address, opening.own, ownNote].filter(Boolean).join('\n\n');
   // The text is masked as it is queued, which changes its length.
-  const shared = maskerOfSession(store, id).mask(opening.shared).length;
+  const shared = maskerOfSession(store, id).mask(common).length;
   sendPrompt(store, id, { origin: 'system', text, card: { kind: 'brief', title: 'Brief', shared } });
 }
 

@@ -24,6 +24,21 @@ const SUMMARY_CHARACTERS = 4000;
 const FRAME_CHARACTERS = 400;
 const NAMED_FILES = 50;
 
+/** It is needed once, so it is no part of the system prompt that every call repeats. */
+export const HOW_TO_SYNTHESIZE = `\
+Write the synthesis for the person now, as your final reply, from the results of every round. They may read nothing else, so it \
+has to stand alone.
+- Open with the answer, then what supports it, the most serious first. Merge what several leaders found, and organise by \
+subject, not by leader or round.
+- Keep the path and line for each claim about the code, as the leader gave them, and invent none. Read the rest of a result \
+that was cut before you rely on it.
+- Keep confirmed, refuted, inconclusive and unverified apart. A refuted claim is not a finding. Where leaders disagree on \
+something that matters, read the code and say what you saw.
+- Name each leader that failed, each round that was skipped or stopped and whatever was dropped, with what went unexamined. \
+"No problems found" covers only what was examined, and a partial run must never read as a complete one.
+- List any staged files, and say that they are not applied. Say that something was tested only if a result shows the test run.
+- End with what the person should do next, if anything.`;
+
 export interface Notice {
   text: string;
   card: Card;
@@ -43,7 +58,7 @@ export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint,
   const ask =
     checkpoint.decider === 'person'
       ? 'The person decides this checkpoint. You will be told what they chose.'
-      : lines(['Decide now, with one of these. It ends your turn, and you are woken when there is news.', ...choices]);
+      : lines(['Decide now, with one of these:', ...choices]);
   return {
     card: { kind: 'checkpoint', title: `Checkpoint ${revision}`, detail: offer, runId: run.id, revision },
     text: paragraphs([
@@ -102,7 +117,7 @@ export function finishedNotice(store: Store, run: Run, room: number): Notice {
       files.length > 0 &&
         `${plural(files.length, 'file')} staged by the run, and not applied: ${files.slice(0, NAMED_FILES).join(', ')}. ${whereFilesAre(store, run)}`,
       checks && `From real exit codes, which outrank any leader's word: ${checks.summary}`,
-      'Write the synthesis for the person now, as your final reply, from the results of every round. Say plainly what failed or did not run.',
+      HOW_TO_SYNTHESIZE,
       instruction && `The workflow asks this of the synthesis:\n\n${instruction}`,
     ]),
   };
@@ -126,7 +141,8 @@ function checkpointResults(store: Store, run: Run, room: number): string {
       { rounds: leaders.slice(0, 1), shown, describe: summaryOf },
       Math.min(room, SUMMARY_CHARACTERS),
     ),
-    `These are summaries, and the closing message brings the evidence. For a whole result: workflow show ${run.id} --leader LEADER`,
+    run.revision === 1 &&
+      `These are summaries. For a whole result, at any time: workflow show ${run.id} --leader LEADER`,
   ]);
 }
 
