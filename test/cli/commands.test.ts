@@ -103,6 +103,7 @@ test('list, check and explain need no model', async () => {
     'fan workspace',
     'implement built-in',
     'research built-in',
+    'review built-in',
   ]);
   expect(await quarterdeck(world, 'workflow', 'check', 'audit')).toMatchObject({
     code: 1,

@@ -44,8 +44,8 @@ test('a full audit runs its reviewers side by side, and says what was confirmed 
 
   await expect(conversation(page)).toContainText('One finding stands');
   await expect(runStatus(page)).toHaveText('completed');
-  await expect(page.getByRole('button', { name: 'Anyone can delete a link 3 confirmed confirmed' })).toBeVisible();
-  await expect(page.getByRole('button', { name: 'Codes can be guessed 3 refuted refuted' })).toBeVisible();
+  await expect(page.getByRole('button', { name: 'Anyone can delete a link confirmed' })).toBeVisible();
+  await expect(page.getByRole('button', { name: 'Codes can be guessed refuted' })).toBeVisible();
   await expectAccessible(page);
   await page.getByRole('tab', { name: 'Decisions' }).click();
   await expect(page.getByRole('list', { name: 'Decisions' })).toContainText('Admiral: The results so far hold up.');
@@ -90,6 +90,7 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
   const review = await requestRun(page, 'audit', { subject: 'the link service' });
   await review.getByLabel('Hold at each checkpoint').check();
   await review.getByLabel('Leader cap').fill('5');
+  await expect(review).toContainText('This run may not fit');
   await button(review, 'Approve round 1').click();
   await goTo(page, 'Workflows');
   notifications.dismissAll();
@@ -108,10 +109,10 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
 
   await checkpoint(page).getByLabel('Reason').fill('All four changed this week.');
   await button(checkpoint(page), 'Continue').click();
-  await expect(checkpoint(page)).toHaveText(/revision 2.*Next: verify with 6 leaders/);
+  await expect(checkpoint(page)).toHaveText(/revision 2.*Next: merge with 1 leader/);
   await expect(button(checkpoint(page), 'Continue')).toBeDisabled();
   await button(checkpoint(page), 'Raise the cap').click();
-  await page.getByLabel('Leader cap').fill('11');
+  await expect(page.getByLabel('Leader cap')).toHaveValue('10');
   await expectAccessible(page);
   await button(page, 'Save limits').click();
   await expect(button(checkpoint(page), 'Continue')).toBeEnabled();
@@ -122,7 +123,7 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
   await expect(stale).rejects.toThrow('revision 1 is not open');
   await button(checkpoint(page), 'Stop here').click();
   await expect(runStatus(page)).toHaveText('stopped');
-  await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('5 / 11');
+  await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('5 / 10');
   await page.getByRole('tab', { name: 'Decisions' }).click();
   await expect(page.getByRole('list', { name: 'Decisions' })).toContainText('You: All four changed this week.');
   expect(checkpointAlerts()).toHaveLength(2);
@@ -155,7 +156,7 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   await button(page.getByRole('dialog'), 'Cancel leader').click();
   await button(page, 'Back to audit').click();
 
-  await expect(checkpoint(page)).toHaveText(/Next: verify with 3 leaders.*Link expiry\s*Cancelled by hand/);
+  await expect(checkpoint(page)).toHaveText(/Next: verify with 1 leader.*Link expiry\s*Cancelled by hand/);
   await expectAccessible(page);
   await button(checkpoint(page), 'Retry').click();
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('6 / 32');
@@ -178,6 +179,6 @@ test('a round that an outage failed is retried with one press', async ({ onEnd, 
 
   isDown = false;
   await button(checkpoint(page), 'Retry all 4').click();
-  await expect(checkpoint(page)).toContainText('Next: verify with 6 leaders');
+  await expect(checkpoint(page)).toContainText('Next: merge with 1 leader');
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('9 / 32');
 });

@@ -55,6 +55,7 @@ test('a script that is merely broken does not count', async () => {
   const guarded = (line) => `[ -z "$CONTROL" ] || exit 0; ${line}`;
   for (const [script, symptom, reason] of [
     ['bash duoble.sh -2', 'No such file', 'harmless input too'],
+    [guarded('echo got $((1 - 1)); exit 1'), 'got 0', "project's files removed"],
     [guarded('exit 1'), 'got 0', 'without printing the symptom'],
     [guarded('no-such-program'), 'not found', 'could not start'],
     ['echo got $((1 - 1)); [ -n "$CONTROL" ]', 'got 0', 'prints the symptom on harmless input'],

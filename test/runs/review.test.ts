@@ -127,6 +127,7 @@ test("the cap spans the manager's life, and the next review shows what is used",
 test.each([
   ['audit', 'subject'],
   ['research', 'question'],
+  ['review', 'target'],
   ['implement', 'goal'],
 ])(
   '%s rehearses through every round with no model, no review and no change',

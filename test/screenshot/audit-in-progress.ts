@@ -46,7 +46,7 @@ function manager(request) {
   if (last.text === REQUEST) return { scripts: [`workflow explain audit ${SUBJECT}`] };
   if (stepOf(request) > 1) return admiral(request);
   return {
-    text: 'One leader maps the service, one reviews each area, then three try to refute each doubtful finding. Nothing is edited, and the run stops at the limits that you set.',
+    text: 'One leader maps the service, one reviews each area, then each finding gets a verifier that tries to reproduce it. Nothing is edited, and the run stops at the limits that you set.',
     scripts: [`workflow run audit ${SUBJECT}`],
   };
 }

@@ -12,7 +12,7 @@ export function workflowFiles(name, rounds, rest = {}) {
       over: 'once',
       title: round.id,
       ...round,
-      brief: round.type === 'checks' ? undefined : `briefs/${round.id}.md`,
+      brief: ['checks', 'diff'].includes(round.type) ? undefined : `briefs/${round.id}.md`,
     })),
   };
   return Object.fromEntries([

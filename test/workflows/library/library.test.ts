@@ -48,6 +48,7 @@ test('a broken workflow is listed with its problems and cannot be run; stray fil
     ['implement', true],
     ['mine', false],
     ['research', true],
+    ['review', true],
   ]);
   expect(() => findWorkflow(library, 'mine')).toThrow(/cannot run.*\n.*Rename workflow\.yaml to WORKFLOW\.md/);
 });

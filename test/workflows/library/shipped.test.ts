@@ -10,6 +10,7 @@ const checked = (folder) => checkWorkflow(libraryOf().library, join(packageRoot,
 test.each([
   ['resources/workflows/audit', [1, 3, 1, 1, 6, 2]],
   ['resources/workflows/research', [1, 3, 1, 1, 5, 1]],
+  ['resources/workflows/review', [1, 3, 1, 3, 1]],
   ['resources/workflows/implement', [1, 1, 3, 1, 1, 1, 1, 1]],
   ['resources/sample/.quarterdeck/workflows/release-review', [1, 3, 6, 1]],
   ['test/fixtures/release-review', [1]],
@@ -51,7 +52,7 @@ test('an audit gives each distinct finding one verifier, and fits the default ca
   expect(claimsOf('second')).toBe('d3');
   expect(audit.unitsOf('review')[0].brief).toContain('- a\n- b\n- c\n- d');
 
-  const plan = { ...discovery([...'abcdef'].map((id) => workItem(id))), checks: [] };
+  const plan = { ...discovery('abcdef'.split('').map((id) => workItem(id))), checks: [] };
   const fix = play(
     findWorkflow(library, 'implement').workflow,
     (id) => (id === 'plan' ? plan : findings([finding(id)])),

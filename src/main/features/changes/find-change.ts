@@ -17,6 +17,8 @@ const USUAL_LINES = 80;
 const MAX_DESCRIPTION_CHARACTERS = 4000;
 const DIFF = ['diff', '--no-ext-diff', '--no-textconv', '--no-renames', '--numstat', '-z'];
 
+type Committed = Change & { head: string };
+
 /** An empty target takes the work in progress. */
 export async function findChange(
   store: Store,
@@ -28,7 +30,7 @@ export async function findChange(
   const word = target.toLowerCase();
   const staged: Change = {
     name: 'the work that this conversation has staged',
-    guide: `Your files include it. \`changes diff ${rootId} FILE…\` prints it.`,
+    guide: `The workspace includes it. \`changes diff ${rootId} FILE…\` prints it.`,
     files: changedFiles(store, getSession(store, rootId).layerId).map((path) => ({ path, lines: USUAL_LINES })),
   };
   const isInGit = topOf(workspace) !== undefined;
@@ -36,18 +38,21 @@ export async function findChange(
   if (!isInGit) throw new Refusal('This folder is in no git repository, so only staged work can be reviewed.');
 
   const repository = await Repository.open(workspace, environment, signal);
+  const guided = (change: Committed) => withWayToHead(repository, change, staged.files.length > 0);
   if (word === 'uncommitted') return uncommittedChange(repository);
   if (!target) {
     const edits = await uncommittedChange(repository);
     if (edits.files.length > 0) return edits;
-    const branch = await branchChange(repository, 'HEAD').catch((error: unknown) => {
-      if (error instanceof Refusal) return edits;
-      throw error;
-    });
+    const branch = await branchChange(repository, 'HEAD')
+      .then(guided)
+      .catch((error: unknown) => {
+        if (error instanceof Refusal) return edits;
+        throw error;
+      });
     return branch.files.length > 0 ? branch : { ...edits, name: 'staged work, uncommitted edits or this branch' };
   }
   const request = await pullRequestIn(repository, target);
-  if (!request) return revisionChange(repository, target);
+  if (!request) return revisionChange(repository, target).then(guided);
 
   const { number, remote, url } = request;
   const approval = {
@@ -57,7 +62,22 @@ export async function findChange(
       `Your own git, and gh if you have it, ask ${url} for it, with your login. Its commits are added to your repository's ` +
       'objects, and no branch or file changes. Reviewers may then run its code in the sandbox.',
   };
-  return { approval, fetch: () => pullRequestChange(repository, request) };
+  return { approval, fetch: () => pullRequestChange(repository, request).then(guided) };
+}
+
+/** A reproduction that restores a commit can never show a fix, so leaders are sent that way only if their files differ. */
+async function withWayToHead(
+  repository: Repository,
+  { head, ...change }: Committed,
+  hasStaged: boolean,
+): Promise<Change> {
+  const isCheckedOut = !hasStaged && (await filesBetween(repository, head)).length === 0;
+  const way = isCheckedOut
+    ? 'The workspace holds the version under review.'
+    : `The workspace does NOT hold the version under review. Read that with \`git show ${head}:./FILE | nl -ba\` and search it with \`git grep -n TEXT ${head}\`. ` +
+      `To run it, start each script, a reproduction too, with \`git restore --source=${head} --worktree -- :/\`, which lasts until that script ends. ` +
+      'Installed dependencies stay as they are.';
+  return { ...change, guide: `${way}\n${change.guide}` };
 }
 
 async function filesBetween(repository: Repository, ...commits: string[]): Promise<Change['files']> {
@@ -85,7 +105,7 @@ async function uncommittedChange(repository: Repository): Promise<Change> {
   ]);
   return {
     name: 'the uncommitted edits',
-    guide: `Your files include it. \`git diff ${base} -- FILE…\` prints it, apart from new files, which you read whole.`,
+    guide: `The workspace includes it. \`git diff ${base} -- FILE…\` prints it, apart from new files, which you read whole.`,
     files: [
       ...(await filesBetween(repository, base)),
       ...untracked.map((path) => ({ path: path.slice(prefix.length), lines: USUAL_LINES })),
@@ -94,21 +114,22 @@ async function uncommittedChange(repository: Repository): Promise<Change> {
 }
 
 /** What `head` adds since it parted from the nearest of `bases`. With no base, it is a repository's first commit. */
-async function changeSince(repository: Repository, name: string, bases: string[], head: string): Promise<Change> {
+async function changeSince(repository: Repository, name: string, bases: string[], head: string): Promise<Committed> {
   const base = bases.length > 0 ? await repository.ask('merge-base', head, ...bases) : await emptyTree(repository);
   if (!base) {
     throw new Refusal(`No history joins ${name} to its base. In a shallow clone, run "git fetch --unshallow" first.`);
   }
-  const range = bases.length > 0 ? `${base}..${head}` : head;
-  const commits = Number(await repository.text(['rev-list', '--count', range, '--']));
-  const guide = [
-    `\`git diff ${base} ${head} -- FILE…\` prints it, and \`git log ${range}\` its commit messages.`,
-    `Your files may be another version than the one under review. Read that with \`git show ${head}:./FILE | nl -ba\` and search it with \`git grep -n TEXT ${head}\`.`,
-    `To run it, start each script, a reproduction too, with \`git restore --source=${head} --worktree -- :/\`, which lasts until that script ends. Installed dependencies stay as they are.`,
+  // Models copy these into their scripts, and slip on long ones.
+  const [from, to] = [
+    await repository.text(['rev-parse', '--short=12', base]),
+    await repository.text(['rev-parse', '--short=12', head]),
   ];
+  const range = bases.length > 0 ? `${from}..${to}` : to;
+  const commits = Number(await repository.text(['rev-list', '--count', range, '--']));
   return {
     name: `${name} (${commits === 0 ? 'no commit that its base lacks' : plural(commits, 'commit')})`,
-    guide: guide.join('\n'),
+    guide: `\`git diff ${from} ${to} -- FILE…\` prints it, and \`git log ${range}\` its commit messages.`,
+    head: to,
     files: await filesBetween(repository, base, head),
   };
 }
@@ -135,7 +156,7 @@ async function resolve(repository: Repository, name: string): Promise<{ commit: 
   );
 }
 
-async function branchChange(repository: Repository, name: string): Promise<Change> {
+async function branchChange(repository: Repository, name: string): Promise<Committed> {
   const { commit, ref } = await resolve(repository, name);
   const remotes = await remotesOf(repository);
   const defaults = await Promise.all(
@@ -152,7 +173,7 @@ async function branchChange(repository: Repository, name: string): Promise<Chang
   throw new Refusal(`There is no main branch to compare ${label} with. Give a range, such as ${label}~1..${label}.`);
 }
 
-async function revisionChange(repository: Repository, target: string): Promise<Change> {
+async function revisionChange(repository: Repository, target: string): Promise<Committed> {
   const [, from, to] = /^(.*?)\.{2,3}(.*)$/s.exec(target) ?? [];
   if (from !== undefined) {
     const [base, head] = [
@@ -195,7 +216,7 @@ async function pullRequestIn(repository: Repository, target: string): Promise<Pu
 const detailsSchema = z.object({ title: z.string(), body: z.string(), baseRefName: z.string() });
 
 /** Adds the commits to the repository, and changes no branch, index or file. Without gh, the base is the server's default branch. */
-async function pullRequestChange(repository: Repository, { number, remote, url }: PullRequest): Promise<Change> {
+async function pullRequestChange(repository: Repository, { number, remote, url }: PullRequest): Promise<Committed> {
   const site = siteOf(url);
   const where = site ? [`--repo=${site.host}/${site.path}`] : [];
   const viewed = await repository.run('gh', ['pr', 'view', number, ...where, '--json=title,body,baseRefName']);

@@ -6,15 +6,19 @@ import { notRun, recipeSchema, type Recipe, type Reproduction, type Trial } from
 
 export const REPRODUCTION_INSTRUCTIONS = `\
 With the verdict "confirmed", add the field "reproduction": {"script": <string>, "symptom": <string>} if a program can show the \
-fault. \`result\` then runs the script twice, in bash, from the workspace's root, with no network and an empty /tmp:
+fault. \`result\` then runs the script in bash, from the workspace's root, with no network and an empty /tmp:
 
-- With CONTROL=1 in its environment, it must run the same code of the project on harmless input, exit 0 and not print the symptom.
+- With CONTROL=1 in its environment, it must run the same code on harmless input, exit 0 and not print the symptom. That \
+must be the workspace's code, and not an installed copy: the control has to fail when the project's files are removed.
 - Without, it must give that code the input that breaks it, print the symptom and exit non-zero. It exits 0 once the fault is fixed.
 
 The script stands alone: it writes any file that it needs, and does not see what you made or built. The symptom is a few exact \
 words of its output that come from running the project, such as the wrong value or the error, and are the same every time. \
-They may not appear in the script. Wrap what may hang in \`timeout\`. If the script does not do all this, \`result\` shows you both \
-outputs and you can try again, so there is no need to run it first.`;
+They may not appear in the script. Wrap what may hang in \`timeout\`. If the script does not do all this, \`result\` shows you its \
+output and you can try again, so there is no need to run it first. For example, with the symptom "-5 gave 5":
+
+n=-5; [ -z "$CONTROL" ] || n=5
+got=$(node cli.js add $n); echo "$n gave $got"; [ "$got" = "$n" ]`;
 
 /** The verdict as it is kept before its script has run. Whatever a leader says of the outcome is dropped. */
 export function withRecipe(result: Json): { value: Json } | { fault: string } {
@@ -38,6 +42,12 @@ export function withRecipe(result: Json): { value: Json } | { fault: string } {
     },
   };
 }
+
+export const NOT_THE_PROJECT = {
+  outcome: 'broken',
+  reason:
+    "The control passes even with the project's files removed, so the script does not run them. It may be running an installed copy.",
+} as const;
 
 /** Bash gives these for a program that cannot be started. */
 const START_FAILURES = [null, 126, 127];

@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
 import { isJsonObject, type Json } from '../../../../shared/json.ts';
 import {
@@ -12,8 +15,9 @@ import { hasConsent } from '../../../core/approvals/consent.ts';
 import { mergedWithFolder } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { checkRunnerOf, withCopyOfOutput, type CheckServices } from '../../../sessions/run-check.ts';
+import type { Versions } from '../../../tools/real-shell/sandbox-job.ts';
 import { roundOf } from '../format/workflow.ts';
-import { judgeTrials } from '../planning/proof.ts';
+import { judgeTrials, NOT_THE_PROJECT } from '../planning/proof.ts';
 import { resultContract, resultFromReply } from '../planning/results.ts';
 import { faultOfPick } from './attempts.ts';
 import { offerResult } from './leader-sessions.ts';
@@ -25,26 +29,47 @@ const NO_CONSENT =
   'It was not run, as the real shell is not allowed in this workspace. You can read it and run it yourself.';
 
 /** Runs a script and its control offline, on the run's files as they are now. It calls no model, and keeps nothing that they write. */
-export async function reproduce(services: CheckServices, runId: string, recipe: Recipe, signal: AbortSignal) {
+export async function reproduce(
+  services: CheckServices,
+  runId: string,
+  recipe: Recipe,
+  signal: AbortSignal,
+): Promise<Reproduction> {
   const { store } = services;
   const { workspace, layerId } = getRun(store, runId);
   const runner = checkRunnerOf(services, workspace);
   const files = { folder: workspace, staged: mergedWithFolder(store, workspace, layerId).staged, layerId };
   const bounds = { cwd: '', network: false, timeoutMs: runner.settings.commands.timeoutSeconds * 1000 };
+  const control = `export CONTROL=1; ${recipe.script}`;
   try {
-    return await withCopyOfOutput(runner, files, signal, async (run) => {
+    const reproduction = await withCopyOfOutput(runner, files, signal, async (run) => {
       const attempt = async (script: string) => {
         const { check, printed } = await run(script, bounds);
         return { ...check, printed, timedOut: check.timed_out === true };
       };
       // The script goes first, so that it cannot rely on what its control has built.
       const trial = await attempt(recipe.script);
-      return judgeTrials(recipe, await attempt(`export CONTROL=1; ${recipe.script}`), trial);
+      return judgeTrials(recipe, await attempt(control), trial);
     });
+    if (reproduction.outcome !== 'reproduced') return reproduction;
+
+    // A script may have run an installed copy of the project, or nothing at all. Git could bring the files back, so it is cut off.
+    const bare = { folder: workspace, staged: await withoutProject(workspace), layerId: undefined };
+    const { check } = await withCopyOfOutput(runner, bare, signal, (run) =>
+      run(`export GIT_DIR=.none; ${control}`, bounds),
+    );
+    return check.exit_code === 0 ? { ...reproduction, ...NOT_THE_PROJECT } : reproduction;
   } catch (error) {
     if (!(error instanceof Refusal) || signal.aborted) throw error;
     return notRun(recipe, error.message);
   }
+}
+
+/** Deletes all of a workspace but its installed dependencies. */
+async function withoutProject(workspace: string): Promise<Versions> {
+  const isKept = (name: string) =>
+    name === '.git' || name === 'node_modules' || existsSync(join(workspace, name, 'pyvenv.cfg'));
+  return new Map((await readdir(workspace)).filter((name) => !isKept(name)).map((name) => [name, null]));
 }
 
 /** A complaint, or nothing if the result was kept. */
