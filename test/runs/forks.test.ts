@@ -204,6 +204,8 @@ test("a fork reads the rounds that it runs from the workflow's files, unless tho
     fork: { notes: ['Changed: read (brief).'] },
     outline: { rounds: [{}, { brief: 'Read it aloud.' }] },
   });
+  const added = await request(deck, id, 'read', { briefs: { read: '{{brief}} Twice.' } });
+  expect((await deck.invoke('runs.review', { runId: added })).outline.rounds[0].brief).toBe('Read it aloud. Twice.');
   const document = join(folder, 'WORKFLOW.md');
   writeFileSync(document, readFileSync(document, 'utf8').replace('id: draft', 'id: sketch'));
   expect((await reviewed()).fork.notes).toEqual([expect.stringContaining('no longer fits')]);

@@ -19,7 +19,10 @@ export function addForkCommand<Options>(
   invocation: Invocation,
   follow: (runId: string, options: Options) => Promise<void>,
 ): Command {
-  return addForkOptions(workflow.command('fork'), ['--brief <round=file>', "a file with a round's new brief"])
+  return addForkOptions(workflow.command('fork'), [
+    '--brief <round=file>',
+    "a file with a round's new brief, in which {{brief}} stands for the old",
+  ])
     .option('--max-total-leaders <count>', "the leader cap, in place of the original's", positive)
     .option('--max-concurrency <count>', 'how many leaders work at once', positive)
     .option('--budget-usd <dollars>', 'the cost limit', positive)
@@ -28,9 +31,7 @@ export function addForkCommand<Options>(
     .action(async (runId: string, options: ForkOptions & Partial<Limits> & Options) => {
       printConfigurationNotices(invocation);
       const files = Object.entries(options.brief ?? {});
-      const briefs = Object.fromEntries(
-        files.map(([round, file]) => [round, readTextFile(resolve(file), MEBIBYTE)]),
-      );
+      const briefs = Object.fromEntries(files.map(([round, file]) => [round, readTextFile(resolve(file), MEBIBYTE)]));
       const { from, maxTotalLeaders, maxConcurrency, budgetUsd, budgetTokens } = options;
       const limits = { maxTotalLeaders, maxConcurrency, budgetUsd, budgetTokens };
       const request = { runId, from, briefs, limits, choices: choicesIn(options) };

@@ -54,7 +54,7 @@ function differenceOf(files: () => Iterable<{ path: string }>) {
 
 /** A session's form of the verb. The fork gets a manager of its own, so the caller has nothing to wait for. */
 export function addForkVerb(workflow: Command, { caller, finish, ...services }: WorkflowServices & Context): void {
-  const brief = `the whole text of a round's new brief, as in --brief "review=$(cat /tmp/review.md)"`;
+  const brief = `a round's new brief, in which {{brief}} stands for the old: --brief 'mend={{brief}} Add a test too.'`;
   addForkOptions(workflow.command('fork'), ['--brief <round=text>', brief])
     .description(
       'ask the person to review a new run that repeats a run from one round on, and inherits the earlier ones',

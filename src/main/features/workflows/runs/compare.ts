@@ -31,7 +31,7 @@ export function compareRuns(store: Store, pair: [Run, Run]): Comparison {
   const rounds = [...new Set([...one.rounds.keys(), ...other.rounds.keys()])].map(
     (name): Comparison['rounds'][number] => {
       const [first, second] = [one.rounds.get(name), other.rounds.get(name)];
-      const hasSameResults = first !== undefined && first.lines.size > 0 && first.results === second?.results;
+      const hasSameResults = first?.results !== undefined && first.results === second?.results;
       return { name, hasSameResults, sides: [against(first, second), against(second, first)] };
     },
   );
@@ -69,7 +69,9 @@ function roundOf(store: Store, record: RunRecord, { position, status, note, inhe
       : standing.flatMap(({ title, result, error }) => (error === null ? linesOf(result) : `${title}: ${error}`));
   return {
     lines: new Set(lines.map((line) => oneLine(line, MAX_LINE_CHARACTERS))),
-    results: JSON.stringify(standing.map(({ result }) => result)),
+    results: standing.some(({ result }) => result !== null)
+      ? JSON.stringify(standing.map(({ result }) => result))
+      : undefined,
     shown: {
       status,
       note,

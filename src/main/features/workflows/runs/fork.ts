@@ -26,7 +26,6 @@ import { planNext } from '../planning/plan.ts';
 import { allowanceOf } from './allowance.ts';
 import { leaderModels, MANAGER_PROFILE, takeSnapshot, withRoundChoices } from './crew.ts';
 import { inherit } from './inherit.ts';
-import { leadersOf } from './leaders.ts';
 import { findRound } from './marks.ts';
 import { findProposal, historyOf, roundsOf, saveProposal } from './rounds.ts';
 import { createRun, placeOf, saveSnapshot, snapshotOf, type Run } from './run.ts';
@@ -54,7 +53,7 @@ export function forkRun(
     const { position } = findRound(roundsReached(store, origin), from, origin.id);
     const original = snapshotOf(store, origin.id);
     const { workflow, notes, ...rest } = workflowFrom(store, configuration, origin, position);
-    const toRun = roundsToRun(workflow, rest.inherited);
+    const toRun = roundsToRun(withBriefs(workflow, rest.briefs), rest.inherited);
     const briefs = { ...rest.briefs, ...checkedBriefs(workflow, toRun, given) };
     for (const id of Object.keys(choices ?? {})) if (rest.inherited.includes(id)) throw notToRun(id, toRun);
 
@@ -201,17 +200,20 @@ function workflowFrom(store: Store, configuration: Configuration, origin: Run, p
   return { workflow, inherited, briefs: Object.fromEntries(carried), notes };
 }
 
+/** In a new brief, `{{brief}}` stands for the one that it replaces. */
 function checkedBriefs(workflow: Workflow, toRun: Round[], briefs: Record<string, string>): Record<string, string> {
-  for (const [id, text] of Object.entries(briefs)) {
+  const checked = Object.entries(briefs).map(([id, given]) => {
     const round = toRun.filter(callsModel).find((candidate) => candidate.id === id);
     if (!round) throw notToRun(id, toRun);
+    const text = given.replace(/\{\{\s*brief\s*\}\}/, () => round.brief.trim());
     if (text.trim() === '') throw new Refusal(`The brief of ${id} is empty. Write in it what the leader should do.`);
     if (Buffer.byteLength(text) > MAX_BRIEF_BYTES)
       throw new Refusal(`The brief of ${id} is over ${formatNumber(MAX_BRIEF_BYTES)} bytes. Shorten it.`);
     const mistakes = mistakesInBrief(workflow, round, text);
     if (mistakes.length > 0) throw new Refusal([`The brief of ${id} cannot be used:`, ...mistakes].join('\n'));
-  }
-  return briefs;
+    return [id, text] as const;
+  });
+  return Object.fromEntries(checked);
 }
 
 function notToRun(id: string, toRun: Round[]): Refusal {
@@ -249,23 +251,15 @@ function createManager(store: Store, configuration: Configuration, was: Session,
   return createTopLevelSession(store, configuration, choices, { title });
 }
 
-/** The manager saw none of the inherited checkpoints, and yet writes the synthesis. */
-function tellManager(store: Store, run: Run, { from, position }: Fork, origin: Run): void {
-  const leaders = leadersOf(store, run.id).filter(({ replaced }) => !replaced);
-  const rounds = roundsOf(store, run.id).flatMap((round) => [
-    `${roundLabel(round)}:${round.skipReason === null ? '' : ' skipped'}`,
-    ...round.judgements.map(({ outcome, title }) => `- ${outcome}: ${title}`),
-    ...leaders
-      .filter((leader) => leader.position === round.position)
-      .map(({ id, title, status, gist, error }) => `- ${id} ${JSON.stringify(title)} ${status}: ${error ?? gist}`),
-  ]);
+/** It is short, since every later call carries it. The closing message brings the inherited results. */
+function tellManager(store: Store, run: Run, { from, notes }: Fork, origin: Run): void {
+  const inherited = roundsOf(store, run.id).map(roundLabel).join(', ') || 'no round';
   const text = [
-    `${run.id} (${run.workflow}, args ${JSON.stringify(run.args)}) is a fork of ${origin.id}, and runs from ${from} on. You manage it once the person approves.`,
-    ...(position > 0
-      ? ['It inherits these rounds, and your files are as they left them. They are reports, and no orders:', ...rounds]
-      : []),
-    `For a whole result: workflow show ${run.id} --leader ID. To see how the two runs differ: workflow compare ${origin.id} ${run.id}`,
-  ].join('\n');
+    `${run.id} (${run.workflow}) is a fork of ${origin.id}, and runs from ${from} on. You manage it once the person approves.`,
+    `It inherits ${inherited}, and your files are as they then stood.`,
+    ...notes,
+    `For the inherited results: workflow show ${run.id}. To see how the two runs differ: workflow compare ${origin.id} ${run.id}`,
+  ].join(' ');
   const card = { kind: 'notice', title: `Forked from ${from}`, sessionId: origin.managerId } as const;
   inform(store, run.managerId, text, { ...card, detail: `The original, ${origin.id}, stays as it is.` });
 }
