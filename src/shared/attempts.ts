@@ -72,7 +72,7 @@ export function describeContest(runId: string, contest: Contest): string {
   );
   const other = attempts.find(({ id, canBePicked }) => canBePicked && id !== pickedId);
   return [
-    `Attempts of ${round}${pickedId ? '' : ', of which none is in the run'}:`,
+    `The attempts (round ${round})${pickedId ? '' : ', of which none is in the run'}:`,
     table(rows),
     ...unmet,
     describeJudgement(contest),

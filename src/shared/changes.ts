@@ -62,6 +62,8 @@ export interface ChangeSet extends Omit<ChangeSetSummary, 'files'> {
   installs: Install[];
   /** Why it cannot be applied, if it cannot. */
   obstacle: string | null;
+  /** An attempt can only be read. */
+  isAttempt: boolean;
   /** The staged steps of the conversation that it is, or is a step of. The oldest comes first. */
   steps: ChangeStep[];
   /** Other sets whose staged files its agents saw, and which applying it leaves staged. */

@@ -152,7 +152,10 @@ test('a judge that picks none fails the run with nothing staged, until the perso
     judge: picking(3),
   });
   const ended = await deck.run('race');
-  expect(ended).toMatchObject({ status: 'failed', reason: 'The judge chose none. No attempt of try is in the run.' });
+  expect(ended).toMatchObject({
+    status: 'failed',
+    reason: 'The judge chose none. No attempt (round try) is in the run.',
+  });
   expect(await staged(deck, ended.managerId)).toEqual({});
 
   const [{ id }] = ended.leaders;
@@ -163,6 +166,22 @@ test('a judge that picks none fails the run with nothing staged, until the perso
   expect(await view(deck, ended)).toMatchObject({ status: 'completed', changedFiles: ['a.txt', 'small.txt'] });
 });
 
+test('a failed attempt is retried on its own model, but not on top of a picked rival', async () => {
+  let isBroken = true;
+  const deck = await contest([TRY], {
+    try: (request) => (isBroken && request.model === 'large' ? BROKEN : attempt(request)),
+  });
+  const ended = await deck.run('race');
+  const retry = () => deck.invoke('leaders.retry', { leaderId: ended.leaders[2].id });
+  await pick(deck, ended, 0);
+  await expect(retry()).rejects.toThrow(`quarterdeck workflow pick ${ended.id} none`);
+  await pick(deck, ended, 3);
+  isBroken = false;
+  await retry();
+  const { attempts } = await contestOf(deck, await deck.rest(ended.id));
+  expect(await staged(deck, attempts[2].id)).toEqual(only(2));
+});
+
 test('without a judge the person is asked before the run goes on, and may go on with none', async () => {
   const deck = await contest([TRY, { id: 'after' }]);
   const waiting = await deck.run('race');
@@ -170,7 +189,7 @@ test('without a judge the person is asked before the run goes on, and may go on 
   await deck.invoke('runs.decide', { runId: waiting.id, revision: 1, action: 'continue', reason: '' });
   expect(await deck.rest(waiting.id)).toMatchObject({
     status: 'completed',
-    reason: 'No attempt of try is in the run.',
+    reason: 'No attempt (round try) is in the run.',
     changedFiles: [],
   });
 });

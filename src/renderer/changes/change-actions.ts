@@ -134,7 +134,7 @@ export function useChangeActions(): Action[] {
   const otherSteps = steps.length > 1 ? steps.filter((step) => step.id !== id) : [];
   return [
     ...settling,
-    ...(files.length > 0 ? [...(path ? fileActions(id, path) : []), ...wholeSet] : []),
+    ...(files.length > 0 && !shown.isAttempt ? [...(path ? fileActions(id, path) : []), ...wholeSet] : []),
     ...(applied ? [{ label: 'Undo the last apply', onSelect: () => undo(id) }] : []),
     ...otherSteps.map((step) => ({
       label: `Show the step ${step.title}`,

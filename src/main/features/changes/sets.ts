@@ -192,13 +192,15 @@ function stepsOf(store: Store, owner: Owner): ChangeStep[] {
 export function changeSetOf(store: Store, owner: Owner, paths?: string[]): ChangeSet {
   const authors = authorsIn(store, owner.rootId);
   const summary = summaryOf(store, owner);
+  const isAttempt = getLayer(store, owner.layerId).apart;
   return {
     ...summary,
     files: Array.from(filesOf(store, owner, paths), (file) => describeFile(file, authors)),
     installs: summary.applied ? installsAfterApply(store, owner.layerId, owner.workspace) : [],
     obstacle: obstacleOf(store, owner),
     steps: stepsOf(store, owner),
-    buildsOn: setsUnder(store, owner),
+    isAttempt,
+    buildsOn: isAttempt ? [] : setsUnder(store, owner),
     interruption: interruptionOf(store, owner.layerId),
   };
 }

@@ -8,7 +8,7 @@ export function lackOfAttempts({ within, pick }: Round, history: readonly RoundR
   const latest = history.findLast(({ roundId }) => roundId === source);
   if (!latest || latest.skipped) return `No ${source} round ran.`;
   if (resultsOf([latest]).length > 0) return undefined;
-  throw new Unplannable(`No attempt of ${source} succeeded. Retry one, or stop the run.`);
+  throw new Unplannable(`No attempt (round ${source}) succeeded. Retry one, or stop the run.`);
 }
 
 /** A round `within` attempts does all of its units once for each attempt that completed. */

@@ -95,7 +95,7 @@ export function attemptsNote(store: Store, id: string): string {
   return contests
     .filter(({ judge, pick }) => judge?.id === id || !pick?.attemptId)
     .flatMap((contest) => [
-      `## The attempts of ${contest.roundId}\n` +
+      `## The attempts (round ${contest.roundId})\n` +
         (contest.pick?.attemptId
           ? `Your files include ${contest.pick.attemptId}, which is picked for now. `
           : 'Your files include none of them. ') +

@@ -125,7 +125,7 @@ export function unpickedOf(store: Store, runId: string): { reason: string; isFai
   const judged = judgementOf(store, contest);
   const isFailure = judge !== undefined && pick?.by !== 'person';
   const why = judged?.attemptId ? "The judge's choice conflicts with later edits. " : 'The judge chose none. ';
-  return { reason: `${isFailure && judged ? why : ''}No attempt of ${roundId} is in the run.`, isFailure };
+  return { reason: `${isFailure && judged ? why : ''}No attempt (round ${roundId}) is in the run.`, isFailure };
 }
 
 function choiceIn(result: Json): Choice {

@@ -246,7 +246,10 @@ function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
     const hasPassed = leaders.every(
       ({ checks, isOutdated }) => checks === null || (checks === 'passed' && !isOutdated),
     );
-    return { status: hasPassed ? 'completed' : 'not_passed', note: gist || plural(leaders.length, 'leader') };
+    const passed = leaders.filter(({ checks }) => checks === 'passed').length;
+    const areChecks = leaders.every(({ checks }) => checks !== null);
+    const tally = areChecks ? `${passed} of ${leaders.length} passed` : plural(leaders.length, 'leader');
+    return { status: hasPassed ? 'completed' : 'not_passed', note: gist || tally };
   }
   const note = [
     `${count('completed')} of ${leaders.length} done`,
