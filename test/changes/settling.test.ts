@@ -59,6 +59,23 @@ describe('a conflict', () => {
     expect(await apply()).toBe(numbered({ ...CLEAN, 2: 'agent', 3: 'both', 6: 'both' }));
   });
 
+  test("is settled by an ordinary edit only in the lines that hold the person's whole edit", async () => {
+    const { run, conflicts, apply } = await conflicted();
+    await run("sed -i '3s/.*/agent and mine/; 6s/.*/renamed/' a.txt");
+    expect(await conflicts()).toEqual(['a.txt: You changed line 6 too.']);
+    await run("sed -i '6s/.*/mine, renamed line 6/' a.txt");
+    expect(await conflicts()).toHaveLength(1);
+    await run("sed -i '6s/.*/mine, renamed/' a.txt");
+    expect(await apply()).toBe(numbered({ ...CLEAN, 2: 'agent', 3: 'agent and mine', 6: 'mine, renamed' }));
+  });
+
+  test('is told to the agent once, with its next message', async () => {
+    const { say, id, server } = await conflicted({ respond: () => 'Yes.' });
+    for (const text of ['Combine them.', 'Go on.']) await say(id, text);
+    const told = server.requests.map((request) => JSON.stringify(request.messages).match(/edits conflict with/g));
+    expect(told.map((found) => found?.length)).toEqual([1, 1]);
+  });
+
   test('is settled hunk by hunk, while the file moves under it', async () => {
     const { view, resolve, apply, workspace, conflicts } = await conflicted();
     const [first, second] = (await view()).hunks;
@@ -192,6 +209,17 @@ describe('a settled file with several steps', () => {
     };
     return { ...set, first, second, applyStep };
   }
+
+  test('keeps a later step that changed other words of the settled line', async () => {
+    const { run, save, resolve, invoke, id, workspace } = await openSet();
+    for (const line of ['f(cents) * 2', 'f(amount) * 2']) await run(`sed -i '5s/.*/${line}/' a.txt`);
+    save({ 5: 'f(cents = 0)' });
+    await resolve({ take: 'bytes', bytes: Buffer.from(numbered({ 5: 'f(amount = 0) * 2' })), overwrite: false });
+    const { steps } = await invoke('changes.view', { id });
+    expect(steps).toHaveLength(2);
+    await invoke('changes.apply', { id: steps[0].id });
+    expect(readFileSync(join(workspace, 'a.txt'), 'utf8')).toBe(numbered({ 5: 'f(cents = 0) * 2' }));
+  });
 
   test("keeps the person's line when an earlier step is applied alone", async () => {
     const { resolve, first, second, applyStep } = await twoSteps();

@@ -5,8 +5,10 @@ import { unifiedFormat } from '../tools/shell/differences.ts';
 import { lineChanges } from '../tools/shell/patch.ts';
 import { textRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
+import { askedVersion, conflictsOf } from '../core/files/conflicts.ts';
 import { contentOf, isSameContent, NOT_KEPT, type Content, type Earlier } from '../core/files/file-copies.ts';
 import { FileRefusal } from '../core/files/file-error.ts';
+import { statsOf } from '../core/files/folder-history.ts';
 import {
   candidatesFor,
   keepVersions,
@@ -18,9 +20,11 @@ import {
   type Candidate,
 } from '../core/files/known-files.ts';
 import { LayerTree } from '../core/files/layer-tree.ts';
+import { changedFiles } from '../core/files/layers.ts';
 import { byteText } from '../core/files/lines.ts';
 import { pathWithin } from '../core/files/paths.ts';
 import { secretMatcher } from '../core/files/secret-files.ts';
+import { stagedFile } from '../core/files/staged-files.ts';
 import { CONFLICT, isMergeable, mergeVersions } from '../core/files/three-way.ts';
 import { asBuffer, FILE_MODE, isSameVersion, type Version } from '../core/files/version.ts';
 import { WORKSPACE_MOUNT, type StagedView } from '../core/files/view.ts';
@@ -111,6 +115,26 @@ export async function findEdits(store: Store, session: Session, view: StagedView
       card: { kind: 'notice', title: `Told of edits to ${plural(edited.length, 'file')}`, detail: namesOf(edited) },
     });
   };
+}
+
+/** A staged file hides the person's, so without this the agent would know nothing of their edit to lines in conflict. */
+export function announceConflicts(store: Store, { id, kind, workspace, layerId, createdAt }: Session): void {
+  if (kind !== 'conversation') return;
+  const files = changedFiles(store, layerId)
+    .filter((path) => (statsOf(workspace, path)?.ctimeMs ?? 0) > createdAt)
+    .map((path) => stagedFile(store, layerId, path))
+    .filter((file) => file.base && askedVersion(store, layerId, file.path, file) === undefined);
+  const paths = [...new Set(conflictsOf({ store, workspace, layerId }, files).map(({ path }) => path))];
+  if (paths.length === 0) return;
+  const detail = listFiles(paths);
+  const text =
+    `The person's own edits conflict with the staged ${detail}, and your files do not show them. ` +
+    'Before you edit there, read both sides with "changes conflicts".';
+  const told = `SELECT body ->> '$.text' AS text
+    FROM (SELECT * FROM events WHERE session_id = ? ORDER BY id DESC LIMIT ${MAX_SEARCHED_EVENTS}) WHERE kind = 'input'`;
+  if (store.all(textRow, told, id).includes(text)) return;
+  const card = { kind: 'notice', title: `Told of conflicts in ${plural(paths.length, 'file')}`, detail } as const;
+  appendEvent(store, id, { kind: 'input', origin: 'system', text, card });
 }
 
 function holdsSecret(masker: Masker, content: Content): boolean {

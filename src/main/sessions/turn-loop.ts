@@ -8,7 +8,7 @@ import { logFault } from '../platform/log/log.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store, WriteFault } from '../platform/database/store.ts';
-import { findEdits } from './edit-news.ts';
+import { announceConflicts, findEdits } from './edit-news.ts';
 import { appendEvent, appendNote, eventsAfter } from './events.ts';
 import { endTurn } from './finish.ts';
 import { storedHistory, type History } from './history.ts';
@@ -144,6 +144,7 @@ export class TurnLoop {
     this.#checkSteps(session, session.stepLimit ?? configuration.settings.maxSteps);
     if (this.#refresh().messages.at(-1)?.role === 'assistant')
       this.#tell('Asked to go on', 'Go on from where you stopped.');
+    if (this.#refresh().messages.at(-1)?.role === 'user') this.#commit(() => announceConflicts(store, session));
     this.#commit(() => announceMail(store, session));
     const announceEdits = await findEdits(store, session, viewOf(session, configuration.settings.allowedSecrets));
     if (announceEdits) this.#commit(announceEdits);

@@ -4,12 +4,14 @@ import type { Store } from '../../platform/database/store.ts';
 import { planWrite } from './apply/plan.ts';
 import { FileRefusal } from './file-error.ts';
 import { realFolderOf } from './layer-tree.ts';
-import { changedEntry, changedFiles, versionRow, type Entry, type StagedLayer } from './layers.ts';
+import { changedEntry, changedFiles, getLayer, versionRow, type Entry, type StagedLayer } from './layers.ts';
 import { splitLines } from './lines.ts';
+import type { RealFolder } from './real-folder.ts';
 import { stagedFile, withoutFolder } from './staged-files.ts';
 import { moveEdits } from './steps.ts';
 import { bytesIn, changedLines, mergeLines, plainText, type Clash, type LineMerge } from './three-way.ts';
 import { fingerprintOf, isSameVersion, type Version } from './version.ts';
+import { holdsTheirEdit } from './words.ts';
 
 // In a conflict with the folder, `ours` is the staged side and `theirs` is the person's.
 
@@ -95,20 +97,30 @@ export function askedVersion(store: Store, layerId: number, path: string, { base
 }
 
 /**
- * Call it before `writes` are staged. It returns the entries that take the place of those that answer a request. An
+ * Call it before `writes` are staged. It returns the entries that take the place of those that settle a conflict. An
  * answer belongs to the step that made the conflict, so that applying that step gives the settled lines.
  */
-export function takeAnswers(store: Store, layerId: number, writes: Map<string, Entry>): Map<string, Entry> {
+export function takeAnswers(
+  store: Store,
+  workspace: string | null,
+  layerId: number,
+  writes: Map<string, Entry>,
+): Map<string, Entry> {
+  const asked = new Set(store.all(textRow, 'SELECT path AS text FROM asked_conflicts WHERE layer_id = ?', layerId));
+  const folder = workspace !== null && getLayer(store, layerId).parentId === null && realFolderOf(store, workspace);
   const answers = new Map<string, Entry>();
-  for (const path of store.all(textRow, 'SELECT path AS text FROM asked_conflicts WHERE layer_id = ?', layerId)) {
-    const version = writes.get(path)?.version;
-    if (version === undefined || version?.kind === 'directory') continue;
+  for (const [path, { version }] of writes) {
+    if (version?.kind === 'directory' || !(folder || asked.has(path))) continue;
     const earlier = changedEntry(store, layerId, path);
-    const found = earlier && askedVersion(store, layerId, path, earlier);
-    forgetAsked(store, layerId, path);
-    if (!earlier || found === undefined) continue;
-    const { entry, isWhole } = answerOf(earlier, { ...earlier, version }, found);
-    if (!isWhole) noteAsked(store, layerId, path, entry, found);
+    const given = earlier && asked.has(path) ? askedVersion(store, layerId, path, earlier) : undefined;
+    if (asked.has(path)) forgetAsked(store, layerId, path);
+    if (!earlier) continue;
+    let entry: Entry = { ...earlier, version };
+    if (given !== undefined) {
+      const answer = answerOf(earlier, entry, given);
+      entry = answer.entry;
+      if (!answer.isWhole) noteAsked(store, layerId, path, entry, given);
+    } else if (folder) entry = withCombinedLines(folder, path, earlier, entry);
     if (isSameVersion(entry.base, earlier.base)) continue;
     moveEdits(store, layerId, path, earlier, entry);
     answers.set(path, entry);
@@ -120,11 +132,29 @@ function answerOf(earlier: Entry, entry: Entry, found: Version | null): { entry:
   const merge = linesInConflict(entry, found);
   const before = withoutFolder(earlier.version);
   if (!found || !merge || !before || !entry.version) return { entry: { ...entry, base: found }, isWhole: true };
-
-  const linesOf = ({ content }: Version) => splitLines(plainText(content));
-  const edits = changedLines(linesOf(before), linesOf(entry.version));
-  const isRewritten = ({ ours, oursStart }: Clash) =>
-    edits.some(({ start, end }) => start <= oursStart + ours.length && end >= oursStart);
+  const isRewritten = rewrittenIn(before, entry.version);
   const settled = withClashesSettled(entry, found, merge, (clash) => (isRewritten(clash) ? clash.ours : undefined));
   return { entry: settled, isWhole: clashesOf(merge).every(isRewritten) };
+}
+
+/** An agent that was not asked may know nothing of the person's lines. So only lines that hold their whole edit are settled. */
+function withCombinedLines(folder: RealFolder, path: string, earlier: Entry, entry: Entry): Entry {
+  if (earlier.version?.kind !== 'file' || !entry.version) return entry;
+  let found;
+  try {
+    found = withoutFolder(folder.read(path));
+  } catch (error) {
+    if (!(error instanceof FileRefusal)) throw error;
+  }
+  const merge = found && !isSameVersion(found, entry.base) ? linesInConflict(entry, found) : undefined;
+  if (!found || !merge) return entry;
+  const combined = clashesOf(merge).filter(holdsTheirEdit).filter(rewrittenIn(earlier.version, entry.version));
+  if (combined.length === 0) return entry;
+  return withClashesSettled(entry, found, merge, (clash) => (combined.includes(clash) ? clash.ours : undefined));
+}
+
+function rewrittenIn(before: Version, after: Version): (clash: Clash) => boolean {
+  const linesOf = ({ content }: Version) => splitLines(plainText(content));
+  const edits = changedLines(linesOf(before), linesOf(after));
+  return ({ ours, oursStart }) => edits.some(({ start, end }) => start <= oursStart + ours.length && end >= oursStart);
 }

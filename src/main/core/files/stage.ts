@@ -90,7 +90,7 @@ export function stage(
   if (entries.size === 0) return;
   shieldLayersOver(store, workspace, layerId, [...entries.keys()]);
   const { held, parentId } = getLayer(store, layerId);
-  const answers = takeAnswers(store, layerId, entries);
+  const answers = takeAnswers(store, workspace, layerId, entries);
   const edits = new Map([...entries].filter(([path]) => !answers.has(path)));
   if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, edits, step);
   const branchNow = workspace === null ? undefined : currentBranch(workspace);

@@ -7,6 +7,7 @@ import { changedEntry, changedFiles, getLayer, type Entry, type StagedLayer } fr
 import { isFileChange, withoutFolder, type StagedFile } from './staged-files.ts';
 import { CONFLICT, mergeFavouringOurs, mergeVersions } from './three-way.ts';
 import { isSameVersion, kindSchema, type Version } from './version.ts';
+import { mergeWithinLines } from './words.ts';
 
 // A conversation's layer holds its whole result, and this log says which step made which part. The layer alone says what
 // is staged: an earlier state of a file is worked out from its entry, by taking later edits back. So the log stays right
@@ -175,9 +176,9 @@ export function moveEdits(store: Store, layerId: number, path: string, from: Ent
   let [state, after] = [from.version, to.version];
   for (const edit of edits.toReversed()) {
     state = mergeFavouringOurs(readSide(store, edit.new), withoutFolder(state), readSide(store, edit.old));
-    // An earlier state that conflicts too takes the settled lines, but a file that was deleted stays so.
+    // An earlier state that conflicts too takes the settled lines, less the later edits' words. A deleted file stays so.
     let before = edit === edits[0] ? to.base : mergeVersions(from.base, state, to.base);
-    if (before === CONFLICT) before = state && mergeFavouringOurs(from.version, to.version, state);
+    if (before === CONFLICT) before = state && mergeWithinLines(from.version, to.version, state);
     const [old, now] = [storeSide(store, layerId, before), storeSide(store, layerId, after)];
     const where = 'WHERE layer_id = :layerId AND path = :path AND position = :position';
     const at = { layerId, path, position: edit.position };

@@ -53,7 +53,8 @@ export function changesProgram(store: Store): Program {
           const owner = getOwner(store, reader.rootId);
           const files = conflictsOf({ store, ...owner }).flatMap(({ path }) => viewConflict(store, owner, path) ?? []);
           const advice =
-            `"mine" is the person's side. If you combine the lines, tell the person to accept them with "Take the agent's" in Changes, ` +
+            `"mine" is the person's side. Rewrite the lines in the file, without markers. Lines that hold the person's whole edit count as settled. ` +
+            `If this still lists them afterwards, tell the person to accept them with "Take the agent's" in Changes, ` +
             `or with: quarterdeck changes resolve ${owner.id} PATH --theirs`;
           finish(
             printed(files.length > 0 ? [...files.map(describeConflict), advice].join('\n\n') : 'Nothing conflicts.'),
