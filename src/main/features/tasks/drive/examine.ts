@@ -1,5 +1,6 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
+import { shellWord } from '../../../../shared/format.ts';
 import { isClean, type TaskCheck } from '../../../../shared/task-checks.ts';
 import { hasConsent } from '../../../core/approvals/consent.ts';
 import { lastReplyText } from '../../../sessions/events.ts';
@@ -60,12 +61,18 @@ export async function examine(
 }
 
 /** Which commands the checks run depends on the files, and those may have changed since the person was asked. */
-function checkApproved({ store, workspace, settings }: Verifier, { approved }: Drive, command: string): void {
+function checkApproved({ store, workspace, settings }: Verifier, { approved, taskId }: Drive, command: string): void {
   if (approved === null || hasConsent(store, workspace, settings)) return;
   if (!approved.some((argv) => isSameCheck(argv, wordsOfCheck(command))))
     throw new Refusal(
-      `Its checks now need ${command}, which nobody approved. Drive the task again, with "task drive" and its file.`,
+      `Its checks now need ${command}, which nobody approved. ${howToDriveAfresh(getTask(store, taskId))}`,
     );
+}
+
+/** The kept file has the task's id, which a second task cannot take. */
+function howToDriveAfresh({ bundle }: TaskRecord): string {
+  const file = shellWord(join(bundle, 'task.toml'));
+  return `To drive it afresh, at a terminal: grep -v '^agent-id' ${file} | quarterdeck task drive -`;
 }
 
 const DIFF_FILE = '/tmp/work.diff';
@@ -108,7 +115,7 @@ function recallReviewer(store: Store, id: string, { agent_id: stepId }: Pipeline
   const reviewer = agentOf(store, earlier);
   if (!reviewer)
     throw new Refusal(
-      `The session of ${stepId} was deleted, so nothing can review this. Drive a new task, with "task drive" and its file.`,
+      `The session of ${stepId} was deleted, so nothing can review this. ${howToDriveAfresh(getTask(store, id))}`,
     );
   const text = `The work has changed. Review it again, and give a whole new report. ${WHERE}\n\n${auditBrief(getTask(store, id))}`;
   cancelSession(store, reviewer.id);
