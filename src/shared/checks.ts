@@ -33,6 +33,13 @@ export interface Checks<Result extends StandingCheck = StandingCheck> {
 
 export type RunChecks = Checks<StandingCheck & { leaderId: string }>;
 
+/** Why work that has ended must not look green. */
+export type Lapse = 'checks_outdated' | 'checks_failed';
+
+export function lapseOf(checks: Checks | null): Lapse | undefined {
+  return checks?.outcome === 'outdated' || checks?.outcome === 'failed' ? `checks_${checks.outcome}` : undefined;
+}
+
 export const UNTESTED = { outcome: 'none', summary: 'No check was run: the changes are untested.' } as const;
 
 const HEADINGS = {

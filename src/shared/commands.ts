@@ -1,5 +1,5 @@
 // oxlint-disable max-lines -- The contract is one list, which is read and searched whole.
-import type { Checks } from './checks.ts';
+import type { Checks, Lapse } from './checks.ts';
 import { z } from 'zod';
 import {
   acceptedSchema,
@@ -406,6 +406,8 @@ export const engineCommands = {
   /** Runs a set's checks, and any `commands`, on its files as they would be applied now. `allowed` have been read by the person. */
   'checks.run': action(changeSet.extend({ commands: checkCommands, allowed: checkCommands })),
   'checks.stop': action(changeSet),
+  /** By the id of a conversation, run or leader whose work is staged. */
+  'checks.lapses': query(inWorkspace).gives<Record<string, Lapse | undefined>>(),
   /** Runs a reproduction that the person has been shown, on a run's files as they are now. It stores nothing. */
   'checks.reproduce': action(run.extend(recipeSchema.shape)).gives<Reproduction>(),
 
@@ -461,6 +463,8 @@ export const engineCommands = {
   /** What a commit, or a pull request, of a set would do. It changes nothing in git. */
   'shipping.plan': action(shippingChoicesSchema.extend({ id })).gives<ShippingPlan>(),
   'shipping.ship': action(shippingOrderSchema.extend({ id })).gives<Shipped>(),
+  /** Ends a commit or push that is under way. What it has done stays. */
+  'shipping.stop': action(changeSet),
   /** Null until some of the conversation's work has been committed. */
   'shipping.status': action(changeSet).gives<Shipment | null>(),
 

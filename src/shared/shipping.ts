@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shownPath } from './changes.ts';
+import { seenSchema, shownPath, type Seen } from './changes.ts';
 import { listFiles, plural } from './format.ts';
 
 /** GitHub takes no longer a title or body. */
@@ -12,6 +12,8 @@ const text = (most: number) => z.string().trim().max(most).optional();
 /** What the person may choose about a commit and its pull request. Whatever is left out gets its default. */
 export const shippingChoicesSchema = z.object({
   branch: name.optional(),
+  /** With it, a plan is refused if any of the set's files is not as it was shown. */
+  seen: seenSchema.optional(),
   /** Where the work cannot be parted from the person's uncommitted edits to a file, the commit takes those too. */
   withEdits: z.boolean().default(false),
   /** Without it, nothing is pushed. `remote` is pushed to, and `into` has the `base` branch. */
@@ -67,6 +69,8 @@ export interface ShippingPlan {
   warnings: string[];
   notes: string[];
   stamp: string;
+  /** What to give as `seen` from here on, since planning merges the folder's edits into the staged files. */
+  seen?: Seen;
 }
 
 /** Where a conversation's work has got to in git. */

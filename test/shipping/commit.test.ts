@@ -246,3 +246,24 @@ test('no agent has a way to commit or push', async () => {
   expect(project.server.requests.at(-1).last.text).toMatch(/commit [1-9]\d*\npr [1-9]/);
   expect([project.inGit('branch'), project.ghCall()]).toEqual(['* main', false]);
 });
+
+test('a commit covers only the diffs that were shown, though planning merges in edits of the folder', async () => {
+  const project = await openProject({ a: '1\n2\n3\n4\n5\n' });
+  await project.stage('sed -i s/1/one/ a');
+  const { files } = await project.invoke('changes.view', { id: project.id });
+  project.write({ a: '1\n2\n3\n4\nfive\n' });
+  const { seen } = await project.plan({ seen: files.map(({ path, stamp }) => [path, stamp]) });
+  expect(await project.plan({ seen })).toMatchObject({ obstacle: null });
+  await project.stage('sed -i s/one/uno/ a; echo > b');
+  await expect(project.plan({ seen })).rejects.toThrow('a, b changed after you last looked');
+});
+
+test('applied work that a commit lacks is named, with the way to include it', async () => {
+  const project = await openProject({ a: 'a' });
+  const undo = `quarterdeck changes undo ${project.id}`;
+  await project.stage('echo > a; echo > b');
+  await project.invoke('changes.apply', { id: project.id, paths: ['a'] });
+  expect((await project.plan()).warnings).toEqual([expect.stringMatching(`lacks what you applied to a\\..*${undo}$`)]);
+  await project.invoke('changes.apply', { id: project.id });
+  expect((await project.plan()).obstacle).toMatch(new RegExp(`^The work was applied.*with git.*${undo}$`));
+});

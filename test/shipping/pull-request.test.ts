@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -41,6 +41,34 @@ test('one step commits, pushes and opens the pull request, and the next updates 
   const again = await project.ship({ pullRequest: {} });
   expect(again.done.at(-1)).toMatch(/already open/);
   expect(git(project.remote, 'rev-list', '--count', 'fix')).toBe('3\n');
+});
+
+test('a further push gives the open pull request its checks as they stand, and keeps what people wrote', async () => {
+  const project = await stagedProject();
+  await project.invoke('checks.run', { id: project.id, commands: ['true'] });
+  await project.ship(FIX);
+  const { body } = project.ghCall();
+  expect(body).toContain('- `true` passed\n');
+  const edited = `Fixes #3.\n\n${body}\n\nSigned off.`;
+  writeFileSync(join(project.bin, 'body'), edited.replaceAll('\n', '\r\n'));
+  await project.stage('echo > c');
+  expect((await project.ship(FIX)).done.at(-1)).toMatch(/^Updated the checks/);
+  expect(project.ghCall().body).toBe(edited.replace('passed', 'was not run on the latest changes (earlier it passed)'));
+});
+
+test('a push that stalls can be stopped, and trying again does the rest', async () => {
+  const project = await stagedProject();
+  const hook = join(project.bin, 'stall');
+  // Like ssh, it outlives git and holds git's output open.
+  writeFileSync(hook, `#!/bin/sh\ntouch "$0.began"\nwhile [ -e "$0" ]; do sleep 0.1; done\n`, { mode: 0o755 });
+  project.inGit('config', 'remote.origin.receivepack', `'${hook}'`);
+  const shipping = project.ship(FIX);
+  await expect.poll(() => existsSync(`${hook}.began`), { timeout: 20_000 }).toBe(true);
+  await project.invoke('shipping.stop', { id: project.id });
+  expect(await shipping).toMatchObject({ pushedTo: null, failure: expect.stringContaining('You stopped it') });
+  rmSync(hook);
+  project.inGit('config', '--unset', 'remote.origin.receivepack');
+  expect(await project.ship(FIX)).toMatchObject({ pushedTo: 'origin', isOpened: true });
 });
 
 test('from a fork, the branch goes to origin and the pull request to upstream, with a warning of unpushed commits', async () => {

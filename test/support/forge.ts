@@ -9,6 +9,10 @@ const GH = `#!/bin/sh
 here=$(dirname "$0")
 [ -e "$here/absent" ] && exit 127
 [ "$1" = --version ] && exit 0
+if [ "$1 $2 $3" = 'api repos/acme/shop/pulls/7 --hostname=github.com' ]; then
+  if [ "$4" = --method=PATCH ]; then cat > "$here/body"; else cat "$here/body"; fi
+  exit
+fi
 [ "$1 $2" = 'pr create' ] || exit 1
 if [ -e "$here/signed-out" ]; then echo 'To get started with GitHub CLI, please run:  gh auth login' >&2; exit 4; fi
 if [ -e "$here/args" ]; then printf 'a pull request for branch "b" into branch "main" already exists:\\n${PULL_REQUEST}\\n' >&2; exit 1; fi

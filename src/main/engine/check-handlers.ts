@@ -1,6 +1,6 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
-import { checkAgain, checksOfSet } from '../features/changes/checks.ts';
+import { checkAgain, checksOfSet, lapsesIn } from '../features/changes/checks.ts';
 import { getOwner } from '../features/changes/sets.ts';
 import { lookAtTasks } from '../features/tasks/tasks.ts';
 import { reproduce } from '../features/workflows/workflows.ts';
@@ -24,6 +24,8 @@ export function checkHandlers(
       const owner = getOwner(store, id);
       return { checks: checksOfSet(store, owner), isChecking: underWay.has(owner.sessionId) };
     },
+
+    'checks.lapses': ({ workspace }) => lapsesIn(store, workspace),
 
     async 'checks.run'({ id, ...request }) {
       const owner = getOwner(store, id);

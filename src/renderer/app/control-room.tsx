@@ -4,6 +4,7 @@ import { Archive, Plus, SquareTerminal } from 'lucide-react';
 import { formatSpend, plural } from '../../shared/format.ts';
 import type { Activity } from '../../shared/workspaces.ts';
 import { ChangesView } from '../changes/changes-view.tsx';
+import { useFreshLapses } from '../changes/lapses.ts';
 import { FilesView } from '../files/files-view.tsx';
 import { InboxView } from '../inbox/inbox-view.tsx';
 import { focusView, VIEW_ID } from '../navigation/focus.ts';
@@ -79,6 +80,7 @@ export function ControlRoom() {
   const taskId = useRoute((place) => place.taskId);
   useShortcuts();
   useNativeMenu();
+  useFreshLapses();
   // Only the person changes these, so this never takes the keyboard from under them.
   useEffect(() => {
     if (!useRoute.getState().overlay) focusView();

@@ -8,7 +8,6 @@ import { deliberate } from '../ui/deliberate.ts';
 import { Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
 import { apply, undo } from './change-actions.ts';
-import { ChecksNotice } from './checks-notice.tsx';
 import { setFilter, setRefused, showPath, useReview, type Refused } from './review-state.ts';
 
 const LISTED_CONFLICTS = 50;
@@ -98,9 +97,6 @@ export function ChangeNotices({ set }: { set: ChangeSet }) {
         ))}
       {set.obstacle && set.files.length > 0 && <Notice tone="quiet">{set.obstacle}</Notice>}
       {interruption && <Notice tone="attention">{interruption}</Notice>}
-      {(set.files.length > 0 || applied) && (
-        <ChecksNotice id={id} isPart={set.partOf !== null && set.steps.length > 1} />
-      )}
       {buildsOn.map((below) => (
         <Notice key={below.id} tone="quiet" actions={<Button onClick={() => showChanges(below.id)}>Show</Button>}>
           These build on {plural(below.files, 'file')} staged in the {below.kind} “{below.title}”, which you apply

@@ -1,7 +1,9 @@
 import { Check, ChevronDown, FileDiff } from 'lucide-react';
 import { useEffect } from 'react';
 import type { ChangeSet, ChangeSetSummary } from '../../shared/changes.ts';
+import type { Checks } from '../../shared/checks.ts';
 import { plural } from '../../shared/format.ts';
+import type { Shipment } from '../../shared/shipping.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { showChanges, showView, useRoute } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -10,9 +12,10 @@ import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { apply, askToDiscard, describeSet, useChangeSets } from './change-actions.ts';
 import { ChangeNotices } from './change-notices.tsx';
+import { ChecksNotice, useFolderLooks } from './checks-notice.tsx';
 import { SettlingNotices } from './conflict.tsx';
 import { Review } from './review.tsx';
-import { noteListed } from './review-state.ts';
+import { noteListed, useReview } from './review-state.ts';
 import { isOneOfSeveral, Steps } from './steps.tsx';
 import { ShipmentNotice, ShippingButtons } from './shipping.tsx';
 import './changes.css';
@@ -51,7 +54,8 @@ function NothingStaged({ set, next }: { set: ChangeSet | undefined; next: Change
       title={isOneOfSeveral(set) ? 'This step is applied' : 'Nothing left to review'}
       actions={actions}
     >
-      What you applied is in your folder. Applying makes no commit.
+      What you applied is in your folder, to commit with git. For a branch or a pull request from here, press Undo
+      first.
     </Empty>
   ) : (
     <Empty icon={FileDiff} title="Nothing is staged" actions={actions}>
@@ -59,6 +63,13 @@ function NothingStaged({ set, next }: { set: ChangeSet | undefined; next: Change
       them.
     </Empty>
   );
+}
+
+/** The one thing that the work waits for. Only its button is lit. */
+function nextAction(hasConflicts: boolean, checks: Checks | null | undefined, shipment: Shipment | null | undefined) {
+  if (hasConflicts) return 'settle';
+  if (checks && checks.outcome !== 'passed' && checks.outcome !== 'none') return 'check';
+  return shipment ? 'ship' : 'apply';
 }
 
 export function ChangesView() {
@@ -75,6 +86,10 @@ export function ChangesView() {
   useEffect(() => set && noteListed(set.id, set.files), [set]);
 
   const hasFiles = set && set.files.length > 0;
+  const { data: standing } = useQuery('checks.view', useFolderLooks() && set ? { id: set.id } : null);
+  const { data: shipment } = useQuery('shipping.status', set ? { id: set.partOf ?? set.id } : null);
+  const hasConflicts = useReview(({ conflicts }) => (conflicts[id ?? '']?.length ?? 0) > 0);
+  const next = nextAction(hasConflicts, standing?.checks, shipment);
   const extent = set && isOneOfSeveral(set) ? 'step' : 'all';
   const isEmpty = set ? !hasFiles : !id && sets?.length === 0;
   return (
@@ -84,10 +99,12 @@ export function ChangesView() {
         <div className="grow row">{(set ?? error) && <SetMenu sets={sets ?? []} current={set} />}</div>
         {hasFiles && (
           <>
-            <Button onClick={() => askToDiscard(set.id)}>Discard {extent}</Button>
+            <Button look="ghost" onClick={() => askToDiscard(set.id)}>
+              Discard {extent}
+            </Button>
             {!set.obstacle && <ShippingButtons id={set.id} />}
             {!set.obstacle && (
-              <Button look="primary" onClick={() => apply(set.id)}>
+              <Button look={next === 'apply' ? 'primary' : 'plain'} onClick={() => apply(set.id)}>
                 Apply {extent}
               </Button>
             )}
@@ -96,9 +113,17 @@ export function ChangesView() {
       </header>
       <Failure message={listError ?? error} />
       {set && <Steps set={set} />}
-      {set && <ChangeNotices set={set} />}
-      {set && <ShipmentNotice id={set.partOf ?? set.id} />}
-      {set && <SettlingNotices set={set} />}
+      {set && (
+        <div className="change-notices">
+          <ChangeNotices set={set} />
+          {/* No check can run until the conflicts are settled. */}
+          {(hasFiles || set.applied) && !hasConflicts && standing?.checks && (
+            <ChecksNotice set={set} checks={standing.checks} isChecking={standing.isChecking} />
+          )}
+          <ShipmentNotice set={set} shipment={shipment} isNext={next === 'ship'} />
+          <SettlingNotices set={set} />
+        </div>
+      )}
       {hasFiles && <Review key={set.id} set={set} />}
       {isEmpty && (
         <NothingStaged

@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'react';
+import type { ChangeSet } from '../../shared/changes.ts';
 import type { Checks } from '../../shared/checks.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -7,6 +8,7 @@ import { Button } from '../ui/button.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { isOneOfSeveral } from './steps.tsx';
 
 /** Looks rest for this many times as long as the last one took, and at least `MIN_REST_MS`. */
 const REST_RATIO = 20;
@@ -22,9 +24,9 @@ export const CHECK_TONES = {
 
 /**
  * A view that shows checks has the engine look at the folder: when it opens, when the person comes back to the window, and
- * now and then while it is visible. Returns false until the first look has ended.
+ * with `repeats` now and then while it is visible. Returns false until the first look has ended.
  */
-export function useFolderLooks(): boolean {
+export function useFolderLooks(repeats = true): boolean {
   const workspace = useWorkspace().path;
   const [lookedAt, setLookedAt] = useState<string>();
   useEffect(() => {
@@ -37,7 +39,7 @@ export function useFolderLooks(): boolean {
       if (watching.signal.aborted) return;
       setLookedAt(workspace);
       clearTimeout(timer);
-      timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, (performance.now() - began) * REST_RATIO));
+      if (repeats) timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, (performance.now() - began) * REST_RATIO));
     }
     const lookIfVisible = () => void (document.hidden || look());
     window.addEventListener('focus', lookIfVisible, watching);
@@ -47,18 +49,19 @@ export function useFolderLooks(): boolean {
       watching.abort();
       clearTimeout(timer);
     };
-  }, [workspace]);
+  }, [workspace, repeats]);
   return lookedAt === workspace;
 }
 
 /** Runs the checks of a set of changes. `shown` are on the screen beside it, so pressing it allows them. */
-export function CheckAgain({ id, shown }: { id: string; shown?: Checks }) {
+export function CheckAgain({ id, shown, isNext }: { id: string; shown?: Checks; isNext?: boolean }) {
   const { data } = useQuery('checks.view', { id });
   const allowed = shown?.results.map(({ command }) => command);
   return data?.isChecking ? (
     <Button onClick={() => attempt(call('checks.stop', { id }))}>Stop checking</Button>
   ) : (
     <Button
+      look={isNext ? 'primary' : 'plain'}
       title="Runs the checks on the files as they would be applied now."
       onClick={() => attempt(call('checks.run', { id, allowed }))}
     >
@@ -67,12 +70,8 @@ export function CheckAgain({ id, shown }: { id: string; shown?: Checks }) {
   );
 }
 
-/** How a set's checks stand, for whoever is about to apply it. `isPart` is for one step of several. */
-export function ChecksNotice({ id, isPart }: { id: string; isPart: boolean }) {
-  const hasLooked = useFolderLooks();
-  const { data } = useQuery('checks.view', hasLooked ? { id } : null);
-  if (!data?.checks) return null;
-  const { checks, isChecking } = data;
+/** How a set's checks stand, for whoever is about to apply it. */
+export function ChecksNotice({ set, checks, isChecking }: { set: ChangeSet; checks: Checks; isChecking: boolean }) {
   const { outcome, summary, results } = checks;
   const unmet = results.filter((check) => !check.stale && check.outcome !== 'passed');
   const canRun = outcome !== 'passed' && outcome !== 'none';
@@ -80,10 +79,10 @@ export function ChecksNotice({ id, isPart }: { id: string; isPart: boolean }) {
     <div role="status">
       <Notice
         tone={isChecking ? 'quiet' : CHECK_TONES[outcome]}
-        actions={canRun && <CheckAgain id={id} shown={checks} />}
+        actions={canRun && <CheckAgain id={set.id} shown={checks} isNext={set.files.length > 0} />}
       >
         {isChecking ? 'The checks are running in the sandbox…' : summary}
-        {isPart && <span className="muted"> They are about the whole result, not this step alone.</span>}
+        {isOneOfSeveral(set) && <span className="muted"> They cover the whole result.</span>}
         {!isChecking && unmet.length > 0 && <CheckList checks={unmet} open={false} />}
       </Notice>
     </div>

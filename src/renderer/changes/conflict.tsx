@@ -85,7 +85,12 @@ export function ConflictPane({ id, conflict }: { id: string; conflict: FileConfl
             Take the agent’s
           </Button>
           {started !== null && (
-            <Button onClick={() => setDraft({ id, path, key, isHunk, started, text: started })}>Edit</Button>
+            <Button
+              look={isHunk ? 'plain' : 'primary'}
+              onClick={() => setDraft({ id, path, key, isHunk, started, text: started })}
+            >
+              Edit
+            </Button>
           )}
           <Button disabled={busy} {...deliberate(() => run(() => askAgent(id, path, key)))}>
             Ask the agent
@@ -278,7 +283,8 @@ export function SettlingNotices({ set: { id, files, discarded } }: { set: Change
           }
         >
           {paths.length === 1 ? <code>{spellOut(paths[0] ?? '')}</code> : plural(paths.length, 'file')}{' '}
-          {paths.length === 1 ? 'conflicts' : 'conflict'} with your folder, and must be settled before Apply.
+          {paths.length === 1 ? 'conflicts' : 'conflict'} with your folder. Settle that first, to check or apply the
+          work.
         </Notice>
       )}
       {[...drafts.values()]
@@ -321,7 +327,7 @@ function DiscardNotice({ id, discard }: { id: string; discard: Discard }) {
     <Notice
       tone={inTheWay.length > 0 ? 'attention' : 'quiet'}
       actions={
-        <Button icon={Undo2} {...deliberate(act)}>
+        <Button look="ghost" icon={Undo2} {...deliberate(act)}>
           {inTheWay.length > 0 ? 'Restore anyway' : isSettling ? 'Reopen' : 'Restore'}
         </Button>
       }

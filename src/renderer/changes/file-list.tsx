@@ -22,7 +22,9 @@ function FileSummary({ id, file, hasConflict }: { id: string; file: ChangedFile;
   const { icon: Icon, tone } = LOOKS[file.status];
   const path = spellOut(file.path);
   const slash = path.lastIndexOf('/');
-  const authors = file.authors.map(({ title }) => title).join(', ');
+  const authors = file.authors
+    .map(({ sessionId, title }) => (sessionId === id ? 'The conversation' : title))
+    .join(', ');
   const power = powerOf(file.path);
   const oddity = file.kind === 'text' ? file.mode && 'mode' : file.kind;
   return (

@@ -1,12 +1,19 @@
 import { ExternalLink, GitCommitHorizontal, GitPullRequestArrow } from 'lucide-react';
 import { useEffect, useId, useRef, useState } from 'react';
+import { create } from 'zustand';
+import type { ChangeSet } from '../../shared/changes.ts';
 import { messageOf } from '../../shared/errors.ts';
 import { listFiles } from '../../shared/format.ts';
-import { describeShipment, factsOf, type PullRequestPlan, type ShippingPlan } from '../../shared/shipping.ts';
+import {
+  describeShipment,
+  factsOf,
+  type PullRequestPlan,
+  type Shipment,
+  type ShippingPlan,
+} from '../../shared/shipping.ts';
 import { setUnsentText, useUnsentText } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
-import { useQuery } from '../engine/use-query.ts';
 import { closeOverlay, openOverlay } from '../navigation/route.ts';
 import type { Action } from '../palette/actions.ts';
 import { Button } from '../ui/button.tsx';
@@ -16,6 +23,8 @@ import { Facts } from '../ui/facts.tsx';
 import { Field, TextArea } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
+import { seenIn } from './review-state.ts';
+import { isOneOfSeveral } from './steps.tsx';
 import './shipping.css';
 
 const TYPING_PAUSE_MS = 350;
@@ -44,20 +53,48 @@ export function ShippingButtons({ id }: { id: string }) {
   );
 }
 
-export function ShipmentNotice({ id }: { id: string }) {
-  const { data: shipment } = useQuery('shipping.status', { id });
+/** The sets that are being committed or pushed. That goes on when its dialog is closed. */
+const useUnderWay = create<Record<string, boolean>>(() => ({}));
+
+function StopButton({ id }: { id: string }) {
+  return <Button onClick={() => attempt(call('shipping.stop', { id }))}>Stop</Button>;
+}
+
+interface NoticeProps {
+  set: ChangeSet;
+  shipment: Shipment | null | undefined;
+  isNext: boolean;
+}
+
+export function ShipmentNotice({ set, shipment, isNext }: NoticeProps) {
+  const { id } = set;
+  const busyId = useUnderWay((underWay) =>
+    [id, set.sessionId, ...set.steps.map((step) => step.id)].find((one) => underWay[one]),
+  );
+  if (busyId)
+    return (
+      <Notice tone="quiet" actions={<StopButton id={busyId} />}>
+        Waiting for git…
+      </Notice>
+    );
   if (!shipment) return null;
   const { url, isOpened, hasChanged, pushedTo } = shipment;
+  const isBehind = hasChanged || !pushedTo;
   const actions = (
     <>
-      {(hasChanged || !pushedTo) && (
-        <Button onClick={() => askToShip(id, isOpened || !hasChanged)}>
+      {isBehind && !isOneOfSeveral(set) && (
+        <Button look={isNext ? 'primary' : 'plain'} onClick={() => askToShip(id, isOpened || !hasChanged)}>
           {isOpened ? 'Update the pull request…' : hasChanged ? 'Commit again…' : 'Push…'}
         </Button>
       )}
       {url && (
-        <Button icon={ExternalLink} onClick={() => openLink(url)}>
-          {isOpened ? 'View' : 'Open the pull request'}
+        <Button
+          look={isNext && !isBehind ? 'primary' : 'ghost'}
+          icon={ExternalLink}
+          title={url}
+          onClick={() => openLink(url)}
+        >
+          {isOpened ? `Pull request #${url.split('/').at(-1)}` : 'Open the pull request'}
         </Button>
       )}
       {url && <CopyButton what="the address" text={url} />}
@@ -65,7 +102,7 @@ export function ShipmentNotice({ id }: { id: string }) {
   );
   return (
     <Notice tone={hasChanged ? 'attention' : 'done'} actions={actions}>
-      {describeShipment(shipment)} {isOpened && <span className="mono small">{url}</span>}
+      {describeShipment(shipment)}
     </Notice>
   );
 }
@@ -158,7 +195,9 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
   const [tries, setTries] = useState(0);
   const [answer, setAnswer] = useState<{ question?: string; plan?: ShippingPlan; refusal?: string }>({});
   const form = useRef<HTMLFormElement>(null);
-  const { run, busy, error } = useAction();
+  const seen = useRef(seenIn(id));
+  const { run, error } = useAction();
+  const busy = useUnderWay((underWay) => underWay[id] ?? false);
 
   const pullRequest = withPullRequest ? { ...route, base: route.base?.trim() || undefined } : undefined;
   const choices = { id, branch: branch?.trim() || undefined, withEdits, pullRequest };
@@ -168,8 +207,11 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
   useEffect(() => {
     let isCurrent = true;
     const plan = () =>
-      call('shipping.plan', JSON.parse(question) as typeof choices).then(
-        (made) => isCurrent && setAnswer({ question, plan: made }),
+      call('shipping.plan', { ...(JSON.parse(question) as typeof choices), seen: seen.current }).then(
+        (made) => {
+          seen.current = made.seen ?? seen.current;
+          if (isCurrent) setAnswer({ question, plan: made });
+        },
         (failure: unknown) => isCurrent && setAnswer((last) => ({ ...last, question, refusal: messageOf(failure) })),
       );
     const timer = setTimeout(() => void plan(), isTyping ? TYPING_PAUSE_MS : 0);
@@ -188,6 +230,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
 
   async function ship({ stamp, commit }: ShippingPlan) {
     const texts = { message: message.value, title: title.value, body: body.value };
+    useUnderWay.setState({ [id]: true });
     try {
       const { done, failure, url, isOpened } = await call('shipping.ship', { ...choices, ...texts, stamp, isDraft });
       if (commit) message.forget();
@@ -201,6 +244,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
       if (!form.current) attempt(Promise.reject(failure));
       throw failure;
     } finally {
+      useUnderWay.setState({ [id]: false });
       setTries(tries + 1);
     }
   }
@@ -222,6 +266,11 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
                 <Field label="Branch" className="mono" value={branch ?? plan.branch} onChange={setBranch} />
                 {plan.pullRequest && <RouteFields plan={plan.pullRequest} route={route} onChange={setRoute} />}
               </div>
+              {obstacle && (
+                <div role="alert">
+                  <Notice tone="attention">{obstacle}</Notice>
+                </div>
+              )}
               {plan.entangled.length > 0 && (
                 <Checkbox
                   label={`Include my uncommitted edits to ${listFiles(plan.entangled)}`}
@@ -254,11 +303,12 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
             </>
           )}
         </form>
-        <Failure message={obstacle ?? error} />
+        <Failure message={plan ? error : answer.refusal} />
         <div className="dialog-footer">
           <div className="grow">
             {plan?.pullRequest?.usesGh && <Checkbox label="Open as a draft" value={isDraft} onChange={setIsDraft} />}
           </div>
+          {busy && <StopButton id={id} />}
           <Button onClick={closeOverlay}>{busy ? 'Hide' : 'Cancel'}</Button>
           <Button look="primary" disabled={!isReady} onClick={() => plan && run(() => ship(plan))}>
             {busy ? 'Working…' : withPullRequest ? pushing : 'Commit'}

@@ -1,7 +1,9 @@
 import { ArrowLeft, Download, RotateCw, SlidersHorizontal } from 'lucide-react';
+import { lapseOf } from '../../shared/checks.ts';
 import { formatCost, formatNumber, formatTokens, formatUsd } from '../../shared/format.ts';
 import { formatRunSpend, hasEnded, slotsTakenBy, type RunView } from '../../shared/runs.ts';
 import { describeArgs } from '../../shared/run-text.ts';
+import { withLapse } from '../changes/lapses.ts';
 import { openOverlay, showView } from '../navigation/route.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { CopyButton } from '../ui/copy.tsx';
@@ -18,7 +20,7 @@ export function RunHeader({ run, onEditLimits }: { run: RunView; onEditLimits: (
       <div className="grow">
         <div className="row wrap run-name">
           <h1 className="clip">{run.workflow}</h1>
-          <RunStatusPill status={run.status} />
+          <RunStatusPill status={withLapse(run.status, lapseOf(run.checks))} />
           {run.rehearsal && <RehearsalPill />}
         </div>
         <p className="muted clip" title={args}>

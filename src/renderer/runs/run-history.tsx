@@ -2,6 +2,7 @@ import { Activity, Plus } from 'lucide-react';
 import { plural } from '../../shared/format.ts';
 import { formatRunCost, formatRunSpend } from '../../shared/runs.ts';
 import { describeArgs } from '../../shared/run-text.ts';
+import { useLapses, withLapse } from '../changes/lapses.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { showRun, showView } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
@@ -15,6 +16,7 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 
 export function RunHistory() {
   const { rows: runs, error, newer, older } = usePaged('runs.list', useWorkspace().path);
+  const lapses = useLapses();
   return (
     <Page
       title="Runs"
@@ -39,11 +41,11 @@ export function RunHistory() {
           {runs.map((run) => (
             <li key={run.id}>
               <button type="button" className="entry" onClick={() => showRun(run.id, run.managerId)}>
-                <StatusIcon status={run.status} />
+                <StatusIcon status={withLapse(run.status, lapses[run.id])} />
                 <span className="grow">
                   <span className="row">
                     <strong className="clip">{run.workflow}</strong>
-                    <RunStatusPill status={run.status} />
+                    <RunStatusPill status={withLapse(run.status, lapses[run.id])} />
                     {run.rehearsal && <RehearsalPill />}
                     {run.forkOf && <span className="pill">fork</span>}
                     <span className="grow" />

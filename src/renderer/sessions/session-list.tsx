@@ -1,6 +1,7 @@
 import { Ellipsis } from 'lucide-react';
 import { memo } from 'react';
 import type { SessionSummary } from '../../shared/sessions.ts';
+import { useLapses, withLapse } from '../changes/lapses.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { showRun, showSession, useRoute } from '../navigation/route.ts';
@@ -30,11 +31,12 @@ const Row = memo(function Row({ session }: { session: SessionSummary }) {
   const isShown = useRoute((route) =>
     role === 'leader' ? route.view === 'runs' && route.leaderId === id : route.sessionId === id,
   );
+  const lapse = useLapses((lapses) => lapses[id]);
   const show = () => (role === 'leader' && runId ? showRun(runId, rootId, id) : showSession(session));
   return (
     <div ref={isShown ? keepInView : undefined} className="session-row">
       <button type="button" className="entry" title={title} aria-current={isShown} onClick={show}>
-        <StatusIcon status={status} />
+        <StatusIcon status={withLapse(status, lapse)} />
         <span className="grow clip">{sessionLabel(session)}</span>
         <Figure session={session} />
       </button>

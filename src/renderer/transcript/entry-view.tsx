@@ -14,12 +14,14 @@ import {
 } from 'lucide-react';
 import { createContext, memo, use } from 'react';
 import type { Card } from '../../shared/sessions.ts';
+import { useLapses } from '../changes/lapses.ts';
 import { keepUnchanged } from '../engine/keep-unchanged.ts';
 import { showSession } from '../navigation/route.ts';
 import { Prose } from '../prose/prose.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { Notice } from '../ui/notice.tsx';
+import { RunStatusPill } from '../ui/status.tsx';
 import { When } from '../ui/time.tsx';
 import type { Entry } from './entries.ts';
 import { openRewind } from './rewind-dialog.tsx';
@@ -116,6 +118,7 @@ const ICONS: Record<Card['kind'], LucideIcon> = {
 /** `text` is the whole message, as the agent got it. */
 function EventCard({ card, text, at }: { card: Card; text: string | null; at: number }) {
   const Icon = ICONS[card.kind];
+  const lapse = useLapses((lapses) => (card.kind === 'finished' ? lapses[card.runId ?? ''] : undefined));
   const heading = (
     <>
       <span className="event-heading">
@@ -126,6 +129,11 @@ function EventCard({ card, text, at }: { card: Card; text: string | null; at: nu
         </span>
       </span>
       {card.detail && <span className="event-detail muted">{card.detail}</span>}
+      {lapse && (
+        <span className="event-detail">
+          <RunStatusPill status={lapse} />
+        </span>
+      )}
     </>
   );
   const { sessionId: id } = card;

@@ -5,6 +5,7 @@ import {
   CircleDashed,
   CircleX,
   Contrast,
+  History,
   Pause,
   SkipForward,
   Square,
@@ -12,11 +13,12 @@ import {
   X,
   type LucideIcon,
 } from 'lucide-react';
+import type { Lapse } from '../../shared/checks.ts';
 import type { LeaderStatus, RailEntry, RunStatus } from '../../shared/runs.ts';
 import type { SessionSummary } from '../../shared/sessions.ts';
 
 export type Tone = 'running' | 'attention' | 'done' | 'failed' | 'quiet';
-export type Status = RunStatus | LeaderStatus | RailEntry['status'] | SessionSummary['status'];
+export type Status = RunStatus | LeaderStatus | RailEntry['status'] | SessionSummary['status'] | Lapse;
 
 const LOOKS: Record<Status, [Tone, LucideIcon]> = {
   running: ['running', Contrast],
@@ -30,6 +32,8 @@ const LOOKS: Record<Status, [Tone, LucideIcon]> = {
   completed: ['done', Check],
   failed: ['failed', X],
   not_passed: ['attention', CircleX],
+  checks_outdated: ['attention', History],
+  checks_failed: ['attention', CircleX],
   budget_exhausted: ['failed', X],
   blocked: ['failed', Ban],
   cancelled: ['quiet', Ban],
@@ -60,7 +64,7 @@ export function StatusIcon({ status }: { status: Status }) {
   return <Icon className={`status-icon ${tone}`} role="img" aria-label={wordFor(status)} />;
 }
 
-export function RunStatusPill({ status }: { status: RunStatus }) {
+export function RunStatusPill({ status }: { status: Status }) {
   return <span className={`pill ${toneOf(status)}`}>{wordFor(status)}</span>;
 }
 

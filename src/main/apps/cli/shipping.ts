@@ -90,6 +90,8 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   if (isAsked) process.stdin.pause();
   const order = { ...choices, ...texts, stamp, isDraft: options.draft, canPrompt: hasTerminal() };
   let isFinished = false;
+  const stop = () => void engine.invoke('shipping.stop', { id }).catch(() => {});
+  signal.addEventListener('abort', stop);
   try {
     const shipped = await engine.invoke('shipping.ship', order);
     printAnswer(json, shipped, [...shipped.done, ...addressOf(shipped)].join('\n'));
@@ -100,6 +102,7 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
     isFinished = !shipped.failure;
     return isFinished ? 0 : 1;
   } finally {
+    signal.removeEventListener('abort', stop);
     if (edits && isFinished) rmSync(edits, { recursive: true });
     else if (edits) printProgress(`What you wrote is in ${edits}.`);
   }

@@ -1,4 +1,4 @@
-import { summarize, type Check, type Checks, type StandingCheck } from '../../../shared/checks.ts';
+import { lapseOf, summarize, type Check, type Checks, type Lapse, type StandingCheck } from '../../../shared/checks.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { listFiles } from '../../../shared/format.ts';
 import { isAlwaysAllowed } from '../../core/approvals/requests.ts';
@@ -9,6 +9,7 @@ import {
   resultOfLayer,
   withFingerprint,
 } from '../../core/files/fingerprint.ts';
+import { changedFiles } from '../../core/files/layers.ts';
 import type { Store } from '../../platform/database/store.ts';
 import {
   approvalOfCheck,
@@ -26,9 +27,9 @@ import { inform } from '../../sessions/turns.ts';
 import { commandLine } from '../../tools/real-shell/host-approval.ts';
 import { filesIn } from '../tasks/checks/commands.ts';
 import { recheckTask, tasksThatCount } from '../tasks/passed-work.ts';
-import { checksOfRun } from '../workflows/runs/checks.ts';
+import { checksNow, checksOfRun, outdatedLeaders } from '../workflows/runs/checks.ts';
 import { runsManagedBy, snapshotOf } from '../workflows/runs/run.ts';
-import type { Owner } from './sets.ts';
+import { ownersIn, type Owner } from './sets.ts';
 
 // The checks of a set of changes: those of its conversation's latest run, of its tasks, and those that the person named.
 
@@ -80,6 +81,21 @@ export function checksOfSet(store: Store, owner: Owner): Checks | null {
 export async function currentChecksOf(store: Store, owner: Owner): Promise<Checks | null> {
   await lookAt(store, owner.workspace);
   return store.snapshot(() => checksOfSet(store, owner));
+}
+
+/** By id, the conversations that stage work whose checks do not hold, with their runs and leaders of which that is true. */
+export function lapsesIn(store: Store, workspace: string): Record<string, Lapse | undefined> {
+  const lapses: Record<string, Lapse | undefined> = {};
+  for (const owner of ownersIn(store, workspace)) {
+    if (changedFiles(store, owner.layerId).length === 0) continue;
+    lapses[owner.id] = lapseOf(checksOfSet(store, owner));
+    for (const run of runsManagedBy(store, owner.sessionId)) {
+      const checks = checksNow(store, run, snapshotOf(store, run.id).workflow);
+      lapses[run.id] = lapseOf(checks);
+      for (const leaderId of outdatedLeaders(store, checks)) lapses[leaderId] = lapses[run.id];
+    }
+  }
+  return lapses;
 }
 
 interface Request {

@@ -107,7 +107,7 @@ function fileOfHunks(store: Store, owner: Owner, [path, other]: string[] = [], s
   return wholeFileOf(store, owner, path);
 }
 
-function onlyAsSeen(store: Store, owner: Owner, seen: Seen, done: string) {
+export function onlyAsSeen(store: Store, owner: Owner, seen: Seen, done: string) {
   const stamps = new Map(seen);
   return (files: string[]) => {
     const unseen = files.filter((path) => {

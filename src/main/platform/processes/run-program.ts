@@ -72,7 +72,12 @@ export function startHere({ file, args, input, ...options }: Program): { ended: 
     // A program may finish without reading all of its input.
     child.stdin?.on('error', () => {}).end(input);
   });
-  return { ended: ended.catch(neverRan), kill: () => void child?.kill('SIGKILL') };
+  function kill() {
+    child?.kill('SIGKILL');
+    // A program that it started, such as git's ssh, may hold its output open.
+    for (const stream of [child?.stdout, child?.stderr]) stream?.destroy();
+  }
+  return { ended: ended.catch(neverRan), kill };
 }
 
 function neverRan({ message, code }: NodeJS.ErrnoException): Ending {

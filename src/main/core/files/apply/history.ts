@@ -67,6 +67,12 @@ export function getApply(store: Store, id: number): z.infer<typeof applyRow> {
   return store.one(applyRow, 'SELECT id, files, at FROM applies WHERE id = ?', id);
 }
 
+/** The paths that a layer's applies wrote to the folder, of those that can still be undone. */
+export function appliedPaths(store: Store, layerId: number): string[] {
+  const applies = store.all(numericIdRow, 'SELECT id FROM applies WHERE layer_id = ?', layerId);
+  return [...new Set(applies.flatMap((id) => writtenPaths(store, id)))];
+}
+
 /** The paths that an apply wrote to the folder. */
 export function writtenPaths(store: Store, applyId: number): string[] {
   const sql = 'SELECT path FROM applied_entries WHERE apply_id = ? AND layer_id IS NULL ORDER BY path';

@@ -224,3 +224,24 @@ export function addressToOpen(route: Route, { title, body }: Proposal): string |
   const whole = pages[forge](body);
   return whole.length > MAX_ADDRESS_CHARACTERS ? pages[forge]('') : whole;
 }
+
+/** What Quarterdeck writes under these two headings. It ends at a blank line, so whatever people add around it is kept. */
+const OUTCOMES = [/^## Checks\n\n.+(?:\n.+)*(?:\n\nThey ran in a folder.*)?/m, /^## Review\n\n.+(?:\n.+)*/m];
+
+/** Gives an open pull request the checks and reviews of the first of `bodies` that has them. False if nothing changed. */
+export async function refreshWithGh(repository: Repository, url: string, bodies: string[]): Promise<boolean> {
+  // In older versions of gh, "pr edit" asks for fields that GitHub has withdrawn.
+  const { host, pathname } = new URL(url);
+  async function api(args: string[], input?: string): Promise<string> {
+    const path = `repos${pathname.replace(/\/pull\/(\d+)$/, '/pulls/$1')}`;
+    const ending = await repository.run('gh', ['api', path, `--hostname=${host}`, ...args], { input });
+    if (ending.failure) throw new Refusal(`The body of ${url} still gives the earlier checks: ${complaintOf(ending)}`);
+    return ending.stdout.toString();
+  }
+  const old = (await api(['--jq=.body // ""'])).replaceAll('\r\n', '\n').trimEnd();
+  let body = old;
+  for (const part of OUTCOMES)
+    body = body.replace(part, (before) => bodies.map((text) => part.exec(text)?.[0]).find(Boolean) ?? before);
+  if (body !== old) await api(['--method=PATCH', '--field=body=@-'], body);
+  return body !== old;
+}

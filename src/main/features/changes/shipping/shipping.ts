@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { z } from 'zod';
+import type { Seen } from '../../../../shared/changes.ts';
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 import {
@@ -11,14 +12,16 @@ import {
   type ShippingPlan,
 } from '../../../../shared/shipping.ts';
 import { filesToApply } from '../../../core/files/apply/apply.ts';
-import { lastApply } from '../../../core/files/apply/history.ts';
+import { appliedPaths, lastApply } from '../../../core/files/apply/history.ts';
 import { nameSome } from '../../../core/files/apply/plan.ts';
 import { followFolder } from '../../../core/files/follow.ts';
 import { currentBranch } from '../../../core/files/git.ts';
 import { realFolderOf } from '../../../core/files/layer-tree.ts';
-import type { Entry } from '../../../core/files/layers.ts';
+import { changedFiles, type Entry } from '../../../core/files/layers.ts';
 import { isBinary } from '../../../core/files/lines.ts';
 import { looksSecret } from '../../../core/files/secret-files.ts';
+import { stampOf } from '../../../core/files/staged-files.ts';
+import { stagedSteps } from '../../../core/files/steps.ts';
 import { asBuffer, fingerprintOf } from '../../../core/files/version.ts';
 import { MASK, type Masker } from '../../../core/secrets/masker.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
@@ -27,11 +30,12 @@ import { recordEffect } from '../../../sessions/effects.ts';
 import { maskerFor } from '../../../sessions/masking.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { inform } from '../../../sessions/turns.ts';
-import { getOwner, obstacleOf, type Owner } from '../sets.ts';
+import { onlyAsSeen } from '../decisions.ts';
+import { fileOf, getOwner, obstacleOf, type Owner } from '../sets.ts';
 import { branchNamed, defaultBranch, wasCheckedOut, worktreeOn } from './branches.ts';
 import { changesSince, mergeOnto, writeTree } from './commit-tree.ts';
 import { draftTexts } from './drafts.ts';
-import { addressToOpen, carriedAlong, findRoute, openWithGh, push } from './pull-request.ts';
+import { addressToOpen, carriedAlong, findRoute, openWithGh, push, refreshWithGh } from './pull-request.ts';
 import {
   announceCommit,
   commitsIn,
@@ -59,7 +63,8 @@ type Order = z.output<typeof shippingOrderSchema> & { id: string };
 const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit', 'reference-transaction'];
 
 export async function planShipping(shipping: Shipping, choices: Choices): Promise<ShippingPlan> {
-  return planOf(await survey(shipping, choices));
+  const found = await survey(shipping, choices);
+  return { ...(await planOf(found)), seen: found.seen };
 }
 
 /** Commits what the branch lacks. With `pullRequest`, it then pushes the branch and opens one. */
@@ -85,7 +90,7 @@ export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
     done.push(`${sentence}.`);
     recordEffect(store, owner.sessionId, 'git', sentence);
   };
-  const record = plan.commit ? await makeCommit(store, found, message, plan.commit.isSigned) : branch.last;
+  const record = plan.commit ? await makeCommit(shipping, found, message, plan.commit.isSigned) : branch.last;
   if (!record) throw new Error('There is no commit to push.');
   const tip = plan.commit ? record.hash : (branch.tip ?? record.hash);
   if (plan.commit)
@@ -104,7 +109,9 @@ export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
         const { url, isNew } = await openWithGh(repository, route, proposal);
         notePush(store, Object.assign(record, { url, isOpened: true }));
         if (isNew) tell(`Opened a pull request into ${route.base}`);
-        else done.push('Its pull request was already open, and keeps its title and body.');
+        else if (await refreshWithGh(repository, url, [proposal.body, plan.pullRequest?.body ?? '']))
+          tell('Updated the checks and reviews in its open pull request');
+        else done.push('Its pull request was already open, and keeps its text.');
       }
     }
   } catch (error) {
@@ -141,6 +148,11 @@ function workOf(store: Store, owner: Owner): Work {
   return new Map(files.map((file) => [file.path, file]));
 }
 
+function shownPaths(store: Store, owner: Owner): string[] {
+  if (owner.step === null) return changedFiles(store, owner.layerId);
+  return stagedSteps({ store, ...owner }, owner.step).flatMap(({ files }) => files);
+}
+
 /** Finds out all that would happen, and changes nothing in the repository. */
 async function survey({ store, environment, configurationOf, signal }: Shipping, choices: Choices) {
   const owner = getOwner(store, choices.id);
@@ -151,7 +163,10 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const masker = await maskerFor(store, { workspace, ...configurationOf(workspace).settings }, signal);
   const commits = await commitsIn(store, workspace, async () => repository);
   const edited = await uncommittedFiles(repository);
+  if (choices.seen) onlyAsSeen(store, owner, choices.seen, 'committed')(shownPaths(store, owner));
   followFolder(store, owner);
+  const seen: Seen | undefined =
+    choices.seen && shownPaths(store, owner).map((path) => [path, stampOf(fileOf(store, owner, path))]);
   const work = workOf(store, owner);
   const draft = await draftTexts(store, owner, masker);
 
@@ -171,7 +186,11 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const takenBack = [...merged.files.keys()].filter((path) => changes.has(path) && !work.has(path));
   const leftOut = [...edited.difference(new Set(merged.entangled.map((path) => repository.prefix + path)))];
   const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
-  return { ...merged, owner, layerId, repository, masker, work, draft, branch, takenBack, leftOut, route, choices };
+  const applied = appliedPaths(store, owner.layerId).filter(
+    (path) => leftOut.includes(repository.prefix + path) && !earlier.has(path),
+  );
+  const about = { owner, layerId, repository, masker, choices, seen };
+  return { ...merged, ...about, work, draft, branch, takenBack, leftOut, route, applied, wasApplied: appliedAt > 0 };
 }
 type Survey = Awaited<ReturnType<typeof survey>>;
 
@@ -206,7 +225,11 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
 
 const sentences = (some: unknown[]) => some.filter((one): one is string => typeof one === 'string' && one !== '');
 
-async function obstaclesIn({ repository, branch, files, work, conflicts, entangled, route, choices }: Survey) {
+const undoOf = ({ id, step, sessionId }: Owner) =>
+  `undo the apply first, in Changes or with: quarterdeck changes undo ${step === null ? id : sessionId}`;
+
+async function obstaclesIn(found: Survey) {
+  const { repository, owner, branch, files, work, conflicts, entangled, route, choices, wasApplied } = found;
   const { name, tip, last, parentName, clash } = branch;
   const worktree = files.size > 0 && (await worktreeOn(repository, name));
   const remedy = tip
@@ -226,11 +249,15 @@ async function obstaclesIn({ repository, branch, files, work, conflicts, entangl
       `The work cannot be parted from your uncommitted edits to ${nameSome(entangled)}. Commit those edits first, or include them.`,
     worktree &&
       `${name} is checked out in ${worktree}, and a commit would move it under those files. Switch to another branch there, or choose a new one.`,
+    work.size === 0 &&
+      wasApplied &&
+      !last &&
+      `The work was applied, so it is in your folder and nothing is staged. Commit it there with git. To put it on a branch from here, ${undoOf(owner)}`,
     files.size === 0 && !(last && route) && `${whyEmpty}, so there is nothing to commit.`,
   ];
 }
 
-async function warningsIn({ repository, owner, masker, branch, files, work, takenBack, route }: Survey) {
+async function warningsIn({ repository, owner, masker, branch, files, work, takenBack, route, applied }: Survey) {
   const here = currentBranch(owner.workspace);
   const others = new Set(
     [...work.values()].flatMap((file) => (file.branch && file.branch !== here ? file.branch : [])),
@@ -239,6 +266,9 @@ async function warningsIn({ repository, owner, masker, branch, files, work, take
   const own = branch.commits.map((one) => one.hash);
   return [
     secrets.length > 0 && `The commit may publish a secret, or the mask of one, in ${nameSome(secrets)}.`,
+    files.size > 0 &&
+      applied.length > 0 &&
+      `The commit lacks what you applied to ${nameSome(applied)}. To include it, ${undoOf(owner)}`,
     takenBack.length > 0 &&
       `The commit takes back the branch's change to ${nameSome(takenBack)}, which is not part of this work.`,
     !branch.tip &&
@@ -269,11 +299,16 @@ async function notesOn({ repository, branch, files, entangled, leftOut, ignored,
     hooks.length > 0 &&
       `These hooks do not run, since an agent could have changed what they execute: ${hooks.join(', ')}.`,
     draft.hadSecrets && 'A secret was taken out of the drafted text.',
-    route && last?.isOpened && `If ${last.url} is still open, the push updates it, and it keeps its title and body.`,
+    route?.usesGh &&
+      last?.isOpened &&
+      `If ${last.url} is still open, the push updates it. Of this text, it takes only the Checks and Review.`,
+    route?.usesGh === false &&
+      branch.commits.some(({ pushedTo }) => pushedTo) &&
+      'If a pull request is open for this branch, its body still gives the earlier checks. Correct it on the site.',
   ];
 }
 
-async function makeCommit(store: Store, found: Survey, message: string, isSigned: boolean) {
+async function makeCommit({ store, signal }: Shipping, found: Survey, message: string, isSigned: boolean) {
   const { repository, branch, files, work, layerId } = found;
   const tree = await writeTree(repository, branch.parent, files);
   // Unlike "git commit", this signs only when it is told to.
@@ -296,7 +331,8 @@ async function makeCommit(store: Store, found: Survey, message: string, isSigned
     branch.tip ?? '',
   ];
   await repository.text(['update-ref', ...update]).catch((error: unknown) => {
-    if (error instanceof Refusal) forgetCommit(store, record);
+    // A git that was stopped may have moved the branch.
+    if (error instanceof Refusal && error !== signal.reason) forgetCommit(store, record);
     throw error;
   });
   confirmCommit(store, record);
