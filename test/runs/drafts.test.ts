@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { realWorld } from '../real-shell/deck.ts';
@@ -8,6 +8,7 @@ import { admiral, handIn, items, leaderRequests, team } from '../support/team.ts
 import { draftScript } from '../support/drafts.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 
+const BUILT_INS = join(import.meta.dirname, '../../resources/workflows');
 const ROUNDS = [
   { id: 'scan', brief: 'List the licences in {{args.folder}}.' },
   { id: 'judge', over: 'each(scan.items)', title: 'Judge {{item.id}}', brief: 'Is {{item.id}} allowed?' },
@@ -190,4 +191,27 @@ test("`workflow format` reaches Admiral uncut, with every section of the manual 
   for (const heading of page.match(/^#.*/gm)) expect(said).toContain(heading);
   expect(said).toMatch(/^coder +edits[^]*Models: test-model/m);
   expect(said).not.toMatch(/\.md#|lines? .*cut/);
+});
+
+test('`workflow format` has every key that a round can take', async () => {
+  const deck = await openAdmiral();
+  const said = await deck.does(licences([{ id: 'scan', unheard_of: 1 }]), 'workflow check /tmp/licences');
+  const keys = /The keys here are (.*)\./.exec(said)[1].split(', ');
+  const guide = await deck.does('workflow format');
+  expect(keys.filter((key) => !new RegExp(`\`${key}[\`:]`).test(guide))).toEqual([]);
+});
+
+test('a copy of each built-in is a valid draft, and rehearses to its end', async () => {
+  const files = Object.fromEntries(
+    globSync('*/**/*.md', { cwd: BUILT_INS }).map((path) => [
+      `copies/my-${path}`,
+      readFileSync(join(BUILT_INS, path), 'utf8').replace(/^name: /m, 'name: my-'),
+    ]),
+  );
+  const deck = await openAdmiral({ files });
+  await deck.does('cp -r copies/* /tmp');
+  for (const { name, outline } of await deck.invoke('workflows.list', { workspace: deck.workspace })) {
+    const args = outline.args.map((arg) => `--arg ${arg}=x`).join(' ');
+    expect(await deck.does(`workflow rehearse /tmp/my-${name} ${args}`)).toContain(`my-${name} reaches its end`);
+  }
 });

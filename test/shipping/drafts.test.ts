@@ -68,3 +68,22 @@ test('a branch that takes each further commit ends as the work, without the edit
   });
   await fc.assert(property, { seed: 15, numRuns: 100 });
 });
+
+test("the goal of a run that was given another's results does not name that run", async () => {
+  const files = {
+    ...workflowFiles('look', [{ id: 'review', type: 'findings' }]),
+    ...workflowFiles('implement', [{ id: 'build', profile: 'coder', brief: '{{args.goal}}' }], { args: ['goal'] }),
+  };
+  const respond = (request) => {
+    if (roundOf(request) === 'review') return handIn({ findings: [FINDING], coverage_gaps: [] });
+    if (roundOf(request)) return request.last.role === 'tool' ? 'Built.' : { scripts: ['echo > a'] };
+    return admiral(request);
+  };
+  const project = await openProject(files, { respond });
+  const look = await project.run('look');
+  const { runId, managerId: id } = await project.invoke('runs.fix', { runId: look.id, numbers: [1], note: '' });
+  await project.approve(runId);
+  await project.rest(runId);
+  const { body } = (await project.plan({ id, pullRequest: {} })).pullRequest;
+  expect(body).toMatch(/^## Goal\n\nFix: Empty basket\n\n## Summary/);
+});
