@@ -305,3 +305,11 @@ test('Admiral answers while its review waits, may replace that review, and is to
   await deck.approve(second.runId);
   expect(await deck.rest(second.runId)).toMatchObject({ status: 'completed', synthesis: 'That is the report.' });
 });
+
+test('asked during a review that the person opened, Admiral is told which run that is', async () => {
+  const manager = ({ messages, last }) =>
+    last.role === 'tool' ? last.text : { scripts: [/workflow explain.*/.exec(messages[0].text)[0]] };
+  const deck = await openDeck(team({ manager }), { files: fanOut() });
+  const { managerId } = await deck.invoke('runs.request', { workspace: deck.workspace, name: 'fan', args: {} });
+  expect((await deck.say(managerId, 'What does it do?')).reply.text).toContain('Round 2: work');
+});

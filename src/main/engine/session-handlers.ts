@@ -25,7 +25,7 @@ import { openTurn, pendingInputs, sendCommand, sendPrompt, setTreePaused } from 
 import { listFolder, readFile } from '../tools/shell/browse.ts';
 import { deleteAndFree } from '../features/disk-space/deletion.ts';
 import type { Store } from '../platform/database/store.ts';
-import { latestRunOf, owesSynthesis, stateOf } from '../features/workflows/workflows.ts';
+import { latestRunOf, owesSynthesis, stateOf, tellOfReview } from '../features/workflows/workflows.ts';
 import type { Using } from '../sessions/services.ts';
 import { stopSession } from '../features/workflows/runs/controls.ts';
 import { personCaller } from './programs.ts';
@@ -177,7 +177,10 @@ function prompt(store: Store, session: Session, text: string): void {
 }
 
 function send(store: Store, session: Session, text: string): void {
-  if (!text.startsWith('$')) return prompt(store, session, text);
+  if (!text.startsWith('$')) {
+    tellOfReview(store, session.id);
+    return prompt(store, session, text);
+  }
   checkAcceptsInput(store, session);
   const script = text.slice(1).trim();
   if (!script) throw new Refusal('Write a command after the $, such as "$ ls".');

@@ -41,7 +41,7 @@ import { leaderView, runSummary } from './runs/views.ts';
 import { receiveResult } from './runs/reproductions.ts';
 import { grantedTo } from './runs/allowance.ts';
 import { closeRun } from './runs/ending.ts';
-import { pendingInputs } from '../../sessions/turns.ts';
+import { inform, pendingInputs } from '../../sessions/turns.ts';
 import { compareRuns, filesBetween } from './runs/compare.ts';
 import { forkChoices, forkOf, forkRun, unreviewedForks, type ForkRequest } from './runs/fork.ts';
 import { filesOfRound } from './runs/marks.ts';
@@ -196,6 +196,15 @@ function withdrawRequest(store: Store, managerId: string, by: Decider['by']): vo
   if (run?.status !== 'awaiting_review' || snapshotOf(store, run.id).askedBy !== 'manager') return;
   recordDecision(store, run, { action: 'cancel', by, summary: `Withdrew ${run.workflow}`, reason: '' });
   closeRun(store, run, 'cancelled', 'Another request took its place before the review. Nothing was started.');
+}
+
+/** A manager knows nothing of a run that the person asked for themselves, and they may be writing about it. */
+export function tellOfReview(store: Store, managerId: string): void {
+  const run = latestRunOf(store, managerId);
+  if (run?.status !== 'awaiting_review' || snapshotOf(store, run.id).askedBy !== 'person') return;
+  const explanation = workflowLine('explain', run.workflow, run.args).replace('quarterdeck ', '');
+  const text = `The person asked for ${run.id} and is reviewing it. Only they can approve it. To see its rounds and cost: ${explanation}`;
+  inform(store, managerId, text, { kind: 'notice', title: `${run.workflow} waits for your review` });
 }
 
 /** The person has written to a manager that waits for their review. */
