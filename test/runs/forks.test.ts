@@ -68,7 +68,7 @@ test('a fork waits for its review, pays for no earlier round, and leaves the ori
   expect(run.leaders[0]).toMatchObject({ inherited: true, status: 'completed', usage: { tokens: 0 } });
   const later = deck.server.requests.slice(calls);
   expect(new Set(later.filter((each) => !isAdmiral(each)).map(roundOf))).toEqual(new Set(['polish', 'read']));
-  expect(JSON.stringify(later.find(isAdmiral).messages)).toContain(run.leaders[0].id);
+  expect(JSON.stringify(later.findLast(isAdmiral).messages)).toContain(run.leaders[0].id);
 
   expect(await resultOf(deck, run, 'polish')).toContain(DRAFTED);
   expect(await staged(deck, run.id)).toEqual({
