@@ -102,7 +102,8 @@ function unitsOf(situation: Situation, items: readonly Selected[]): Unit[] {
   const units = items.flatMap(({ item, work }, itemIndex) => {
     const [filled, note] = [render(brief, item), work && workNote(work)];
     const own = items.length > 1 ? ownSpans(brief, (piece) => render(piece, item)) : undefined;
-    if (note) own?.push([filled.length, filled.length + '\n\n'.length + note.length]);
+    const noteStart = `${filled}\n\n`.length;
+    if (note) own?.push([noteStart, noteStart + note.length]);
     const shared = {
       ...(own && { own }),
       brief: [filled, note, type === 'merge' && numberedEntries(item), ...closing].filter(Boolean).join('\n\n'),

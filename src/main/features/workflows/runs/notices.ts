@@ -158,7 +158,7 @@ function closingResults(store: Store, run: Run, room: number): string {
   const shown = frames <= room ? wanted : latest;
   return paragraphs([
     results(store, run, { rounds: shown, shown, describe: detailOf }, frames <= room ? room - frames : room),
-    `${frames > room ? 'Earlier rounds are left out. ' : ''}For every result in full: workflow show ${run.id} --json`,
+    frames > room && `Earlier rounds are left out. For every result in full: workflow show ${run.id} --json`,
   ]);
 }
 
