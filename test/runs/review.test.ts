@@ -127,6 +127,7 @@ test("the cap spans the manager's life, and the next review shows what is used",
 test.each([
   ['audit', 'subject'],
   ['research', 'question'],
+  ['compete', 'goal'],
   ['review', 'target'],
   ['implement', 'goal'],
 ])(

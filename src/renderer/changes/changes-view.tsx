@@ -99,9 +99,11 @@ export function ChangesView() {
         <div className="grow row">{(set ?? error) && <SetMenu sets={sets ?? []} current={set} />}</div>
         {hasFiles && (
           <>
-            <Button look="ghost" onClick={() => askToDiscard(set.id)}>
-              Discard {extent}
-            </Button>
+            {!set.isAttempt && (
+              <Button look="ghost" onClick={() => askToDiscard(set.id)}>
+                Discard {extent}
+              </Button>
+            )}
             {!set.obstacle && <ShippingButtons id={set.id} />}
             {!set.obstacle && (
               <Button look={next === 'apply' ? 'primary' : 'plain'} onClick={() => apply(set.id)}>

@@ -53,7 +53,7 @@ export function Review({ set }: { set: ChangeSet }) {
     if (!file || (event.target instanceof Element && event.target.closest('input, textarea, .merge-editor'))) return;
     const neighbour = { ']': files[index + 1], '[': files[index - 1] }[event.key];
     if (neighbour) showPath(id, neighbour.path);
-    else if (event.key === 'Delete') askToDiscard(id, file.path);
+    else if (event.key === 'Delete' && !set.isAttempt) askToDiscard(id, file.path);
     else if (event.key === 'Escape') focusOn(FILES_ID);
     else if (event.key === '/') focusOn(FILTER_ID);
     else if (event.key === 'Enter' && hasCommandKey(event.nativeEvent) && !event.repeat && !set.obstacle)
@@ -99,7 +99,13 @@ export function Review({ set }: { set: ChangeSet }) {
           {file && <FileList id={id} files={files} index={index} namesAuthors={namesAuthors} />}
         </div>
         {file ? (
-          <FilePane id={id} file={file} isWhole={set.partOf === null} canApply={!set.obstacle} />
+          <FilePane
+            id={id}
+            file={file}
+            isWhole={set.partOf === null}
+            canApply={!set.obstacle}
+            canDiscard={!set.isAttempt}
+          />
         ) : (
           <p className="empty muted">No path, status or author matches the filter.</p>
         )}
@@ -112,11 +118,13 @@ function FilePane({
   id,
   file: { path, status },
   isWhole,
+  canDiscard,
   canApply,
 }: {
   id: string;
   file: ChangedFile;
   isWhole: boolean;
+  canDiscard: boolean;
   canApply: boolean;
 }) {
   const conflict = useConflict(id, path);
@@ -151,9 +159,11 @@ function FilePane({
             <IconButton icon={Columns2} label="Split diff" aria-pressed={isSplit} onClick={toggleLayout} />
           </>
         )}
-        <Button look="ghost" onClick={() => askToDiscard(id, path)}>
-          Discard file
-        </Button>
+        {canDiscard && (
+          <Button look="ghost" onClick={() => askToDiscard(id, path)}>
+            Discard file
+          </Button>
+        )}
         {canApply && (
           <Button disabled={conflict !== null} {...deliberate(() => apply(id, [path]))}>
             Apply file

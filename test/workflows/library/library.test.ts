@@ -45,6 +45,7 @@ test('a broken workflow is listed with its problems and cannot be run; stray fil
   });
   expect(listWorkflows(library).map(({ name, workflow }) => [name, workflow !== undefined])).toEqual([
     ['audit', true],
+    ['compete', true],
     ['implement', true],
     ['mine', false],
     ['research', true],
@@ -56,7 +57,7 @@ test('a broken workflow is listed with its problems and cannot be run; stray fil
 test('an unknown name gets a suggestion, and a path is no name', () => {
   const { library } = libraryOf(workflowFiles('work/elsewhere'));
   expect(() => findWorkflow(library, 'Audti')).toThrow('There is no workflow named "Audti". Did you mean "audit"?');
-  expect(() => findWorkflow(library, '../../elsewhere')).toThrow(/There are: audit, implement, research/);
+  expect(() => findWorkflow(library, '../../elsewhere')).toThrow(/There are: audit, compete, implement, research/);
   expect(() => checkWorkflow(library, 'reserch')).toThrow(/Did you mean "research"/);
 });
 

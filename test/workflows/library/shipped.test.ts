@@ -12,6 +12,7 @@ test.each([
   ['resources/workflows/research', [1, 3, 1, 1, 5, 1]],
   ['resources/workflows/review', [1, 3, 1, 3, 1]],
   ['resources/workflows/implement', [1, 1, 3, 1, 1, 1, 1, 1]],
+  ['resources/workflows/compete', [1, 1, 3, 3, 1]],
   ['resources/sample/.quarterdeck/workflows/release-review', [1, 3, 6, 1]],
   ['test/fixtures/release-review', [1]],
 ])('%s has no problems, and rehearses with every brief filled in', (folder, leaders) => {
