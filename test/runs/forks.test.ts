@@ -373,4 +373,9 @@ test('a fork inherits attempts apart from its files, and only the pick that stoo
   const same = await fork(deck, other.id, 'read');
   expect([same.status, await resultOf(deck, same, 'read')]).toEqual(['completed', expect.stringContaining('try 2')]);
   expect(attempts).toBe(2);
+
+  const between = () => past(deck, { runId: other.id, otherId: same.id });
+  expect(await between()).toEqual({});
+  await deck.invoke('runs.pick', { runId: same.id, attemptId: same.leaders[0].id, overwrite: false });
+  expect(await between()).toEqual({ 'notes.txt': ['try 2\n', 'try 1\n'] });
 });

@@ -105,14 +105,16 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
       </div>
       <div className="dialog-footer">
         <HoldChoice rounds={outline.rounds} hold={hold} onChange={(chosenHold) => choose({ hold: chosenHold })} />
-        <Button
-          disabled={busy}
-          onClick={leaveAfter(() =>
-            launch('runs.rehearse', { workspace, name: outline.scope === 'draft' ? runId : outline.name, args }),
-          )}
-        >
-          Rehearse
-        </Button>
+        {!review.fork && (
+          <Button
+            disabled={busy}
+            onClick={leaveAfter(() =>
+              launch('runs.rehearse', { workspace, name: outline.scope === 'draft' ? runId : outline.name, args }),
+            )}
+          >
+            Rehearse
+          </Button>
+        )}
         <Button disabled={busy} onClick={decide(() => call('runs.decline', { runId }))}>
           Decline
         </Button>

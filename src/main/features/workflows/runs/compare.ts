@@ -13,7 +13,7 @@ import { isSameVersion } from '../../../core/files/version.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { oneLine, textOf } from '../planning/values.ts';
-import { conversationLayerOf, markBefore } from './marks.ts';
+import { conversationLayerOf, markAfter } from './marks.ts';
 import { runRecord } from './report.ts';
 import type { Run } from './run.ts';
 import { runSummary } from './views.ts';
@@ -123,7 +123,7 @@ export function* filesBetween(store: Store, pair: [Run, Run], paths?: string[]):
   checkComparable(pair);
   const filesOf = (run: Run, other: Run) => {
     const layer = conversationLayerOf(store, run);
-    const files = new Map(filesAt(layer, markBefore(store, run).mark, paths).map((file) => [file.path, file]));
+    const files = new Map(filesAt(layer, markAfter(store, run), paths).map((file) => [file.path, file]));
     const applied = new Set(appliesSince(store, layer.layerId, other.createdAt).flatMap((apply) => apply.paths));
     return { files, applied };
   };

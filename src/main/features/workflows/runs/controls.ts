@@ -182,6 +182,7 @@ export function cancelRun(store: Store, drafts: Drafts, runId: string): void {
     for (const leader of leaders.filter(isUnfinished)) cancel(store, leader, 'The run was cancelled.');
     recordDecision(store, run, { action: 'cancel', by: 'person', summary: `Cancelled ${run.workflow}`, reason: '' });
     closeRun(store, run, 'cancelled', 'Cancelled by hand.');
+    if (run.status === 'awaiting_review') shelveFork(store, run);
   });
 }
 

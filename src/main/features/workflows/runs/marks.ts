@@ -4,6 +4,7 @@ import { roundName } from '../../../../shared/forks.ts';
 import { editsBetween, lossSince, markRun } from '../../../core/files/earlier-files.ts';
 import { getLayer, type StagedLayer } from '../../../core/files/layers.ts';
 import type { StagedFile } from '../../../core/files/staged-files.ts';
+import { allSteps } from '../../../core/files/steps.ts';
 import { didYouMean } from '../../../platform/config/mistake.ts';
 import { textRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -60,6 +61,12 @@ export function markBefore(store: Store, run: Run, position = Infinity): Omit<Ma
   // A run that changed nothing can do with its conversation's files as they are.
   if (revision === 0) return now;
   throw new Refusal(`The files of ${run.id} are not known round by round: ${loss}.`);
+}
+
+/** The mark after all of a run's work. A pick, or the answer to a comment, may have added to that since its end. */
+export function markAfter(store: Store, run: Run): number {
+  const own = allSteps(store, conversationLayerOf(store, run).layerId).findLast(({ name }) => name === run.id);
+  return Math.max(markBefore(store, run).mark, (own?.position ?? 0) + 1);
 }
 
 /** A round's id alone names its first pass. */
