@@ -173,7 +173,7 @@ export function describeShortfall({
   const cap = allowance.used.leaders + usualLeaders;
   const reasons = [
     usualLeaders > leaders &&
-      `It usually takes about ${plural(usualLeaders, 'leader')}, and the leader cap has ${leaders} left: ${cap > MAX_TOTAL_LEADERS ? 'start it in a new session' : `raise that to ${cap}`}.`,
+      `A workflow of this shape can take about ${plural(usualLeaders, 'leader')}, and the leader cap has ${leaders} left: ${cap > MAX_TOTAL_LEADERS ? 'start it in a new session' : `raise that to ${cap}`}.`,
     tokens !== null &&
       leastTokens > tokens &&
       `The token limit has ${formatTokens(tokens)} left, which is below the estimate.`,

@@ -153,7 +153,7 @@ function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgemen
         {reproduction && <ReproductionPill reproduction={reproduction} />}
         <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>
       </button>
-      {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['title']} />}
+      {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['title', 'needs_verification']} />}
       {open && reproduction && <ReproductionView runId={runId} reproduction={reproduction} />}
     </li>
   );

@@ -18,10 +18,10 @@ const playWith = (workflow, one, two, duplicates) =>
     (id) => ({ one: findings(one), two: findings(two), merge: { duplicates } })[id] ?? verdict('confirmed'),
   );
 
-test('however entries are grouped, each reaches exactly one verifier', () => {
+test('however entries are grouped, each reaches exactly one verifier', async () => {
   const workflow = merging();
   const labels = fc.array(fc.nat(5), { minLength: 2, maxLength: 12 });
-  fc.assert(
+  await fc.assert(
     fc.property(labels, (causes) => {
       const found = causes.map((_, index) => finding(`claim ${index}`));
       const groups = [...Map.groupBy(causes.keys(), (index) => causes[index]).values()];
@@ -31,7 +31,7 @@ test('however entries are grouped, each reaches exactly one verifier', () => {
         .map(({ item }) => item);
       expect(items).toHaveLength(groups.length);
       const reached = items.flatMap((item) => [item, ...(item.duplicates ?? [])]).map(({ claim }) => claim);
-      expect(reached.toSorted()).toEqual(found.map(({ claim }) => claim).toSorted());
+      expect([reached.length, new Set(reached)]).toEqual([found.length, new Set(found.map(({ claim }) => claim))]);
     }),
     { seed: 1, numRuns: 40 },
   );
@@ -43,6 +43,14 @@ test("one leader's entries go on with no merge, and a duplicate's flag is kept",
   const { unitsOf } = playWith(merging('each(merge.findings where needs_verification)'), [plain], [flagged], [[1, 2]]);
   expect(unitsOf('merge')[0].brief).toMatch(/^2\. .*"claim":"b"/m);
   expect(unitsOf('verify')).toMatchObject([{ item: { claim: 'a', duplicates: [flagged] } }]);
+});
+
+test.each([
+  ['merge', 2],
+  ['two', 1],
+])('findings are still verified when the leader of %s fails', (failed, verifiers) => {
+  const answer = (id) => (id === 'verify' ? verdict('confirmed') : findings([finding(id)]));
+  expect(play(merging(), (id) => (id === failed ? undefined : answer(id))).unitsOf('verify')).toHaveLength(verifiers);
 });
 
 test('a field that is read after a merge is asked of every source', () => {

@@ -10,15 +10,17 @@ interface Guess {
   /** Entries from a round's only leader, and from each of several. */
   alone: number;
   each: number;
+  /** Of a diff round. */
+  parts: number;
   /** The share of a list that passes a filter, and of verdicts that are inconclusive. */
   filtered: number;
   inconclusive: number;
   passes: number;
 }
 
-const USUAL: Guess = { alone: 4, each: 3, filtered: 1 / 3, inconclusive: 1 / 8, passes: 1 };
+const USUAL: Guess = { alone: 4, each: 3, parts: 2, filtered: 1 / 3, inconclusive: 1 / 8, passes: 1 };
 /** A cap costs nothing, and a second stall costs the person's attention. */
-const AMPLE: Guess = { alone: 6, each: 6, filtered: 1, inconclusive: 1, passes: Infinity };
+const AMPLE: Guess = { alone: 6, each: 6, parts: 4, filtered: 1, inconclusive: 1, passes: Infinity };
 
 interface Upcoming {
   roundId: string;
@@ -60,7 +62,9 @@ function forecast(workflow: Workflow, guess: Guess, history: readonly RoundRecor
     const leaders = count * round.fanout;
     if (path.length === 0) return leaders;
     const lists = results.get(id)?.map((result) => valueAt(result, path));
-    return lists ? lists.flat().length : leaders * (round.over.kind === 'each' ? guess.each : guess.alone);
+    if (lists) return lists.flat().length;
+    if (round.type === 'diff' && path[0] === 'parts') return guess.parts;
+    return leaders * (round.over.kind === 'each' ? guess.each : guess.alone);
   };
   const itemsOf = ({ over }: Round) =>
     over.kind === 'each' ? Math.ceil(lengthOf(over.source) * (over.where ? guess.filtered : 1)) : 1;

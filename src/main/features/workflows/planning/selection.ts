@@ -1,18 +1,10 @@
 import { formatNumber } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { formatFilter, formatReference } from '../format/expressions.ts';
-import {
-  isRepeated,
-  roundOf,
-  sourcesOf,
-  type Filter,
-  type Reference,
-  type Round,
-  type Workflow,
-} from '../format/workflow.ts';
+import { isRepeated, roundOf, type Filter, type Reference, type Round, type Workflow } from '../format/workflow.ts';
 import { amendedCommands } from './amendments.ts';
 import { firstOfEach, identityOf } from './novelty.ts';
-import { listsAt } from './state.ts';
+import { listsAt, listsToMerge } from './state.ts';
 import { Unplannable, type RoundRecord } from './unit.ts';
 import { equalsLiteral, isSet, valueAt } from './values.ts';
 import { asWorkItems, chosenDependencies, orderingFault, type WorkItem } from './work-items.ts';
@@ -46,7 +38,7 @@ export function select(workflow: Workflow, round: Round, history: readonly Round
     return { items: [{ item: round.type === 'checks' ? amendedCommands(history, round.commands) : null, work: null }] };
 
   if (round.type === 'merge') {
-    const given = sourcesOf(round).flatMap((list) => listsAt(workflow, history, list));
+    const given = listsToMerge(workflow, history, round);
     const givers = given.filter((list) => list.length > 0).length;
     if (givers > 1) return { items: [{ item: given.flat(), work: null }] };
     return {

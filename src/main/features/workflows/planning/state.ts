@@ -19,13 +19,24 @@ import { resultsOf, Unplannable, withoutReplicaMark, type RoundRecord } from './
 import { equalsLiteral, oneLine, textOf, valueAt } from './values.ts';
 
 /** Gives the passes of a round so far. If no leader of the last one succeeded, planning stops rather than go on with an empty list. */
-function recordsOf(history: readonly RoundRecord[], roundId: string): RoundRecord[] {
+function recordsOf(history: readonly RoundRecord[], { id: roundId, type }: Round): RoundRecord[] {
   const records = history.filter((record) => record.roundId === roundId);
-  const last = records.at(-1);
-  if (last && !last.skipped && resultsOf([last]).length === 0) {
+  if (type !== 'merge' && hasFailed(history, roundId)) {
     throw new Unplannable(`It needs the results of ${roundId}, where no leader succeeded. Retry one, or stop the run.`);
   }
   return records;
+}
+
+function hasFailed(history: readonly RoundRecord[], roundId: string): boolean {
+  const last = history.findLast((record) => record.roundId === roundId);
+  return last !== undefined && !last.skipped && resultsOf([last]).length === 0;
+}
+
+/** Each leader's list from a merge round's sources. One source that failed must not keep the others' entries from going on. */
+export function listsToMerge(workflow: Workflow, history: readonly RoundRecord[], round: Round): Json[][] {
+  const listsOf = (sources: Reference[]) => sources.flatMap((source) => listsAt(workflow, history, source));
+  const sound = listsOf(sourcesOf(round).filter((source) => !hasFailed(history, source.round)));
+  return sound.flat().length > 0 ? sound : listsOf(sourcesOf(round));
 }
 
 /** The list at `source`, in one part for each leader that gave some of it. `latest` leaves out earlier passes. */
@@ -36,7 +47,7 @@ export function listsAt(
   { latest = false } = {},
 ): Json[][] {
   const round = roundOf(workflow, source.round);
-  const records = recordsOf(history, round.id).slice(latest ? -1 : 0);
+  const records = recordsOf(history, round).slice(latest ? -1 : 0);
   const derived = derivedValue(workflow, history, round, records);
   const given = (derived ? [derived] : resultsOf(records)).map((value) => {
     const found = valueAt(value, source.path);
@@ -56,11 +67,9 @@ function derivedValue(
 ): JsonObject | undefined {
   if (round.accept) return judgedValue(round, records);
   if (round.type !== 'merge') return undefined;
-  // A merge that was skipped passes its entries on as they are.
+  // A merge that was skipped, or whose leader failed, passes its entries on as they are.
   const { unit, result } = records.at(-1)?.units[0] ?? {};
-  const entries = Array.isArray(unit?.item)
-    ? unit.item
-    : sourcesOf(round).flatMap((source) => listsAt(workflow, history, source).flat());
+  const entries = Array.isArray(unit?.item) ? unit.item : listsToMerge(workflow, history, round).flat();
   return { [mergedName(round)]: distinctEntries(entries, result) };
 }
 
@@ -87,7 +96,7 @@ function withValueAt(whole: Json | undefined, [step, ...rest]: string[], value: 
 /** Every successful leader of every pass, merged. */
 function givenAt(workflow: Workflow, history: readonly RoundRecord[], source: Reference): Json | undefined {
   const round = roundOf(workflow, source.round);
-  const records = recordsOf(history, round.id);
+  const records = recordsOf(history, round);
   const derived = derivedValue(workflow, history, round, records);
   if (derived) return valueAt(derived, source.path);
 
