@@ -15,7 +15,6 @@ export const MAX_FANOUT = 8;
 
 /** With `auto`, the request names no effort, whatever the profile or Admiral has. */
 export const roundEffortSchema = z.enum(['auto', ...effortSchema.options]);
-export type RoundEffort = z.infer<typeof roundEffortSchema>;
 
 /** What a person or Admiral changes in a workflow's rounds for one run, by round. */
 export const roundChoicesSchema = z.record(
@@ -33,7 +32,7 @@ export type RoundChoices = z.infer<typeof roundChoicesSchema>;
 export interface Staffing {
   /** One for each replica. */
   models: string[];
-  effort: RoundEffort;
+  effort: z.infer<typeof roundEffortSchema>;
   /** The models that the workflow names and the catalog lacks. The profile's model stands in for them. */
   missing: string[];
 }

@@ -144,6 +144,9 @@ test("a person's early pick stands against the judge, and leaks into no rival's 
   for (const model of MODELS) expect(brief).toContain(`From look:\n> ${model}\n> 2`);
   expect(await contestOf(deck, now)).toMatchObject({ pickedBy: 'person', judged: { attemptId: now.leaders[0].id } });
   expect(await staged(deck, now.managerId)).toEqual(only(2));
+  expect(await deck.invoke('runs.report', { runId: now.id, format: 'markdown' })).toMatch(
+    /small · not picked[^]*large · picked by the person/,
+  );
 });
 
 test('a judge that picks none fails the run with nothing staged, until the person picks', async () => {

@@ -24,7 +24,7 @@ export const SLUG_PROJECT = {
 
 const body = (expression) => `printf '%s\\n' 'export function slug(title) {' "  return ${expression};" '}' > slug.js`;
 
-export const SLUG_ATTEMPTS = {
+const SLUG_ATTEMPTS = {
   small: [body("title.toLowerCase().replace(' ', '-')"), 'Replaced the space with a dash.'],
   medium: [body("title.toLowerCase().split(/ +/).join('-')"), 'Split the title at its spaces, and joined the words.'],
   large: [

@@ -306,9 +306,9 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
       }
       afterLook(() => {
         if (options.json) return printedJson(runRecord(store, runId));
-        return printed(
-          options.markdown ? markdownReport(runRecord(store, runId)).trimEnd() : describeRun(runView(store, runId)),
-        );
+        if (options.markdown) return printed(markdownReport(runRecord(store, runId)).trimEnd());
+        const attempts = contestViews(store, runFor(store, caller, runId)).map((one) => describeContest(runId, one));
+        return printed([describeRun(runView(store, runId)), ...attempts].join('\n\n'));
       });
     });
 }

@@ -7,16 +7,25 @@ import type { Store } from '../../../platform/database/store.ts';
 import { leadersOf, resultOf } from './leaders.ts';
 import { safeMarkdown } from './safe-markdown.ts';
 import { runView } from './views.ts';
+import { sizeOf, type Contest } from '../../../../shared/attempts.ts';
+import { contestViews } from './attempt-views.ts';
+import { getRun } from './run.ts';
 
 /** A run with every result in full: what `--json` prints and what is exported. Its fields are a public contract. */
 interface RunRecord extends Omit<RunView, 'leaders'> {
   leaders: (LeaderSummary & { result: Json })[];
+  /** One entry for each round that made attempts. */
+  contests: Contest[];
 }
 
 export function runRecord(store: Store, runId: string): RunRecord {
   const view = runView(store, runId);
   const results = new Map(leadersOf(store, runId).map((leader) => [leader.id, resultOf(store, leader)]));
-  return { ...view, leaders: view.leaders.map((leader) => ({ ...leader, result: results.get(leader.id) ?? null })) };
+  return {
+    ...view,
+    contests: contestViews(store, getRun(store, runId)),
+    leaders: view.leaders.map((leader) => ({ ...leader, result: results.get(leader.id) ?? null })),
+  };
 }
 
 /** Prose keeps its formatting and all else is escaped, so that no viewer fetches or runs anything for what a model wrote. */
@@ -39,12 +48,23 @@ export function markdownReport(run: RunRecord): string {
     bullets(facts),
     ...(run.synthesis === null ? [] : ['## Synthesis', safeMarkdown(run.synthesis, 2)]),
     ...(run.checks ? ['## Checks', inline(run.checks.summary)] : []),
+    ...run.contests.flatMap(contestBlocks),
     ...run.rail.flatMap((round) => roundBlocks(run, round)),
     ...(run.changedFiles.length > 0 ? ['## Staged files', bullets(run.changedFiles.map(inline))] : []),
     '## Decisions',
     bullets(decisions),
   ];
   return inert(`${blocks.filter(Boolean).join('\n\n')}\n`);
+}
+
+function contestBlocks({ round, attempts, pickedId, pickedBy }: Contest): string[] {
+  const lines = attempts.map((attempt) => {
+    const { id, title, model, checks, usage } = attempt;
+    const standing = id === pickedId ? `picked by the ${pickedBy}` : 'not picked';
+    const facts = [title, model, standing, sizeOf(attempt), formatSpend(usage), checks?.summary];
+    return inline(facts.filter(Boolean).join(' · '));
+  });
+  return [`## Attempts (round ${inline(round)})`, bullets(lines)];
 }
 
 function roundBlocks({ leaders }: RunRecord, { id, pass, position, status, note, judgements }: RailEntry): string[] {
