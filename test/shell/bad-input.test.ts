@@ -10,7 +10,7 @@ test('a 200 MB file and a link to itself are refused by name, and the script goe
   symlinkSync('..', join(workspace, 'src/up'));
   const { run } = session();
 
-  for (const command of ['cat', 'head', 'sed -i 1d', 'sort', 'awk 1', 'wc -l', 'diff src/a', 'od -c']) {
+  for (const command of ['cat', 'head', 'sed -i 1d', 'sort', 'awk 1', 'wc -l', 'diff src/a', 'xxd']) {
     const huge = await run(`${command} huge || echo failed`);
     expect(huge, command).toMatchObject({ stderr: expect.stringMatching(/64 MiB|size limit/), changes: [] });
     expect(huge.stdout, command).toContain('failed');

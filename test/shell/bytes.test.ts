@@ -44,7 +44,7 @@ describe('bytes', () => {
       'cat < in | cat | tee out > /dev/null',
       '{ cat in; } > out',
       'f() { cat; }; for file in in; do f < $file; done | (cat) > out',
-      'base64 in | base64 -d > out',
+      'gzip -c in | base64 | base64 -d | gunzip > out',
       'echo in | xargs cat > out',
       'cp in out; sed -i s/x/y/ out; sed -i s/y/x/ out',
       'cat in | tr x y | sed s/y/x/ | awk 1 > out',

@@ -22,10 +22,10 @@ const BASH = words(`
   typeset ulimit umask unalias unset until wait while`);
 
 const COMMANDS = words(`
-  awk base64 basename bash cat chmod cmp comm cp cut date diff dirname echo edit egrep env false fgrep find
-  git grep head help history html-to-markdown jq ln ls md5sum mkdir mktemp mount mv nl od paste patch
-  printenv printf pwd readlink realpath rev rg rm rmdir sed seq sh sha1sum sha256sum sleep sort stat tac tail
-  tee time timeout touch tr true uniq wc which xargs yes`);
+  awk base64 basename bash cat chmod cmp comm cp cut date diff dirname echo edit egrep env expand false fgrep find
+  git grep gunzip gzip head help history html-to-markdown jq ln ls md5sum mkdir mktemp mount mv nl od paste patch
+  printenv printf pwd readlink realpath rev rg rm rmdir sed seq sh sha1sum sha256sum sleep sort split stat tac tail
+  tee time timeout touch tr true truncate uniq wc which xargs xxd yes zcat`);
 
 const PROGRAMS = words('ask-user changes chat curl fleet-mail host kei-spawn mcp obelisk result task workflow');
 

@@ -71,7 +71,7 @@ const ADVICE: [names: RegExp, advice: string][] = [
   [/^(?:fd|locate|tree)$/, 'Use find, or rg --files.'],
   [/^(?:ag|ack)$/, 'Use rg.'],
   [/^(?:[gmn]awk|bc)$/, 'Use awk.'],
-  [/^(?:hexdump|hd|xxd)$/, 'Use od -c, or od -An -tx1.'],
+  [/^(?:hexdump|hd)$/, 'Use xxd, or od -c.'],
   [/^dos2unix$/, "Use sed -i 's/\\r$//' FILE."],
   [/^unix2dos$/, "Use sed -i 's/$/\\r/' FILE."],
   [/^(?:install|rsync|dd)$/, 'Use cp, chmod or head -c.'],

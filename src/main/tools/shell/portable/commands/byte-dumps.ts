@@ -1,10 +1,12 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { Refusal } from '../../../../../shared/errors.ts';
+import { textOfBytes } from '../../lossless-text.ts';
 import { Unsupported } from '../interpreter/endings.ts';
-import { command } from './command.ts';
+import { command, type Call } from './command.ts';
 import { readCount, readOptions } from './options.ts';
 
 const ROW_BYTES = 16;
+const PLAIN_ROW_BYTES = 30;
 const NAMED_BYTES: Record<number, string> = {
   0: '\\0',
   7: '\\a',
@@ -42,14 +44,11 @@ export const od = command(
     const formats = names.flatMap((name) => OD_FORMATS[name] ?? []);
     const address = OD_ADDRESSES[options.value('A') ?? 'o'];
     if (!address || formats.length === 0 || formats.length < names.length) {
-      throw new Unsupported('a unit larger than a byte', 'Use -c, -b, -tx1 or -tu1.');
+      throw new Unsupported('a unit larger than a byte', 'Use -c, -b, -tx1 or -tu1, or xxd.');
     }
     const width = Math.max(...formats.map((format) => format(0).length)) + 1;
-    const whole = Buffer.concat((await call.readAll(options.operands)).map(({ content }) => content));
-    const [start, count] = [readCount(options.value('j') ?? '0'), options.value('N')];
-    const bytes = whole.subarray(start, count === undefined ? undefined : start + readCount(count));
-    for (let offset = 0; offset < bytes.length; offset += ROW_BYTES) {
-      const row = bytes.subarray(offset, offset + ROW_BYTES);
+    const { bytes, start } = await readPart(call, options.operands, options.value('j'), options.value('N'));
+    for (const [offset, row] of rowsOf(bytes, ROW_BYTES)) {
       const label = address(start + offset);
       for (const [index, format] of formats.entries()) {
         const cells = Array.from(row, (byte) => format(byte).padStart(width));
@@ -59,6 +58,39 @@ export const od = command(
     if (address(0)) call.print(`${address(start + bytes.length)}\n`);
   },
 );
+
+export const xxd = command(
+  'xxd',
+  { usage: '[-p] [-s SKIP] [-l COUNT] [FILE]\n   or: xxd -r -p [FILE]' },
+  async (call) => {
+    const options = readOptions(call.args, 'p r s= l=');
+    if (options.operands.length > 1) throw new Unsupported('an output file', 'Redirect the output.');
+    if (options.has('r') && !options.has('p'))
+      throw new Unsupported('-r without -p', 'Give it plain hexadecimal digits.');
+    const { bytes, start } = await readPart(call, options.operands, options.value('s'), options.value('l'));
+    if (options.has('r'))
+      return call.print(textOfBytes(Buffer.from(bytes.toString().replaceAll(/[^\da-f]/gi, ''), 'hex')));
+    for (const [offset, row] of rowsOf(bytes, options.has('p') ? PLAIN_ROW_BYTES : ROW_BYTES)) {
+      const hex = row.toString('hex');
+      const text = row.toString('latin1').replaceAll(/[^ -~]/g, '.');
+      call.print(
+        options.has('p')
+          ? `${hex}\n`
+          : `${digits(start + offset, 16, 8)}: ${hex.replaceAll(/.{4}/g, '$& ').padEnd(41)}${text}\n`,
+      );
+    }
+  },
+);
+
+async function readPart(call: Call, files: string[], skip = '0', count?: string) {
+  const whole = Buffer.concat((await call.readAll(files)).map(({ content }) => content));
+  const start = skip.startsWith('-') ? Math.max(whole.length - readCount(skip), 0) : readCount(skip);
+  return { start, bytes: whole.subarray(start, count === undefined ? undefined : start + readCount(count)) };
+}
+
+function* rowsOf(bytes: Buffer, length: number): Generator<[number, Buffer]> {
+  for (let offset = 0; offset < bytes.length; offset += length) yield [offset, bytes.subarray(offset, offset + length)];
+}
 
 export const base64 = command('base64', { usage: '[-d] [-w COLUMNS] [FILE]' }, async (call) => {
   const options = readOptions(call.args, 'd,decode w,wrap=');
@@ -81,8 +113,19 @@ export const base64 = command('base64', { usage: '[-d] [-w COLUMNS] [FILE]' }, a
 });
 
 export const checksums = ['md5', 'sha1', 'sha256'].map((algorithm) =>
-  command(`${algorithm}sum`, { usage: '[FILE...]' }, async (call) => {
-    for await (const { name, content } of call.inputs(readOptions(call.args, '').operands))
-      call.print(`${hash(algorithm, content)}  ${name}\n`);
+  command(`${algorithm}sum`, { usage: '[-c] [FILE...]' }, async (call) => {
+    const { has, operands } = readOptions(call.args, 'c,check');
+    const sumOf = (content: Buffer) => createHash(algorithm).update(content).digest('hex');
+    for await (const { name, content } of call.inputs(operands)) {
+      if (!has('c')) call.print(`${sumOf(content)}  ${name}\n`);
+      for (const line of has('c') ? content.toString().trim().split(/\r?\n/) : []) {
+        const [, sum, file] = /^([\da-f]+) [ *]?(.+)$/i.exec(line) ?? [];
+        if (!sum || !file) throw new Refusal(`${name}: a line is not a checksum and a name.`);
+        const checked = await call.attempt(file, () => call.read(file));
+        const isRight = checked && sumOf(checked) === sum.toLowerCase();
+        call.print(`${file}: ${isRight ? 'OK' : checked ? 'FAILED' : 'FAILED open or read'}\n`);
+        if (!isRight) call.exitCode = 1;
+      }
+    }
   }),
 );

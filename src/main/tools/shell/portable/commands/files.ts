@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { Refusal } from '../../../../../shared/errors.ts';
+import { MAX_FILE_BYTES } from '../../../../core/files/limits.ts';
 import { Unsupported } from '../interpreter/endings.ts';
 import { command, type Call } from './command.ts';
-import { readOptions } from './options.ts';
+import { readCount, readOptions } from './options.ts';
 
 /** just-bash's takes an empty name for the current folder, follows links, and hides every failure under -f. */
 export const rm = command('rm', { usage: '[-dfrv] FILE...' }, async (call) => {
@@ -66,6 +67,21 @@ async function realPathOf(call: Call, path: string, mayBeMissing: number): Promi
   if (mayBeMissing === 0 || (await call.stat(path, { follow: false }))) return call.fs.realpath(path);
   return posix.join(await realPathOf(call, posix.dirname(path), mayBeMissing - 1), posix.basename(path));
 }
+
+export const truncate = command('truncate', { usage: '-s [+|-]SIZE FILE...' }, async (call) => {
+  const options = readOptions(call.args, 's,size=');
+  const size = options.value('s');
+  if (size === undefined || options.operands.length === 0) throw new Refusal('give -s SIZE and a file.');
+  const sign = { '+': 1, '-': -1 }[size.charAt(0)];
+  for (const name of options.operands) {
+    await call.attempt(name, async () => {
+      const content = (await call.stat(name)) ? await call.read(name) : Buffer.alloc(0);
+      const length = sign ? Math.max(content.length + sign * readCount(size), 0) : readCount(size);
+      if (length > MAX_FILE_BYTES) throw new Refusal(`${size} is more than a file can hold here.`);
+      await call.fs.writeFile(call.pathOf(name), Buffer.concat([content], length));
+    });
+  }
+});
 
 export const touch = command('touch', { usage: '[-c] FILE...' }, async (call) => {
   const { has, operands } = readOptions(call.args, 'c,no-create');

@@ -3,13 +3,13 @@ import { EDIT_USAGE, editFile, type EditedFiles } from '../../edit-file.ts';
 import { textOfBytes } from '../../lossless-text.ts';
 import type { ScriptJob } from '../../script.ts';
 import { awk } from './awk/awk.ts';
-import { base64, checksums, od } from './byte-dumps.ts';
+import { base64, checksums, od, xxd } from './byte-dumps.ts';
 import { command, type Command } from './command.ts';
 import { cp, ln, mv } from './copies.ts';
 import { date } from './date.ts';
 import { cmp, diff } from './diff.ts';
 import { env, printenv, seq, sleep, which, yes } from './environment.ts';
-import { basename, chmod, dirname, readlink, realpath, rm, touch } from './files.ts';
+import { basename, chmod, dirname, readlink, realpath, rm, touch, truncate } from './files.ts';
 import { find } from './find.ts';
 import { jq } from './jq.ts';
 import { cat, cut, head, nl, tac, tail, tee, tr, uniq, wc } from './lines.ts';
@@ -20,8 +20,8 @@ import { sort } from './sort.ts';
 import { STOCK_COMMANDS } from './stock.ts';
 import { xargs } from './xargs.ts';
 
-const ON_TEXT = [awk, cat, cmp, cut, diff, head, jq, nl, od, patch, sed, sort, tac, tail, tee, tr, uniq, wc];
-const ON_FILES = [basename, chmod, cp, dirname, find, ln, mv, readlink, realpath, rm, stat, touch];
+const ON_TEXT = [awk, cat, cmp, cut, diff, head, jq, nl, od, patch, sed, sort, tac, tail, tee, tr, uniq, wc, xxd];
+const ON_FILES = [basename, chmod, cp, dirname, find, ln, mv, readlink, realpath, rm, stat, touch, truncate];
 const OTHERS = [base64, ...checksums, date, env, printenv, seq, sleep, which, xargs, yes];
 
 /** The commands that keep no state in a script. */

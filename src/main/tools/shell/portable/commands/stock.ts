@@ -2,7 +2,7 @@ import { Bash, defineCommand, InMemoryFs, stdoutKind, type ExecResult, type IFil
 import { Refusal } from '../../../../../shared/errors.ts';
 import { MAX_FILE_BYTES } from '../../../../core/files/limits.ts';
 import { linesOf } from '../../../../core/files/lines.ts';
-import { bytesOfText, compareBytes, textOfBytes } from '../../lossless-text.ts';
+import { bytesOfText, compareBytes, NOT_ASCII, textOfBytes } from '../../lossless-text.ts';
 import { Unsupported } from '../interpreter/endings.ts';
 import { withoutEscapes } from '../interpreter/escapes.ts';
 import { command, type Call, type Command } from './command.ts';
@@ -13,20 +13,27 @@ import { readOptions } from './options.ts';
 interface Stock {
   /** The options, in the form that `readOptions` takes. */
   options: string;
-  /** What its operands are. Text defaults to standard input. */
-  operands: 'text' | 'paths' | 'words';
+  /** What its operands are. Both kinds of input default to standard input. */
+  operands: 'text' | 'bytes' | 'paths' | 'words';
   /** Refuses the input that it gets wrong. */
   check?(input: string): void;
 }
 
+const GZIP: Stock = { options: 'c,stdout d,decompress', operands: 'bytes' };
+
 const STOCK: Record<string, Stock> = {
   comm: { options: '1 2 3', operands: 'text', check: onlySorted },
+  expand: { options: 't,tabs= i,initial', operands: 'text', check: onlyAscii },
+  gunzip: GZIP,
+  gzip: GZIP,
   'html-to-markdown': { options: '', operands: 'text' },
   mkdir: { options: 'p,parents', operands: 'paths' },
   mktemp: { options: 'd,directory p= t u suffix=', operands: 'words' },
   paste: { options: 'd,delimiters= s,serial', operands: 'text' },
   rev: { options: '', operands: 'text' },
   rmdir: { options: 'p,parents', operands: 'paths' },
+  split: { options: 'l,lines= b,bytes= d a=', operands: 'bytes' },
+  zcat: GZIP,
 };
 
 /** just-bash drops a byte order mark and misreads stray bytes, so it is shown private-use characters in their place. */
@@ -44,12 +51,20 @@ export const STOCK_COMMANDS: Command[] = Object.entries(STOCK).map(([name, stock
       if (flag.length > 1) return `--${flag}=${value}`;
       return new RegExp(String.raw`\b${flag}(?:,\S+)?=`).test(stock.options) ? [`-${flag}`, value] : `-${flag}`;
     });
+    if (stock === GZIP && name !== 'zcat' && !options.has('c') && options.operands.length > 0)
+      throw new Unsupported('replacing a file', 'Give -c, and redirect the output.');
     if (stock.operands === 'text') return filterText(call, stock, flags, options.operands);
     if (stock.operands === 'words') return runStock(call, [...flags, ...options.operands]);
-    if (options.operands.includes('')) throw new Refusal("'': No such file or directory");
-    await runStock(call, [...flags, ...options.operands.map((operand) => operand.replace(/^-./, './$&'))]);
+    const operands = options.operands.map((operand) => (call.isInput(operand) ? '-' : operand.replace(/^-./, './$&')));
+    if (operands.includes('')) throw new Refusal("'': No such file or directory");
+    const readsInput = stock.operands === 'bytes' && (operands.length === 0 || operands.includes('-'));
+    await runStock(call, [...flags, ...operands], readsInput ? await call.read('-') : undefined);
   }),
 );
+
+function onlyAscii(input: string): void {
+  if (NOT_ASCII.test(input)) throw new Unsupported('text beyond ASCII', 'Use awk or sed.');
+}
 
 function onlySorted(input: string): void {
   if (linesOf(input).some((line, index, lines) => compareBytes(lines[index - 1] ?? '', line) > 0))
@@ -86,8 +101,8 @@ async function filterText(call: Call, stock: Stock, flags: string[], names: stri
 }
 
 /** Runs just-bash's command of the same name. */
-async function runStock(call: Call, args: string[]): Promise<void> {
-  await passOn(call, await resultOf(call, args, call.fs), (bytes) => bytes);
+async function runStock(call: Call, args: string[], input?: Buffer): Promise<void> {
+  await passOn(call, await resultOf(call, args, call.fs, input), (bytes) => bytes);
 }
 
 async function passOn(call: Call, result: ExecResult, restored: (bytes: Buffer) => Buffer): Promise<void> {

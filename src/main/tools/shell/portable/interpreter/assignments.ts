@@ -34,6 +34,7 @@ export function assign(shell: Shell, { name, appends, subscript, value, elements
   if (name === 'RANDOM' || name === 'GLOBIGNORE' || (name === 'CDPATH' && value))
     throw new Unsupported(`setting ${name}`, 'Do without it.');
   if (name === 'SECONDS') shell.machine.startedAt = Date.now();
+  if (name === 'OPTIND') shell.optionOffset = 1;
   if (!elements) {
     variables.set(name, value, subscript === undefined ? undefined : variables.keyOf(name, subscript), appends);
     if (shell.options.has('allexport')) variables.changeFlags(name, 'x');

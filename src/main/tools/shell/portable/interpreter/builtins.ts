@@ -10,7 +10,7 @@ import { readReference } from './expansion.ts';
 import { OPTION_LETTERS } from './parameters.ts';
 import { parse } from './parser.ts';
 import { echo, printf } from './printing.ts';
-import { mapfile, read } from './reading.ts';
+import { getopts, mapfile, read } from './reading.ts';
 import { descriptorNamed } from './redirects.ts';
 import type { Shell } from './shell.ts';
 import type { List } from './tree.ts';
@@ -23,10 +23,8 @@ const SHOPT_OPTIONS = ['dotglob', 'failglob', 'globstar', 'inherit_errexit', 'no
 const LACKING: [names: string, advice: string][] = [
   ['alias unalias', 'Define a function.'],
   ['bg disown fg suspend times', 'Run the commands one after another.'],
-  ['pushd popd dirs', 'Use (cd FOLDER && COMMAND).'],
-  ['getopts', 'Use a loop with case and shift.'],
   ['umask ulimit', 'Use chmod or timeout.'],
-  ['bind caller complete compopt enable fc history logout', 'Do without it.'],
+  ['bind caller complete compopt dirs enable fc history logout', 'Do without it.'],
 ];
 
 export const BUILTINS = new Map(
@@ -68,6 +66,19 @@ export const BUILTINS = new Map(
       await shell.print(`${isPhysical ? await shell.machine.fs.realpath(shell.cwd) : shell.cwd}\n`);
       return 0;
     },
+    async pushd(shell, [folder = '']) {
+      if (/^(?:[-+]|$)/.test(folder)) refuse('pushd without a folder', 'Use cd.');
+      const { cwd } = shell;
+      await cd(shell, [folder]);
+      return showFolders(shell, [cwd, ...shell.folders]);
+    },
+    async popd(shell, args) {
+      const [folder, ...rest] = shell.folders;
+      if (args.length > 0) refuse('popd with an argument', 'Use cd.');
+      if (folder === undefined) throw new Refusal('directory stack empty');
+      await cd(shell, [folder]);
+      return showFolders(shell, rest);
+    },
     async compgen(shell, args) {
       if (args.join(' ') !== '-A command' && args.join(' ') !== '-c')
         refuse(`compgen ${args.join(' ')}`, 'Use compgen -c, ls or env.');
@@ -79,6 +90,7 @@ export const BUILTINS = new Map(
     source,
     cd,
     echo,
+    getopts,
     mapfile,
     printf,
     read,
@@ -170,6 +182,12 @@ async function cd(shell: Shell, args: string[]): Promise<number> {
   shell.cwd = options.has('P') ? await machine.fs.realpath(path) : path;
   variables.set('PWD', shell.cwd);
   if (given === '-') await shell.print(`${shell.cwd}\n`);
+  return 0;
+}
+
+async function showFolders(shell: Shell, folders: string[]): Promise<number> {
+  shell.folders = folders;
+  await shell.print(`${[shell.cwd, ...folders].join(' ')}\n`);
   return 0;
 }
 

@@ -1,12 +1,13 @@
 import { Refusal } from '../../../../../shared/errors.ts';
-import { textOfBytes } from '../../lossless-text.ts';
+import { bytesOfText, textOfBytes } from '../../lossless-text.ts';
 import { readCount, readOptions } from '../commands/options.ts';
 import { assignTo } from './assignments.ts';
+import { Unsupported } from './endings.ts';
 import { separatorOf } from './expansion.ts';
 import type { Shell } from './shell.ts';
 import { Input } from './streams.ts';
 
-// The builtins that read input into variables.
+// The builtins that read input or arguments into variables.
 
 function inputOf(shell: Shell, descriptor = '0'): Input {
   const stream = shell.descriptors.get(Number(descriptor));
@@ -16,11 +17,22 @@ function inputOf(shell: Shell, descriptor = '0'): Input {
 
 export async function read(shell: Shell, args: string[]): Promise<number> {
   // No terminal is ever attached, so there is nothing to prompt or to hide.
-  const options = readOptions(args, 'r s a= d= p= u=', { beforeOperands: true });
+  const options = readOptions(args, 'r s a= d= n= N= p= u=', { beforeOperands: true });
   const input = inputOf(shell, options.value('u'));
   const end = (options.value('d') ?? '\n').charAt(0) || '\0';
+  const limit = options.value('N') ?? options.value('n');
   let [line, isWhole] = ['', false];
-  for (let goesOn = true; goesOn;) {
+  if (limit !== undefined) {
+    const count = readCount(limit);
+    const start = textOfBytes((await input.peek((unread) => unread.length >= count * 4)).subarray(0, count * 4));
+    line = Array.from(start).slice(0, count).join('');
+    isWhole = Array.from(line).length === count;
+    const endAt = options.has('N') ? -1 : line.indexOf(end);
+    input.take(bytesOfText(endAt < 0 ? line : line.slice(0, endAt + 1)).length);
+    if (endAt >= 0) [line, isWhole] = [line.slice(0, endAt), true];
+    if (!options.has('r') && line.includes('\\')) throw new Unsupported('read -n of a backslash', 'Add -r.');
+  }
+  for (let goesOn = limit === undefined; goesOn;) {
     const piece = textOfBytes(await input.readLine(end.charCodeAt(0)));
     isWhole = piece.endsWith(end);
     goesOn = isWhole && !options.has('r') && /(?<!\\)(?:\\\\)*\\.$/s.test(piece);
@@ -38,7 +50,7 @@ export async function read(shell: Shell, args: string[]): Promise<number> {
   const names = options.operands;
   if (array !== undefined) shell.variables.setArray(array, fieldsOf(shell, text, shape, Infinity));
   else {
-    const fields = names.length === 0 ? [text] : fieldsOf(shell, text, shape, names.length);
+    const fields = names.length === 0 || options.has('N') ? [text] : fieldsOf(shell, text, shape, names.length);
     for (const [index, name] of (names.length > 0 ? names : ['REPLY']).entries())
       await assignTo(shell, name, fields[index] ?? '');
   }
@@ -75,4 +87,32 @@ export async function mapfile(shell: Shell, args: string[]): Promise<number> {
     lines.push(line.endsWith(end) && (options.has('t') || end === '\0') ? line.slice(0, -1) : line);
   shell.variables.setArray(options.operands[0] ?? 'MAPFILE', lines.slice(skipped));
   return 0;
+}
+
+export async function getopts(shell: Shell, [known = '', name = '', ...given]: string[]): Promise<number> {
+  const { variables } = shell;
+  const args = given.length > 0 ? given : shell.args;
+  let index = Number(variables.get('OPTIND')) || 1;
+  const word = args[index - 1] ?? '';
+  const finish = async (result: string, value: string | undefined, status = 0) => {
+    variables.set('OPTIND', String(index));
+    if (value === undefined) variables.unset('OPTARG');
+    else variables.set('OPTARG', value);
+    await assignTo(shell, name, result);
+    return status;
+  };
+  if (word === '--') index++;
+  if (word === '--' || !/^-./.test(word)) return finish('?', undefined, 1);
+
+  const letter = word.charAt(shell.optionOffset++);
+  const rest = word.slice(shell.optionOffset);
+  const isKnown = letter !== ':' && known.includes(letter);
+  const takesValue = isKnown && known.includes(`${letter}:`);
+  if (takesValue || !rest) [index, shell.optionOffset] = [index + 1, 1];
+  const value = takesValue ? rest || args[index - 1] : undefined;
+  if (value !== undefined && !rest) index++;
+  if (isKnown && (!takesValue || value !== undefined)) return finish(letter, value);
+  if (known.startsWith(':')) return finish(isKnown ? ':' : '?', letter);
+  await shell.fail(`${isKnown ? 'option requires an argument' : 'illegal option'} -- ${letter}`);
+  return finish('?', undefined);
 }

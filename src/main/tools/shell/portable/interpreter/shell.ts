@@ -43,6 +43,8 @@ export class Shell {
   /** The options of `set -o` and of `shopt` that are on. */
   options = new Set<string>();
   cwd: string;
+  /** What `pushd` has left behind. */
+  folders: string[] = [];
   name = 'bash';
   args: string[] = [];
   status = 0;
@@ -55,6 +57,8 @@ export class Shell {
   /** The functions and the sourced files that it is in, the innermost first. */
   calls: { name: string; file: string }[] = [];
   exitTrap = '';
+  /** How far `getopts` has come inside a word such as `-abc`. */
+  optionOffset = 1;
   signal: AbortSignal | undefined;
   /** Ends the present command's process substitutions. */
   cleanUps: (() => Promise<void>)[] = [];
