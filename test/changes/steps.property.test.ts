@@ -301,6 +301,14 @@ function play(script, tally) {
   store.close();
 }
 
+test('undoing the swap of a file for a folder keeps what was staged in that folder since', () => {
+  const [inner, outer] = ['swap/inner', 'swap'].map((path) => [{ path, slot: 0, deletes: false }]);
+  const tally = { partial: 0, undone: 0 };
+  const turns = [inner, outer].map((list) => ({ kind: 'turn', edits: list }));
+  play([...turns, { kind: 'apply', step: 0 }, turns[0], { kind: 'undo' }], tally);
+  expect(tally.undone).toBe(1);
+});
+
 test('no order of turns, runs, hand edits, applies, undos, discards, settlings, restores and rewinds loses an edit or applies one unannounced', async () => {
   const tally = { partial: 0, undone: 0, discarded: 0, rewound: 0, settled: 0, hunks: 0, restored: 0 };
   await fc.assert(

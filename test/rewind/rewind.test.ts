@@ -2,6 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { rewrite, sharedFile } from '../changes/shared-file.ts';
+import { numbered } from '../changes/staging.ts';
 import { startSite } from '../curl/site.ts';
 import { ADD, startObelisk } from '../obelisk/stand-in.ts';
 import { agentRuns, below, line, obedient, view } from '../peers/scripted.ts';
@@ -363,4 +365,73 @@ test('a rewind that fails at its last write leaves nothing done', async () => {
   expect(await deck.events(id)).toEqual(before);
   expect(await deck.invoke('sessions.list', { workspace: deck.workspace, archived: true, limit: 9 })).toEqual([]);
   expect((await line(deck, id, STANDING)).stdout).toBe(AT_LAST);
+});
+
+test("a rewind or a fork to a line takes back what the line's child merged while it ran", async () => {
+  const deck = await openDeck(obedient);
+  const id = await deck.session();
+  await line(deck, id, 'touch first.txt');
+  await line(deck, id, "chat wait $(chat create '$ touch child.txt'); touch own.txt");
+  expect(await preview(deck, id, 2)).toMatchObject({ files: ['child.txt', 'own.txt'] });
+  const forkId = await fork(deck, id, 2);
+  await back(deck, id, 2);
+  for (const sessionId of [id, forkId]) {
+    expect(await staged(deck, sessionId)).toEqual(['first.txt']);
+    expect(JSON.stringify(await deck.events(sessionId))).not.toContain('child.txt');
+  }
+});
+
+test('a message sent while a line ran stays, with its edits, when that line is rewound', async () => {
+  const deck = await openDeck(obedient);
+  const id = await deck.session();
+  await deck.invoke('sessions.send', { sessionId: id, text: '$ touch own.txt; ask-user Why?' });
+  await expect.poll(() => deck.invoke('needs.list'), { timeout: 20_000 }).toHaveLength(1);
+  await deck.invoke('sessions.send', { sessionId: id, text: 'RUN touch agent.txt' });
+  await expect.poll(() => staged(deck, id), { timeout: 20_000 }).toEqual(['agent.txt']);
+  await deck.invoke('sessions.cancel', { sessionId: id });
+  await back(deck, id, 2);
+  expect(await staged(deck, id)).toEqual(['agent.txt']);
+  await back(deck, id, 1);
+  expect(await staged(deck, id)).toEqual([]);
+});
+
+async function inConflict(...replies) {
+  const deck = await sharedFile(undefined, { respond: () => replies.shift() ?? 'Done.' });
+  const { id, invoke } = deck;
+  await deck.run(rewrite({ 3: 'agent' }));
+  deck.save({ 3: 'mine' });
+  await invoke('changes.askAgent', { id, path: 'a.txt' });
+  await deck.settled(id);
+  const standing = async (set = id) => [
+    (await invoke('changes.file', { id: set, path: 'a.txt' })).after,
+    (await invoke('changes.conflicts', { id: set })).length,
+  ];
+  return { deck, id, standing };
+}
+
+test("a rewind to before the agent's answer to a conflict opens the conflict again", async () => {
+  const { deck, id, standing } = await inConflict({ scripts: ["sed -i '3s/.*/both/; 9s/.*/stray/' a.txt"] });
+  await deck.run("sed -i '3s/.*/later/' a.txt");
+  await deck.run("sed -i '6s/.*/last/' a.txt");
+  await back(deck, id, 4);
+  expect(await standing()).toEqual([numbered({ 3: 'later', 9: 'stray' }), 0]);
+  const forkId = await fork(deck, id, 2);
+  await back(deck, id, 2);
+  for (const set of [id, forkId]) expect(await standing(set)).toEqual([numbered({ 3: 'agent' }), 1]);
+});
+
+test('a request to settle a conflict lapses when it is rewound', async () => {
+  const { deck, id, standing } = await inConflict();
+  await back(deck, id, 2);
+  await deck.run("sed -i '3s/.*/renamed/' a.txt");
+  expect(await standing()).toEqual([numbered({ 3: 'renamed' }), 1]);
+});
+
+test('a discard in the part that was cut can be restored only in the archived copy', async () => {
+  const { deck, id } = await twoTurns();
+  await deck.invoke('changes.discard', { id, paths: ['c.txt'] });
+  const { keptId } = await back(deck, id, 2);
+  const restore = (set) => deck.invoke('changes.restore', { id: set, overwrite: false });
+  await expect(restore(id)).rejects.toThrow('nothing to restore');
+  expect(await restore(keptId)).toMatchObject({ files: ['c.txt'] });
 });

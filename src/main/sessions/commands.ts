@@ -6,7 +6,7 @@ import { openNeeds } from '../core/approvals/needs.ts';
 import { textRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
-import { appendLine, eventsBefore } from './events.ts';
+import { appendLine, eventsBefore, markLine } from './events.ts';
 import { finishIfSettled } from './finish.ts';
 import { clearJournal, Journal, needsAskedBy } from './journal.ts';
 import { presenceOf } from './leases.ts';
@@ -33,18 +33,23 @@ export async function runLine(
   signal: AbortSignal,
 ): Promise<void> {
   const { store } = services;
-  if (input.origin !== 'person' || store.transaction(() => begin(store, input)))
-    await runCommand(services, input, signal);
+  const begun = input.origin === 'person' ? store.transaction(() => begin(store, input)) : input;
+  if (begun) await runCommand(services, begun, signal);
 }
 
-function begin(store: Store, { id, sessionId }: PendingInput): boolean {
+function begin(store: Store, { id, sessionId }: PendingInput): PendingInput | undefined {
   const presence = presenceOf(store);
   const isOrphan = ({ typedInto, begunBy = presence.id }: PendingInput) =>
     begunBy !== presence.id || typedInto === undefined || !presence.isAlive(typedInto);
   const lines = pendingInputs(store, sessionId, 'command').filter(({ origin }) => origin === 'person');
   for (const line of lines.filter(isOrphan)) report(store, line);
   // It is gone if it was one of those, or was cancelled just now.
-  return store.run("UPDATE inputs SET body = json_set(body, '$.begunBy', ?) WHERE id = ?", presence.id, id).changes > 0;
+  const line = pendingInputs(store, sessionId, 'command').find((other) => other.id === id);
+  if (!line) return undefined;
+  const start = line.start ?? markLine(store, line) ?? null;
+  const sql = "UPDATE inputs SET body = json_set(body, '$.begunBy', ?, '$.start', json(?)) WHERE id = ?";
+  store.run(sql, presence.id, JSON.stringify(start), id);
+  return { ...line, start };
 }
 
 function report(store: Store, line: PendingInput): void {

@@ -21,9 +21,11 @@ const eventRow = z
 
 const SELECT = 'SELECT id, at, body FROM events WHERE session_id = ?';
 
+const isOwnMessage = (body: EventBody) => body.kind === 'input' && body.origin === 'person';
+
 export function appendEvent(store: Store, sessionId: string, body: EventBody): void {
-  const isOwnMessage = body.kind === 'input' && body.origin === 'person';
-  insertEvent(store, sessionId, body, isOwnMessage ? markPoint(store, sessionId, body.text, Date.now()) : undefined);
+  const isPoint = body.kind === 'input' && isOwnMessage(body);
+  insertEvent(store, sessionId, body, isPoint ? markPoint(store, sessionId, body.text, Date.now()) : undefined);
 }
 
 interface Line {
@@ -31,13 +33,26 @@ interface Line {
   sessionId: string;
   origin: Origin;
   text: string;
-  typedAt?: number | undefined;
+  start?: LineStart | null | undefined;
+}
+
+/** Call it when a person's `$` line begins, since children and runs may merge their work before it ends. */
+export function markLine(store: Store, { sessionId, text }: Line): LineStart | undefined {
+  const point = markPoint(store, sessionId, `$ ${text}`, Date.now());
+  return point && { point, afterEvent: latestEventId(store) };
+}
+
+/** Points must stay in the order of the history, so a line during which a message came has its point where it ends. */
+function pointOfLine(store: Store, { sessionId, text, start }: Line): Point | undefined {
+  const meanwhile = start ? eventsAfter(store, sessionId, start.afterEvent) : [];
+  if (start && !meanwhile.some(isOwnMessage)) return { ...start.point, lead: meanwhile.length };
+  return markPoint(store, sessionId, `$ ${text}`, start?.point.since ?? Date.now());
 }
 
 /** Records a `$` line that has ended. `stage` stores what it changed, which a rewind to the line takes back. */
 export function appendLine(store: Store, line: Line, output: ScriptOutput, stage?: () => void): void {
-  const { id: inputId, sessionId, origin, text: script, typedAt = Date.now() } = line;
-  const point = origin === 'person' ? markPoint(store, sessionId, `$ ${script}`, typedAt) : undefined;
+  const { id: inputId, sessionId, origin, text: script } = line;
+  const point = origin === 'person' ? pointOfLine(store, line) : undefined;
   stage?.();
   insertEvent(store, sessionId, { kind: 'command', inputId, origin, script, output }, point);
 }
@@ -63,8 +78,13 @@ export const pointSchema = z.object({
   contextTokens: z.number(),
   /** What happened from this time on followed from the message. A `$` line begins before it enters the history. */
   since: z.number(),
+  /** The number of events that came while a `$` line ran, and so stand before its own. */
+  lead: z.number().optional(),
 });
 export type Point = z.infer<typeof pointSchema>;
+
+export const lineStartSchema = z.object({ point: pointSchema, afterEvent: z.number() });
+type LineStart = z.infer<typeof lineStartSchema>;
 
 const standingRow = pointSchema
   .pick({ shell: true, contextTokens: true })

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import type { OwnMessage } from '../../shared/rewind.ts';
-import { countRow, flagColumn, idRow, jsonColumn } from '../platform/database/columns.ts';
+import { countRow, flagColumn, idRow, jsonColumn, numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { pointSchema, type Point } from './events.ts';
 import { titleOf, type Session } from './session.ts';
@@ -37,6 +37,12 @@ export function ownMessages(store: Store, { id, rootId }: Session): OwnMessage[]
 /** Null for a message that 0.1.0 stored. */
 export function pointOf(store: Store, messageId: number): Point | null {
   return store.one(pointRow, 'SELECT point FROM events WHERE id = ?', messageId).point;
+}
+
+/** The first event that follows a message's point. */
+export function firstEventOf(store: Store, sessionId: string, messageId: number, point: Point | null): number {
+  const sql = 'SELECT id FROM events WHERE session_id = ? AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?';
+  return store.one(numericIdRow, sql, sessionId, messageId, point?.lead ?? 0);
 }
 
 const FROM_MESSAGE = 'FROM events WHERE session_id = ? AND id >= ?';
@@ -79,7 +85,7 @@ export function setAside(store: Store, copyId: string, { at }: Pick<OwnMessage, 
 }
 
 /** The session must have no open turn. It is left waiting for a prompt. */
-export function cutHistory(store: Store, session: Session, { id, number, text }: OwnMessage): void {
+export function cutHistory(store: Store, session: Session, { number, text }: OwnMessage, firstEvent: number): void {
   const title = number === 1 && session.title === titleOf(text) ? '' : session.title;
   store.run(
     "UPDATE sessions SET state = 'idle', failure = NULL, turn_grants = NULL, steps = ?, title = ? WHERE id = ?",
@@ -87,7 +93,7 @@ export function cutHistory(store: Store, session: Session, { id, number, text }:
     title,
     session.id,
   );
-  store.run(`DELETE ${FROM_MESSAGE}`, session.id, id);
+  store.run(`DELETE ${FROM_MESSAGE}`, session.id, firstEvent);
   store.run('DELETE FROM inputs WHERE session_id = ?', session.id);
 }
 

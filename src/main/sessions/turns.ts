@@ -6,7 +6,7 @@ import { cardSchema, originSchema, type Card } from '../../shared/sessions.ts';
 import { closeSessionNeeds } from '../core/approvals/needs.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { appendEvent, appendLine, appendNote, STOPPED } from './events.ts';
+import { appendEvent, appendLine, appendNote, lineStartSchema, STOPPED } from './events.ts';
 import { storedHistory } from './history.ts';
 import { clearJournal } from './journal.ts';
 import { presenceOf } from './leases.ts';
@@ -171,7 +171,7 @@ const inputSchema = z.object({
   /** A person's line names the process that it was typed into, and the one that began it, by their presences. */
   typedInto: z.string().optional(),
   begunBy: z.string().optional(),
-  typedAt: z.number().optional(),
+  start: lineStartSchema.nullish(),
   card: cardSchema.optional(),
 });
 export type Input = z.infer<typeof inputSchema>;
@@ -198,8 +198,7 @@ function queueInput(store: Store, sessionId: string, kind: PendingInput['kind'],
   if (input.origin !== 'system') checkRoomInQueue(store, sessionId);
   const isTold = kind === 'prompt' && input.origin !== 'person';
   const text = isTold ? maskerOfSession(store, sessionId).mask(input.text) : input.text;
-  const typed = kind === 'command' &&
-    input.origin === 'person' && { typedInto: presenceOf(store).id, typedAt: Date.now() };
+  const typed = kind === 'command' && input.origin === 'person' && { typedInto: presenceOf(store).id };
   return store.run(
     'INSERT INTO inputs (session_id, kind, body) VALUES (?, ?, ?)',
     sessionId,

@@ -90,6 +90,10 @@ export function forgetAsked(store: Store, layerId: number, path: string): void {
   store.run('DELETE FROM asked_conflicts WHERE layer_id = ? AND path = ?', layerId, path);
 }
 
+export function forgetAllAsked(store: Store, layerId: number): void {
+  store.run('DELETE FROM asked_conflicts WHERE layer_id = ?', layerId);
+}
+
 /** The person's version that an agent was given for this entry. It is undefined if none was asked. */
 export function askedVersion(store: Store, layerId: number, path: string, { base }: Entry): Version | null | undefined {
   const sql = 'SELECT kind, mode, content FROM asked_conflicts WHERE layer_id = ? AND path = ? AND base = ?';

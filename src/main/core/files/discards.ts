@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Discard } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import { flagColumn } from '../../platform/database/columns.ts';
+import { flagColumn, numericIdRow, textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { changedEntry, countRevision, entryRow, entryValues, type Entry, type StagedLayer } from './layers.ts';
+import { changedEntry, countRevision, entryRow, entryValues, stackOf, type Entry, type StagedLayer } from './layers.ts';
 import { foldersAbove } from './paths.ts';
 import { setEntry, withLayersFollowing } from './restage.ts';
 import { moveEdits, reopenDiscarded } from './steps.ts';
@@ -29,8 +29,9 @@ export function watchDiscard({ store, layerId }: StagedLayer, files: string[], i
   const named = new Set(files);
   const before = withFolders(files).map((path) => ({ path, entry: changedEntry(store, layerId, path) }));
   return () => {
-    const sql = 'INSERT INTO discards (layer_id, is_settling, at) VALUES (?, ?, ?)';
-    const { id } = store.run(sql, layerId, Number(isSettling), Date.now());
+    const sql = `INSERT INTO discards (layer_id, is_settling, at, position)
+      SELECT :layerId, :isSettling, :at, coalesce(max(position), 0) FROM steps WHERE layer_id = :layerId`;
+    const { id } = store.run(sql, { layerId, isSettling: Number(isSettling), at: Date.now() });
     const keep = (path: string, isLeft: number, entry: Entry) =>
       store.run(
         `INSERT INTO discarded_entries (discard_id, path, is_left, ${COLUMNS})
@@ -63,13 +64,15 @@ export function lastDiscard(store: Store, layerId: number): Discard | null {
   return store.get(discardRow, sql, { layerId }) ?? null;
 }
 
-/** Unlike `restage`, it keeps what the session knew of the files, so that a rewrite from memory cannot undo this. */
-export function replaceEntries(layer: StagedLayer, entries: Map<string, Entry>, before = () => {}): void {
+/**
+ * Unlike `restage`, it keeps what the session knew of the files, so that a rewrite from memory cannot undo this. With
+ * `keepsBases`, neither the entries nor those under them are merged onto what they lie over.
+ */
+export function replaceEntries(layer: StagedLayer, entries: Map<string, Entry>, { keepsBases = false } = {}): void {
   const { store, layerId } = layer;
-  withLayersFollowing(layer, [...entries.keys()], () => {
-    before();
-    for (const [path, entry] of entries) setEntry(store, layerId, path, entry);
-  });
+  const work = () => entries.forEach((entry, path) => setEntry(store, layerId, path, entry));
+  const unmoved = keepsBases ? stackOf(store, layerId) : [];
+  withLayersFollowing(layer, [...entries.keys()], work, { isSettled: (id) => unmoved.includes(id) });
   countRevision(store, layerId);
 }
 
@@ -88,11 +91,19 @@ export function restoreDiscard(
   const found = store
     .all(fileRow, sql, { layerId })
     .filter(({ path }) => [path, ...foldersAbove(path), ''].some((name) => wanted.has(name)));
-  const id = found[0]?.id;
-  if (id === undefined)
-    throw new Refusal(`Nothing has been discarded${paths ? ' there' : ''}, so there is nothing to restore.`);
-  const files = found.flatMap((file) => (file.id === id ? file.path : []));
+  const [last] = found;
+  if (!last) throw new Refusal(`Nothing has been discarded${paths ? ' there' : ''}, so there is nothing to restore.`);
+  const files = found.flatMap((file) => (file.id === last.id ? file.path : []));
+  return restoreFiles(layer, last, files, overwrite);
+}
 
+function restoreFiles(
+  layer: StagedLayer,
+  { id, isSettling }: z.infer<typeof fileRow>,
+  files: string[],
+  overwrite: boolean,
+) {
+  const { store, layerId } = layer;
   const stored = `discarded_entries WHERE discard_id = ? AND path = ?`;
   const entries = new Map<string, Entry>();
   const collisions: string[] = [];
@@ -107,9 +118,9 @@ export function restoreDiscard(
 
   for (const path of files) store.run(`DELETE FROM ${stored}`, id, path);
   const record = watchDiscard(layer, collisions);
-  if (!found[0]?.isSettling) reopenDiscarded(store, layerId, files);
+  if (!isSettling) reopenDiscarded(store, layerId, files);
   for (const [path, entry] of entries) {
-    if (!found[0]?.isSettling && !collisions.includes(path)) continue;
+    if (!isSettling && !collisions.includes(path)) continue;
     moveEdits(
       store,
       layerId,
@@ -118,9 +129,44 @@ export function restoreDiscard(
       entry,
     );
   }
-  replaceEntries(layer, entries);
+  replaceEntries(layer, entries, { keepsBases: isSettling });
   record();
   return { files, collisions };
+}
+
+export function filesSettledSince({ store, layerId }: StagedLayer, mark: number): string[] {
+  const sql = `SELECT DISTINCT path AS text FROM ${RESTORABLE} AND is_settling AND position >= :mark`;
+  return store.all(textRow, sql, { layerId, mark });
+}
+
+/**
+ * Call it before `rewindFiles`, which takes the discards from a mark on back by the log of steps. Settling is no step, so
+ * each conflict that was settled since is opened again here.
+ */
+export function rewindDiscards(layer: StagedLayer, mark: number): void {
+  const { store, layerId } = layer;
+  const sql = `SELECT id, is_settling AS isSettling, path FROM ${RESTORABLE} AND position >= :mark ORDER BY id DESC`;
+  const settled = new Set(filesSettledSince(layer, mark));
+  for (const file of store.all(fileRow, sql, { layerId, mark }))
+    if (settled.has(file.path)) restoreFiles(layer, file, [file.path], true);
+  store.run('DELETE FROM discards WHERE layer_id = ? AND position >= ?', layerId, mark);
+}
+
+/** Gives the copy of a conversation what can be restored in the original. */
+export function copyDiscards(store: Store, layerId: number, to: number): void {
+  for (const from of store.all(numericIdRow, `SELECT DISTINCT id FROM ${RESTORABLE} ORDER BY id`, { layerId })) {
+    const { id } = store.run(
+      'INSERT INTO discards (layer_id, is_settling, at, position) SELECT ?, is_settling, at, position FROM discards WHERE id = ?',
+      to,
+      from,
+    );
+    store.run(
+      `INSERT INTO discarded_entries (discard_id, path, is_left, ${COLUMNS})
+       SELECT ?, path, is_left, ${COLUMNS} FROM discarded_entries WHERE discard_id = ?`,
+      id,
+      from,
+    );
+  }
 }
 
 function restored(dropped: Entry, left: Entry | undefined, current: Entry | undefined): Entry | undefined {

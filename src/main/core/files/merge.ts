@@ -1,4 +1,5 @@
 import type { Store } from '../../platform/database/store.ts';
+import { shieldHeldLayers } from './held-layers.ts';
 import { keepVersions } from './known-files.ts';
 import { LayerTree } from './layer-tree.ts';
 import {
@@ -15,7 +16,7 @@ import {
   type Entry,
 } from './layers.ts';
 import { foldersAbove, joinPath } from './paths.ts';
-import { shieldHeldLayers, stage } from './stage.ts';
+import { stage } from './stage.ts';
 import type { StepLabel } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import type { Tree } from './tree.ts';

@@ -1,6 +1,7 @@
 import { Refusal } from '../../../shared/errors.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { dropUnusedPieces } from './apply/history.ts';
+import { shieldHeldLayers } from './held-layers.ts';
 import { forgetFiles } from './known-files.ts';
 import { LayerTree, realFolderOf } from './layer-tree.ts';
 import {
@@ -18,7 +19,6 @@ import {
   type StagedLayer,
 } from './layers.ts';
 import { foldersAbove, joinPath } from './paths.ts';
-import { shieldHeldLayers } from './stage.ts';
 import { withoutFolder } from './staged-files.ts';
 import {
   authorsOf,
@@ -169,7 +169,10 @@ function repairFolders(store: Store, layerId: number, under: Tree, folders: stri
 
   for (const folder of folders) {
     const entry = getEntry(store, layerId, folder);
-    if (entry && (withoutFolder(entry.version) ?? withoutFolder(entry.base))) continue;
+    if (entry && (withoutFolder(entry.version) ?? withoutFolder(entry.base))) {
+      if (!entry.version && occupied.has(folder)) putEntry(store, layerId, folder, { ...entry, version: DIRECTORY });
+      continue;
+    }
     const isUnder = under.kindOf(folder) === 'directory';
     if (occupied.has(folder) && !isUnder) {
       putEntry(store, layerId, folder, { version: entry?.version ?? DIRECTORY, base: null });

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Store } from '../../platform/database/store.ts';
 import { takeAnswers } from './conflicts.ts';
+import { watchDiscard } from './discards.ts';
 import { currentBranch } from './git.ts';
-import { keepVersions, keepVersionsFromDisk } from './known-files.ts';
+import { shieldLayersOver } from './held-layers.ts';
 import { LayerTree } from './layer-tree.ts';
-import { getEntry, getLayer, heldLayersOver, putEntry, removeEntry, type Entry } from './layers.ts';
+import { getEntry, getLayer, putEntry, removeEntry, type Entry } from './layers.ts';
 import { MOUNTS_FOLDER, putMountEdit } from './mounts.ts';
 import { foldersAbove, pathWithin } from './paths.ts';
 import { logEdits, type StepLabel } from './steps.ts';
@@ -91,6 +92,8 @@ export function stage(
   shieldLayersOver(store, workspace, layerId, [...entries.keys()]);
   const { held, parentId } = getLayer(store, layerId);
   const answers = takeAnswers(store, workspace, layerId, entries);
+  const recordSettling =
+    workspace !== null && answers.size > 0 && watchDiscard({ store, workspace, layerId }, [...answers.keys()], true);
   const edits = new Map([...entries].filter(([path]) => !answers.has(path)));
   if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, edits, step);
   const branchNow = workspace === null ? undefined : currentBranch(workspace);
@@ -103,23 +106,5 @@ export function stage(
     if (!held && isSameVersion(version, base)) removeEntry(store, layerId, path);
     else putEntry(store, layerId, path, { version, base, authors, branch });
   }
-}
-
-/** Call it before anyone but a layer's own session changes `paths` there. That session may have seen what they replace. */
-export function shieldHeldLayers(store: Store, workspace: string, layerId: number, paths: string[]): void {
-  keepVersions(store, { workspace, layerId }, paths);
-  shieldLayersOver(store, workspace, layerId, paths);
-}
-
-/** Before `paths` change in a layer, gives each held layer over it a copy of what it sees there now. */
-function shieldLayersOver(store: Store, workspace: string | null, layerId: number, paths: string[]): void {
-  for (const heldId of heldLayersOver(store, layerId)) {
-    if (workspace !== null) keepVersionsFromDisk(store, { workspace, layerId: heldId }, paths);
-    const tree = new LayerTree(store, heldId, workspace);
-    for (const path of paths) {
-      if (getEntry(store, heldId, path)) continue;
-      const version = tree.read(path);
-      putEntry(store, heldId, path, { version, base: version });
-    }
-  }
+  if (recordSettling) recordSettling();
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { jsonColumn, newId, numericIdRow, textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { joinPieces, storePieces } from './apply/history.ts';
+import { copyPieces, joinPieces, storePieces } from './apply/history.ts';
 import { LayerTree } from './layer-tree.ts';
 import { changedEntry, changedFiles, getLayer, type Entry, type StagedLayer } from './layers.ts';
 import { isFileChange, withoutFolder, type StagedFile } from './staged-files.ts';
@@ -248,12 +248,16 @@ export function copyLog(store: Store, from: number, to: number): void {
     names.set(step.name, name);
     insertStep(store, to, { ...step, name }, null);
   }
-  for (const path of pathsEditedSince(store, from, 0)) {
-    for (const edit of store.all(editRow, EDITS, from, path)) {
-      const sides = { base: readSide(store, edit.old), version: readSide(store, edit.new) };
-      putEdit(store, to, edit.position, path, sides, edit.closedBy ?? undefined);
-    }
-  }
+  copyPieces(store, from, to);
+  const copied = (side: string) => `json_set(${side}, '$.pieces', json((
+    SELECT json_group_array(copy.id ORDER BY piece.key) FROM json_each(${side}, '$.pieces') AS piece
+    CROSS JOIN applied_pieces AS original ON original.id = piece.value
+    CROSS JOIN applied_pieces AS copy ON copy.layer_id = :to AND copy.hash = original.hash)))`;
+  store.run(
+    `INSERT INTO step_edits (layer_id, path, position, closed_by, authors, old, new)
+     SELECT :to, path, position, closed_by, json_array(CAST(:to AS INTEGER)), ${copied('old')}, ${copied('new')} FROM step_edits WHERE layer_id = :from`,
+    { from, to },
+  );
 }
 
 // Reading the log.

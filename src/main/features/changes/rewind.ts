@@ -9,7 +9,10 @@ import {
 } from '../../../shared/rewind.ts';
 import { closeRunNeeds, closeSessionNeeds } from '../../core/approvals/needs.ts';
 import { appliesSince } from '../../core/files/apply/history.ts';
+import { forgetAllAsked } from '../../core/files/conflicts.ts';
+import { copyDiscards, filesSettledSince, rewindDiscards } from '../../core/files/discards.ts';
 import { copyKnownFiles, forgetFilesSince } from '../../core/files/known-files.ts';
+import type { StagedLayer } from '../../core/files/layers.ts';
 import { copyStaged, filesChangedSince, rewindFiles } from '../../core/files/restage.ts';
 import { stagedSteps } from '../../core/files/steps.ts';
 import { copyTmp, rewindTmp } from '../../core/files/tmp-history.ts';
@@ -21,6 +24,7 @@ import { createSessionLike } from '../../sessions/new-session.ts';
 import {
   copyHistory,
   cutHistory,
+  firstEventOf,
   hasRunScriptsFrom,
   ownMessages,
   pointOf,
@@ -52,6 +56,7 @@ interface Cut {
   session: Session;
   message: OwnMessage;
   point: Point | null;
+  firstEvent: number;
   since: number;
   /** The person's messages in it. */
   messages: number;
@@ -70,13 +75,14 @@ function cutAt(store: Store, { sessionId, messageId }: Target): Cut {
   if (!message)
     throw new Refusal(`That message is not one of yours in ${sessionId}. It may have been rewound already.`);
   const point = pointOf(store, messageId);
+  const firstEvent = firstEventOf(store, sessionId, messageId, point);
   const since = point?.since ?? message.at;
 
   const isInvolved = ({ id, parentId, createdAt, endedAt }: Session) =>
     parentId === sessionId &&
     (Math.max(createdAt, endedAt ?? 0, lastAskedAt(store, id) ?? 0) >= since || pendingInputs(store, id).length > 0);
   const latest = latestRunOf(store, sessionId);
-  const runIds = new Set(runsMentionedFrom(store, sessionId, messageId));
+  const runIds = new Set(runsMentionedFrom(store, sessionId, firstEvent));
   // A run in mid-round has said nothing yet, but cannot go on without the work that it has merged.
   const hasMerged = ({ id }: Run) =>
     point !== null && stagedSteps({ store, ...session }).some(({ name, to }) => name === id && to >= point.step);
@@ -86,14 +92,19 @@ function cutAt(store: Store, { sessionId, messageId }: Target): Cut {
     session,
     message,
     point,
+    firstEvent,
     since,
     messages: all.length - message.number + 1 + queued.length,
     effects: summarised(lastingSince(store, session, since)),
-    files: point ? filesChangedSince({ store, ...session }, point.step) : [],
-    hasScripts: hasRunScriptsFrom(store, sessionId, messageId),
+    files: point ? filesSince({ store, ...session }, point.step) : [],
+    hasScripts: hasRunScriptsFrom(store, sessionId, firstEvent),
     children: childrenBelow(store, session).filter(isInvolved),
     runs: [...runIds].map((id) => getRun(store, id)),
   };
+}
+
+function filesSince(layer: StagedLayer, mark: number): string[] {
+  return [...new Set([...filesChangedSince(layer, mark), ...filesSettledSince(layer, mark)])].toSorted();
 }
 
 /** Applies are read from the history of Undo, so one that has been undone is left out. */
@@ -158,7 +169,7 @@ export function rewind(store: Store, drafts: Drafts, request: Request & { seenEf
     stopWork(store, drafts, cut);
     const kept = copyOf(store, session, `Before rewind: ${session.title}`);
     setAside(store, kept.id, message);
-    cutHistory(store, session, message);
+    cutHistory(store, session, message, cut.firstEvent);
     const detail = 'An archived copy keeps what was cut, with its files.';
     goBack(store, session, cut, request.keepFiles, { title: 'Rewound to here', detail, sessionId: kept.id });
     return kept.id;
@@ -170,7 +181,7 @@ export function fork(store: Store, request: Request): string {
   return store.transaction(() => {
     const cut = checkedCut(store, request);
     const { id, title } = cut.session;
-    const copy = copyOf(store, cut.session, `Fork: ${title}`, cut.message.id);
+    const copy = copyOf(store, cut.session, `Fork: ${title}`, cut.firstEvent);
     goBack(store, copy, cut, request.keepFiles, { title: 'Forked here', detail: `From “${title}”.`, sessionId: id });
     return copy.id;
   });
@@ -198,6 +209,7 @@ function copyOf(store: Store, session: Session, title: string, before?: number):
   const copy = createSessionLike(store, session, titleOf(title));
   copyHistory(store, session, copy.id, before);
   copyStaged({ store, ...session }, copy.layerId);
+  copyDiscards(store, session.layerId, copy.layerId);
   copyKnownFiles(store, session.layerId, copy.layerId);
   copyTmp(store, session.tmpLayerId, copy.tmpLayerId);
   copyEffects(store, copy.id, lastingSince(store, session, 0));
@@ -214,10 +226,12 @@ function goBack(
 ): void {
   const { point, since } = cut;
   if (point && !keepFiles) {
+    rewindDiscards({ store, ...session }, point.step);
     rewindFiles({ store, ...session }, point.step);
     rewindTmp(store, session.tmpLayerId, point.tmp);
   }
   // The agent no longer remembers what it was shown of the files in the part that was cut.
+  forgetAllAsked(store, session.layerId);
   forgetFilesSince(store, session.layerId, since);
   returnToPoint(store, session.id, point, !keepFiles);
 

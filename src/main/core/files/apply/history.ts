@@ -146,6 +146,13 @@ export function joinPieces(store: Store, ids: number[]): Buffer {
   return Buffer.concat(ids.map((id) => store.one(pieceRow, sql, id)));
 }
 
+/** `to` has no pieces yet. They stay packed, so this costs only what they take to store. */
+export function copyPieces(store: Store, from: number, to: number): void {
+  const sql = `INSERT INTO applied_pieces (layer_id, hash, is_packed, content)
+    SELECT ?, hash, is_packed, content FROM applied_pieces WHERE layer_id = ? AND hash IS NOT NULL`;
+  store.run(sql, to, from);
+}
+
 export function dropUnusedPieces(store: Store, layerId: number): void {
   store.run(
     `WITH entries AS (SELECT pieces, base_pieces FROM applied_entries JOIN applies ON applies.id = apply_id

@@ -4,7 +4,9 @@ export const settling = `
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     layer_id    INTEGER NOT NULL REFERENCES layers (id) ON DELETE CASCADE,
     is_settling INTEGER NOT NULL,
-    at          INTEGER NOT NULL
+    at          INTEGER NOT NULL,
+    -- The last position in the layer's log of steps at the time.
+    position    INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX discards_by_layer ON discards (layer_id);
 
@@ -34,6 +36,14 @@ export const settling = `
     kind     TEXT,
     mode     INTEGER,
     content  BLOB,
+    PRIMARY KEY (layer_id, path)
+  ) STRICT;
+
+  -- The keys of a conflict and of its hunks, as a terminal last showed them.
+  CREATE TABLE shown_conflicts (
+    layer_id INTEGER NOT NULL REFERENCES layers (id) ON DELETE CASCADE,
+    path     TEXT NOT NULL,
+    keys     TEXT NOT NULL,
     PRIMARY KEY (layer_id, path)
   ) STRICT;
 `;
