@@ -452,6 +452,8 @@ export const engineCommands = {
   'changes.conflicts': query(someFiles).gives<Conflict[]>(),
   'changes.conflict': query(changeSet.extend({ path })).gives<FileConflict | null>(),
   'changes.marked': query(changeSet.extend({ path })).gives<Uint8Array>(),
+  /** Notes the keys of a conflict and its hunks as the person saw them. Bytes settle it only while those hold. */
+  'changes.shown': action(changeSet.extend({ path, keys: z.array(z.string().max(100)) })),
   /** Gives what is still in conflict in that file. */
   'changes.resolve': action(conflict.extend({ settlement: settlementSchema })).gives<FileConflict | null>(),
   'changes.askAgent': action(conflict.extend({ note: message.optional() })).gives<{ sessionId: string }>(),

@@ -39,8 +39,13 @@ export const settlementSchema = z.discriminatedUnion('take', [
   z.object({ take: z.enum(['mine', 'theirs']) }),
   /** From an editor. `started` is the text that it was opened with. */
   z.object({ take: z.literal('text'), text: z.string(), started: z.string() }),
-  /** Staged byte for byte. Unless it may `overwrite`, it must hold the person's edits that are not in conflict. */
-  z.object({ take: z.literal('bytes'), bytes: z.instanceof(Uint8Array), overwrite: z.boolean().optional() }),
+  /** Staged byte for byte. Unless it may `overwrite`, it must hold the person's other edits, and be newer than the conflict. */
+  z.object({
+    take: z.literal('bytes'),
+    bytes: z.instanceof(Uint8Array),
+    writtenAt: z.number().optional(),
+    overwrite: z.boolean().optional(),
+  }),
 ]);
 export type Settlement = z.infer<typeof settlementSchema>;
 

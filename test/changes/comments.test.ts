@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { lineFollower, partOf } from '../../src/main/features/changes/comment.ts';
 import { attach, gate, makeWorld } from '../support/deck.ts';
+import { writeFiles } from '../support/folders.ts';
 import { CHECKED, taskFile, worker } from '../support/task-team.ts';
 import { openTaskDeck } from '../tasks/driving.ts';
 import { numbered } from './staging.ts';
@@ -98,4 +99,21 @@ test('a line that is not outdated is found by its own text, and any other stays 
     }),
     { seed: 15 },
   );
+});
+
+test('the line that a comment quotes reaches the model with its secrets masked, wherever it is cut', async () => {
+  const { invoke, id, add, settled, world, workspace, say } = await reviewed(() => 'Yes.');
+  const secret = 'k3Jq9ZxV7mPw2RtY8uLb';
+  writeFiles(workspace, {
+    '.env': `API_TOKEN=${secret}\n`,
+    'c.txt': `const key = '${secret}';\n${' '.repeat(488)}${secret}\n`,
+  });
+  await say(id, '$ echo more >> c.txt');
+  await add(2, 'And here', { path: 'c.txt' });
+  await invoke('changes.comment', { id, path: 'c.txt', side: 'before', line: 1, text: 'Take this out' });
+  await invoke('comments.send', { id });
+  await settled(id);
+  const sent = JSON.stringify(world.server.requests.at(-1).messages);
+  expect(sent).toMatch(/const key = 'MASKED_SECRET_\w+';[^]*And here/);
+  expect(sent).not.toContain(secret.slice(0, 8));
 });

@@ -107,6 +107,20 @@ describe('a conflict', () => {
     expect(await apply()).toBe(numbered({ 3: 'both' }));
   });
 
+  test('is not settled from a file that was prepared before its lines last changed', async () => {
+    const { invoke, id, resolve, view, save, apply } = await conflicted();
+    const both = numbered({ ...CLEAN, 3: 'both', 6: 'both' });
+    const from = (writtenAt) => resolve({ take: 'bytes', bytes: Buffer.from(both), writtenAt });
+    const look = async () => invoke('changes.shown', { id, path: 'a.txt', keys: [(await view()).key] });
+    await expect(from(Date.now() - 60_000)).rejects.toThrow('has changed since you prepared');
+    await look();
+    save({ ...MINE, 3: 'mine again' });
+    await expect(from(Date.now() + 60_000)).rejects.toThrow('has changed since you prepared');
+    await look();
+    await from(0);
+    expect(await apply()).toBe(both);
+  });
+
   test("that is settled stays so through the agent's rewrite from memory", async () => {
     const { resolve, run, apply } = await conflicted();
     await resolve({ take: 'theirs' });
@@ -175,6 +189,15 @@ describe('a conflict', () => {
     await expect(resolve({ take: 'theirs' }, undefined, 'b')).rejects.toThrow('out of the way');
     await resolve({ take: 'mine' }, undefined, 'b');
     expect(await conflicts()).toEqual([]);
+  });
+
+  test('in a file that looks secret is given to no agent once the settings stop allowing it', async () => {
+    const { run, save, invoke, id, home } = await openSet({ files: { '.env': numbered() } });
+    writeFiles(home, { 'settings.json': '{ "shell": { "allow_secrets": [".env"] } }' });
+    await run(rewrite(AGENT, '.env'));
+    writeFiles(home, { 'settings.json': '{}' });
+    save(MINE, '.env');
+    await expect(invoke('changes.askAgent', { id, path: '.env' })).rejects.toThrow('looks like a secret');
   });
 
   test('is given to the agent in all three versions, and only what it rewrites is settled', async () => {

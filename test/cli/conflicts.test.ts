@@ -30,6 +30,9 @@ test('conflicts are listed and settled, and hunks are applied, discarded and res
   expect((await changes('resolve', 'a', '--theirs', '--hunk', '2')).stdout).toContain('Still in conflict');
   const result = join(world.home, 'result');
   writeFileSync(result, (await changes('conflicts', 'a', '--marked')).stdout.replace(/<{7}[^]*>{7}.*/, 'both'));
+  writeFiles(world.workspace, { a: numbered({ 1: 'mine again', 10: 'mine' }) });
+  expect((await changes('resolve', 'a', '--from', result)).stderr).toContain('has changed since you prepared');
+  writeFiles(world.workspace, { a: numbered({ 1: 'mine', 10: 'mine' }) });
   expect((await changes('resolve', 'a', '--from', result)).stdout).toContain('Settled a.');
   expect(await changes('resolve', 'b', '--agent')).toMatchObject({
     code: 0,

@@ -10,7 +10,14 @@ import {
 } from '../features/changes/comment.ts';
 import { applySet, discardSet, restoreSet, undoSet } from '../features/changes/decisions.ts';
 import { viewHunks } from '../features/changes/hunks.ts';
-import { askAgent, conflictLister, markedFile, settleConflict, viewConflict } from '../features/changes/settling.ts';
+import {
+  askAgent,
+  conflictLister,
+  markedFile,
+  noteShown,
+  settleConflict,
+  viewConflict,
+} from '../features/changes/settling.ts';
 import {
   changeSetOf,
   changeSetViewer,
@@ -23,12 +30,21 @@ import {
   typedPaths,
   unappliedFilesUnder,
 } from '../features/changes/sets.ts';
+import { maskerFor } from '../sessions/masking.ts';
 import { sessionNamed } from '../sessions/session.ts';
-import type { Store } from '../platform/database/store.ts';
+import type { Using } from '../sessions/services.ts';
 
-export function changeHandlers(store: Store): Handlers<CommandsOf<'changes' | 'comments'>> {
+export function changeHandlers(
+  { store, configurationOf }: Using<'store' | 'configurationOf'>,
+  closing: AbortSignal,
+): Handlers<CommandsOf<'changes' | 'comments'>> {
   const view = changeSetViewer(store);
   const listConflicts = conflictLister(store);
+  const secrecyOf = (id: string) => {
+    const { workspace } = getOwner(store, id);
+    return { workspace, allowedSecrets: configurationOf(workspace).settings.allowedSecrets };
+  };
+  const maskerOf = (id: string) => maskerFor(store, secrecyOf(id), closing);
   return {
     'changes.list': ({ workspace }) => listSets(store, workspace),
     'changes.find'({ workspace, name, paths }) {
@@ -51,14 +67,15 @@ export function changeHandlers(store: Store): Handlers<CommandsOf<'changes' | 'c
     'changes.conflicts': ({ id, paths }) => listConflicts(getOwner(store, id), paths),
     'changes.conflict': ({ id, path }) => viewConflict(store, getOwner(store, id), path),
     'changes.marked': ({ id, path }) => markedFile(store, getOwner(store, id), path),
+    'changes.shown': (shown) => noteShown(store, shown),
     'changes.resolve': (choice) => settleConflict(store, choice),
-    'changes.askAgent': (choice) => ({ sessionId: askAgent(store, choice).id }),
+    'changes.askAgent': (choice) => ({ sessionId: askAgent(store, choice, secrecyOf(choice.id).allowedSecrets).id }),
     'changes.undo': ({ id, accepted }) => undoSet(store, id, accepted),
-    'changes.comment': (comment) => sendComment(store, comment),
+    'changes.comment': async (comment) => sendComment(store, await maskerOf(comment.id), comment),
     'comments.list': ({ id }) => listComments(store, id),
     'comments.add': (comment) => addComment(store, comment),
     'comments.edit': (edit) => editComment(store, edit),
     'comments.delete': (which) => deleteComment(store, which),
-    'comments.send': ({ id }) => sendComments(store, id),
+    'comments.send': async ({ id }) => sendComments(store, await maskerOf(id), id),
   };
 }

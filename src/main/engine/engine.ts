@@ -95,7 +95,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...forkHandlers(services.workflows),
     ...runHandlers(services.workflows, services.drafts, filesChanged),
     ...taskHandlers(services.tasks, closing.signal),
-    ...changeHandlers(store),
+    ...changeHandlers(services, closing.signal),
     ...checkHandlers(services.tasks, closing.signal, filesChanged),
     ...shippingHandlers({ ...services, environment, signal: closing.signal }),
     ...searchHandlers(store),

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import { shownPath, type Conflict, type Seen } from '../../../shared/changes.ts';
-import { describeConflict, type Hunk, type Settlement } from '../../../shared/conflicts.ts';
+import { describeConflict, type FileConflict, type Hunk, type Settlement } from '../../../shared/conflicts.ts';
 import { codeOf, Refusal } from '../../../shared/errors.ts';
 import { listFiles, plural } from '../../../shared/format.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../../core/files/limits.ts';
@@ -34,7 +34,7 @@ export function addSettlingVerbs(verb: Verb): void {
     .option('--from <file>', "stage this file's content as the result")
     .option('--agent [note]', 'give the agent all three versions, and wait for it')
     .option('--hunk <n>', 'only this conflict, as "conflicts" numbers them', hunkNumber)
-    .option('--overwrite', 'with --from, take the file even if it lacks other edits of yours');
+    .option('--overwrite', 'with --from, take the file even if it lacks edits of yours');
   verb('hunks <id> <path>', 'number the hunks of a file, for "apply --hunk" and "discard --hunk"', hunks);
   verb('restore <id> [path...]', 'stage again what you last discarded, or reopen what you settled', restore).option(
     '--overwrite',
@@ -81,16 +81,24 @@ export function settlingAdvice(id: string, [first, second]: Conflict[]): string 
   );
 }
 
-function conflicts(request: Request): number {
+async function noteShown({ engine, id }: Request, files: (FileConflict | null)[]): Promise<void> {
+  for (const file of files.filter((one) => one !== null))
+    await engine.invoke('changes.shown', { id, path: file.path, keys: [file, ...file.hunks].map(({ key }) => key) });
+}
+
+async function conflicts(request: Request): Promise<number> {
   const { engine, id, paths, json, command } = request;
   if (command.opts<{ marked?: boolean }>().marked) {
-    const marked = engine.read('changes.marked', { id, path: onlyPath(request, '--marked') });
+    const path = onlyPath(request, '--marked');
+    await noteShown(request, [engine.read('changes.conflict', { id, path })]);
+    const marked = engine.read('changes.marked', { id, path });
     if (process.stdout.isTTY) printAnswer(false, null, Buffer.from(marked).toString());
     else process.stdout.write(marked);
     return 0;
   }
   const names = new Set(engine.read('changes.conflicts', { id, paths }).map(({ path }) => path));
   const files = [...names].flatMap((path) => engine.read('changes.conflict', { id, path }) ?? []);
+  await noteShown(request, files);
   printAnswer(json, files, files.map(describeConflict).join('\n\n') || 'Nothing conflicts with your folder.');
   if (files.length > 0 && !json) printProgress(settlingAdvice(id, files).replace(/.*\n/, '\n'));
   return 0;
@@ -126,6 +134,7 @@ async function resolve(request: Request): Promise<number> {
   }
 
   const left = engine.read('changes.conflict', { id, path });
+  await noteShown(request, [left]);
   const text = left
     ? `Still in conflict: ${describeConflict(left)}`
     : `Settled ${shownPath(path)}. Nothing was applied.`;
@@ -148,7 +157,9 @@ interface Options {
 function wayOf({ mine, from, overwrite }: Options): Settlement {
   if (from === undefined) return { take: mine ? 'mine' : 'theirs' };
   try {
-    if (statSync(from).size <= MAX_FILE_BYTES) return { take: 'bytes', bytes: readFileSync(from), overwrite };
+    const stats = statSync(from);
+    const writtenAt = stats.isFile() ? stats.mtimeMs : undefined;
+    if (stats.size <= MAX_FILE_BYTES) return { take: 'bytes', bytes: readFileSync(from), writtenAt, overwrite };
   } catch (error) {
     throw new Refusal(`${from} cannot be read (${codeOf(error)}), so nothing was settled.`);
   }

@@ -14,7 +14,8 @@ import type { Store } from '../../platform/database/store.ts';
 import { linesOf } from '../../core/files/lines.ts';
 import { contentKind, type StagedFile } from '../../core/files/staged-files.ts';
 import { historyReader } from '../../core/files/steps.ts';
-import { asBuffer, type Version } from '../../core/files/version.ts';
+import { asBuffer, FILE_MODE, type Version } from '../../core/files/version.ts';
+import type { Masker } from '../../core/secrets/masker.ts';
 import { reviserOf } from './reviser.ts';
 import { authorsIn, fileOf, findFile, findOwner, getOwner, obstacleOf, textOf, type Owner } from './sets.ts';
 import { getLayer } from '../../core/files/layers.ts';
@@ -57,7 +58,7 @@ export function addComment(store: Store, { id, path, side, line: given, seen, te
     const { sessionId } = owner;
     const file = fileOf(store, owner, path);
     const version = sideOf(file, side);
-    const lines = linesOf(textOf(version) ?? '').map((whole) => whole.replace(/\r$/, ''));
+    const lines = linesIn(textOf(version));
     const line = nearestLine(lines, given, seen);
     const whole = lines[line - 1];
     if (!version || whole === undefined)
@@ -66,8 +67,7 @@ export function addComment(store: Store, { id, path, side, line: given, seen, te
     if (store.one(countRow, drafts, id) >= MAX_DRAFT_COMMENTS)
       throw new Refusal(`${MAX_DRAFT_COMMENTS} drafts wait already. Send them first: quarterdeck changes send ${id}`);
 
-    const quote =
-      whole.length > MAX_QUOTED_CHARACTERS ? `${whole.slice(0, MAX_QUOTED_CHARACTERS).toWellFormed()}…` : whole;
+    const quote = quoteOf(whole);
     const key = { sessionId, hash: hash('sha256', version.content, 'base64url') };
     store.run(
       'INSERT OR IGNORE INTO commented_versions (session_id, hash, content) VALUES (:sessionId, :hash, :content)',
@@ -82,6 +82,14 @@ export function addComment(store: Store, { id, path, side, line: given, seen, te
       { ...key, id, path, side, line, quote, text },
     ).id;
   });
+}
+
+function quoteOf(line: string): string {
+  return line.length > MAX_QUOTED_CHARACTERS ? `${line.slice(0, MAX_QUOTED_CHARACTERS).toWellFormed()}…` : line;
+}
+
+function linesIn(text: string | null): string[] {
+  return linesOf(text ?? '').map((line) => line.replace(/\r$/, ''));
 }
 
 function nearestLine(lines: string[], line: number, seen: string | undefined): number {
@@ -162,7 +170,7 @@ function placed(store: Store, owner: Owner, comments: StoredComment[]) {
     const sql = 'SELECT content FROM commented_versions WHERE id = ?';
     const { content } = store.one(z.object({ content: z.instanceof(Uint8Array) }), sql, versionId);
     const follow = lineFollower(content, sideOf(file, side));
-    return group.map((comment) => ({ comment, file, place: follow(comment.line) }));
+    return group.map((comment) => ({ comment, file, content, place: follow(comment.line) }));
   });
 }
 
@@ -206,22 +214,32 @@ export function partOf(reply: string, number: number): string {
 /**
  * Sends drafts, all or just one, to agents whose next edits land in the same set of changes. Each agent gets one message.
  */
-export function sendComments(store: Store, id: string, only?: number): (Recipient & { comments: number })[] {
+export function sendComments(
+  store: Store,
+  masker: Masker,
+  id: string,
+  only?: number,
+): (Recipient & { comments: number })[] {
   return store.transaction(() => {
     const owner = getOwner(store, id);
     const drafts = storedIn(store, owner).filter((comment) => !comment.sent && comment.id === (only ?? comment.id));
     if (drafts.length === 0)
       throw new Refusal(`${id} has no draft to send. To add one: quarterdeck changes comment ${id} PATH:LINE TEXT`);
-    const batches = Map.groupBy(placed(store, owner, drafts), ({ file }) => recipientOf(store, owner, file).id);
+    const all = placed(store, owner, drafts);
+    // The person did not type a quote, so it is masked. That takes the whole file, since a key can span lines.
+    const masked = (content: Uint8Array) =>
+      linesIn(masker.mask(textOf({ kind: 'file', mode: FILE_MODE, content }) ?? ''));
+    const maskedLines = new Map([...new Set(all.map(({ content }) => content))].map((one) => [one, masked(one)]));
+    const batches = Map.groupBy(all, ({ file }) => recipientOf(store, owner, file).id);
     setTreePaused(store, owner.rootId, false);
     return [...batches].map(([to, batch]) => {
       const afterEvent = latestEventId(store);
       const isOne = batch.length === 1;
-      const parts = batch.map(({ comment, place }, index) => {
+      const parts = batch.map(({ comment, content, place }, index) => {
         const heading = `${isOne ? '' : `[${index + 1}] `}${headingOf(comment, place)}`;
         const sent: Sent = { to, afterEvent, heading, number: isOne ? 0 : index + 1 };
         store.run('UPDATE comments SET sent = ? WHERE id = ?', JSON.stringify(sent), comment.id);
-        return `${heading}\n\n> ${comment.quote}\n\n${comment.text}`;
+        return `${heading}\n\n> ${quoteOf(maskedLines.get(content)?.[comment.line - 1] ?? '')}\n\n${comment.text}`;
       });
       const request =
         `${batch.length} review comments. Deal with each one. In your final reply, answer each in a paragraph ` +
@@ -238,9 +256,9 @@ function headingOf({ path, side }: StoredComment, { line, isOutdated }: Place): 
 }
 
 /** Stores a comment and sends it alone. If it cannot be sent, it is not stored. */
-export function sendComment(store: Store, comment: NewComment): Recipient {
+export function sendComment(store: Store, masker: Masker, comment: NewComment): Recipient {
   const [{ sessionId, title }] = store.transaction(() =>
-    sendComments(store, comment.id, addComment(store, comment)),
+    sendComments(store, masker, comment.id, addComment(store, comment)),
   ) as [Recipient & { comments: number }];
   return { sessionId, title };
 }

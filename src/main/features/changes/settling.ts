@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
+import { z } from 'zod';
 import type { Conflict } from '../../../shared/changes.ts';
 import {
   MARKERS,
@@ -12,6 +13,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { formatNumber } from '../../../shared/format.ts';
 import { getSession, viewOf, type Session } from '../../sessions/session.ts';
 import { sendPrompt, setTreePaused } from '../../sessions/turns.ts';
+import { jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { clashReason } from '../../core/files/apply/plan.ts';
 import {
@@ -30,10 +32,11 @@ import { statsOf } from '../../core/files/folder-history.ts';
 import { foldersOf } from '../../core/files/restage.ts';
 import { diskStamp } from '../../core/files/follow.ts';
 import { realFolderOf } from '../../core/files/layer-tree.ts';
-import { changedFiles, getLayer, putEntry, stackOf, type Entry, type StagedLayer } from '../../core/files/layers.ts';
+import { changedFiles, getLayer, stackOf, type Entry, type StagedLayer } from '../../core/files/layers.ts';
 import { MAX_FILE_BYTES, MEBIBYTE } from '../../core/files/limits.ts';
 import { byteText } from '../../core/files/lines.ts';
 import { moveEdits, stagedSteps, stepsThrough } from '../../core/files/steps.ts';
+import { secretMatcher } from '../../core/files/secret-files.ts';
 import { commitChanges } from '../../core/files/stage.ts';
 import { selectAmong, stagedFile, withoutFolder, type StagedFile } from '../../core/files/staged-files.ts';
 import {
@@ -216,11 +219,37 @@ export function settleFile(layer: StagedLayer, path: string, settlement: Settlem
   const { conflict, hunk } = chosenConflict(layer, path, key);
   if (conflict.isBlocked && settlement.take !== 'mine')
     throw new Refusal(`${path}: ${conflict.reason} Move that out of the way, or keep yours.`);
+  if (
+    settlement.take === 'bytes' &&
+    !settlement.overwrite &&
+    hasChangedUnseen(layer, conflict, key, settlement.writtenAt)
+  )
+    throw new Refusal(
+      `The conflict in ${path} has changed since you prepared that file, so nothing was settled. ` +
+        'Look at the conflicts again and bring the file up to date, or add --overwrite.',
+    );
   const entry = settledEntry(conflict, hunk, settlement);
   const record = watchDiscard(layer, [path], true);
   rebase(layer, conflict.file, entry);
   record();
   forgetAsked(layer.store, layer.layerId, path);
+  layer.store.run('DELETE FROM shown_conflicts WHERE layer_id = ? AND path = ?', layer.layerId, path);
+}
+
+/** A terminal has nowhere to keep the keys of a conflict and its hunks while the person prepares a file. */
+export function noteShown(store: Store, { id, path, keys }: { id: string; path: string; keys: string[] }): void {
+  const sql = 'INSERT OR REPLACE INTO shown_conflicts (layer_id, path, keys) VALUES (?, ?, ?)';
+  store.run(sql, getOwner(store, id).layerId, path, JSON.stringify(keys));
+}
+
+const shownRow = z.object({ keys: jsonColumn(z.array(z.string())) });
+
+/** Goes by what the person was last shown. Without that, a text file must be no older than their own. */
+function hasChangedUnseen(layer: StagedLayer, { path, key, merge }: OpenConflict, hunkKey = key, writtenAt = Infinity) {
+  const sql = 'SELECT keys FROM shown_conflicts WHERE layer_id = ? AND path = ?';
+  const shown = layer.store.get(shownRow, sql, layer.layerId, path);
+  if (shown) return !shown.keys.includes(hunkKey);
+  return merge !== undefined && (statsOf(layer.workspace, path)?.mtimeMs ?? 0) > writtenAt;
 }
 
 function settledEntry(conflict: OpenConflict, hunk: Clash | undefined, settlement: Settlement): Entry {
@@ -307,31 +336,28 @@ function refuseLostEdits({ path, file, found, merge }: OpenConflict, bytes: Uint
   );
 }
 
-/** The edits that lower layers have in the file move onto the new base too, or take the result where they cannot. */
-function rebase(layer: StagedLayer, { path, base, version, parts }: StagedFile, settled: Entry): void {
-  const { store } = layer;
-  let under = settled.base;
-  const moved = [...parts].toReversed().map(([layerId, part]) => {
-    const merged = layerId === layer.layerId ? CONFLICT : mergeVersions(base, part.version, settled.base);
-    const entry = { ...part, base: under, version: merged === CONFLICT ? settled.version : merged };
-    under = entry.version;
-    return { layerId, entry };
-  });
-  moveEdits(store, layer.layerId, path, { base, version }, settled);
-  const top = moved.splice(-1).map(({ entry }) => [path, entry] as const);
-  replaceEntries(layer, new Map(top), () => {
-    for (const { layerId, entry } of moved) putEntry(store, layerId, path, entry);
-  });
+/** The entry then stands on the person's file, and holds what lower layers stage there. Those keep their own sets. */
+function rebase(layer: StagedLayer, file: StagedFile, { base, version }: Entry): void {
+  const { store, layerId } = layer;
+  moveEdits(store, layerId, file.path, file, { base, version });
+  const entry = { ...file.parts.get(layerId), authors: file.authors, base, version };
+  replaceEntries(layer, new Map([[file.path, entry]]), { keepsBases: true });
 }
 
 /** Gives an agent the three versions, and returns it. The conflict stays until that agent has rewritten its lines. */
-export function askAgent(store: Store, { id, path, key, note }: Choice & { note?: string }): Session {
+export function askAgent(
+  store: Store,
+  { id, path, key, note }: Choice & { note?: string },
+  allowedSecrets: string[],
+): Session {
   return store.transaction(() => {
     const owner = ownerToSettle(store, id);
     const layer = { store, ...owner };
     const { conflict, hunk } = chosenConflict(layer, path, key);
     const { file, found, merge, reason } = conflict;
     if (conflict.isBlocked) throw new Refusal(`${path}: ${reason} No edit of the file can change that.`);
+    if (secretMatcher(allowedSecrets)(path))
+      throw new Refusal(`${path} looks like a secret, so no agent is given your version. Settle it yourself.`);
     const isOwnLayer = owner.kind === 'run' && owner.step === null;
     const agent = isOwnLayer ? reviserOf(store, owner, undefined) : getSession(store, owner.sessionId);
     const view = viewOf(agent, []);
