@@ -5,17 +5,18 @@ import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Store } from '../../platform/database/store.ts';
+import { conflictsOf } from './conflicts.ts';
 import { bytesOfPath, nameOfBytes, onDisk } from './disk-paths.ts';
 import { FileRefusal } from './file-error.ts';
 import { DEPENDENCIES, readOnly } from './folder-history.ts';
 import { guardedGit, NO_PROGRAMS, withoutFilters } from './git.ts';
 import { realFolderOf } from './layer-tree.ts';
-import { entryPaths, getEntry, getLayer, stackOf } from './layers.ts';
+import { entryPaths, getEntry, getLayer, stackOf, type StagedLayer } from './layers.ts';
 import { isBinary } from './lines.ts';
 import { foldersAbove, joinPath } from './paths.ts';
 import type { RealFolder } from './real-folder.ts';
-import { withoutFolder } from './staged-files.ts';
-import { CONFLICT, mergeVersions } from './three-way.ts';
+import { withoutFolder, type StagedFile } from './staged-files.ts';
+import { CONFLICT, mergeFavouringOurs, mergeVersions } from './three-way.ts';
 import { asBuffer, isSameVersion, type Version } from './version.ts';
 
 // A fingerprint names the content of a folder with staged files over it. It is the XOR of one hash for each file, so a file
@@ -368,4 +369,15 @@ export function resultOfLayer(store: Store, workspace: string, layerId: number):
     results.set(layerId, result);
   }
   return result;
+}
+
+/** Names the folder with just these of a layer's files applied. */
+export function resultOfFiles({ store, workspace, layerId }: StagedLayer, files: StagedFile[]): Result {
+  const conflicts = conflictsOf({ store, workspace, layerId }, files).map(({ path }) => path);
+  if (conflicts.length > 0) return { fingerprint: null, conflicts };
+  const real = realFolderOf(store, workspace);
+  const staged = files.map(
+    ({ path, base, version }) => [path, mergeFavouringOurs(base, version, withoutFolder(real.read(path)))] as const,
+  );
+  return { fingerprint: filesFingerprint(store, workspace, new Map(staged), layerId), conflicts };
 }

@@ -2,14 +2,18 @@ import { lapseOf, summarize, type Check, type Checks, type Lapse, type StandingC
 import { Refusal } from '../../../shared/errors.ts';
 import { listFiles } from '../../../shared/format.ts';
 import { isAlwaysAllowed } from '../../core/approvals/requests.ts';
+import { filesToApply } from '../../core/files/apply/apply.ts';
 import {
   filesFingerprint,
   lookAt,
   mergedWithFolder,
+  resultOfFiles,
   resultOfLayer,
   withFingerprint,
+  type Result,
 } from '../../core/files/fingerprint.ts';
 import { changedFiles } from '../../core/files/layers.ts';
+import { stagedSteps, stepsThrough } from '../../core/files/steps.ts';
 import type { Store } from '../../platform/database/store.ts';
 import {
   approvalOfCheck,
@@ -64,10 +68,27 @@ const keyOf = (command: string, cwd: string) => `${cwd}\0${command}`;
 
 /** How they stand on the set's files as they would be applied now, by the last look at the folder. Null if there are none. */
 export function checksOfSet(store: Store, owner: Owner): Checks | null {
+  const checks = checksOn(store, owner, () => resultOfLayer(store, owner.workspace, owner.layerId));
+  if (checks?.outcome !== 'passed' || owner.step === null) return checks;
+  const steps = stagedSteps({ store, ...owner });
+  const taken = stepsThrough(steps, owner.step).length;
+  if (taken === 0 || taken === steps.length) return checks;
+  return { ...checks, summary: `${checks.summary} They ran with the later steps, which applying this one leaves out.` };
+}
+
+/** How they stand on the folder with just what an apply or a commit of the set takes, after a new look at it. */
+export async function checksOfWork(store: Store, owner: Owner): Promise<Checks | null> {
+  const { workspace, layerId, step } = owner;
+  await lookAt(store, workspace);
+  const result = () => resultOfFiles({ store, workspace, layerId }, filesToApply({ store, ...owner }, { step }).files);
+  return store.snapshot(() => checksOn(store, owner, result));
+}
+
+function checksOn(store: Store, owner: Owner, result: () => Result): Checks | null {
   const { ofRun, fromRun, fromTasks, named } = sourcesOf(store, owner);
   const wanted = Map.groupBy([...fromRun, ...fromTasks, ...named], ({ check, cwd }) => keyOf(check.command, cwd));
   if (wanted.size === 0) return ofRun ?? null;
-  const now = resultOfLayer(store, owner.workspace, owner.layerId);
+  const now = result();
   const results = [...wanted.values()]
     .flatMap((same) => same.slice(0, 1))
     .map(({ source, before, ...ran }) => ({
@@ -75,12 +96,6 @@ export function checksOfSet(store: Store, owner: Owner): Checks | null {
       before,
     }));
   return summarize(results, now.conflicts);
-}
-
-/** As `checksOfSet`, after a new look at the folder. */
-export async function currentChecksOf(store: Store, owner: Owner): Promise<Checks | null> {
-  await lookAt(store, owner.workspace);
-  return store.snapshot(() => checksOfSet(store, owner));
 }
 
 /** By id, the conversations that stage work whose checks do not hold, with their runs and leaders of which that is true. */

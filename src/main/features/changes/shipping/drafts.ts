@@ -11,7 +11,7 @@ import { getSession, titleOf } from '../../../sessions/session.ts';
 import { RESULT_REFERENCE } from '../../workflows/format/args.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
 import { getRun, runsManagedBy, synthesisOfRun } from '../../workflows/runs/run.ts';
-import { currentChecksOf } from '../checks.ts';
+import { checksOfWork } from '../checks.ts';
 import type { Owner } from '../sets.ts';
 import { caveatsOf } from '../../workflows/runs/steering.ts';
 
@@ -45,7 +45,7 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     goal: clean(goal),
     account: clean(withoutStagingTalk(account)),
   }));
-  const current = await currentChecksOf(store, owner);
+  const current = await checksOfWork(store, owner);
   const checks = checkLines(current, clean);
   const [first, ...later] = requests.slice(0, MAX_LISTED);
   const reviews = reviewsOf(store, owner, first?.at ?? 0, clean);

@@ -10,7 +10,7 @@ export type Work = Map<string, Entry>;
 
 const commitRow = z.object({
   id: z.number(),
-  /** The layer of the conversation whose work it holds. */
+  /** The layer of the set whose work it holds. */
   layerId: z.number(),
   branch: z.string(),
   /** The branch that `branch` started from. */
@@ -26,13 +26,14 @@ export type CommitRecord = z.infer<typeof commitRow>;
 
 const SELECT = `SELECT id, layer_id AS layerId, branch, base, hash, at, is_on_branch AS isOnBranch,
   pushed_to AS pushedTo, url, is_opened AS isOpened FROM commits`;
-const IN_WORKSPACE = `layer_id IN (SELECT layer_id FROM ${SESSIONS} WHERE workspace = ?)`;
+const IN_WORKSPACE = `layer_id IN (SELECT layer_id FROM ${SESSIONS} WHERE workspace = :workspace
+  UNION ALL SELECT layer_id FROM runs WHERE workspace = :workspace)`;
 const FILE_COLUMNS = 'kind, mode, content, base_kind, base_mode, base_content';
 
 /** Newest first. A commit that a crash left unconfirmed counts if git has it on its branch. */
 export async function commitsIn(store: Store, workspace: string, open: () => Promise<Repository>) {
   const commits: CommitRecord[] = [];
-  for (const commit of store.all(commitRow, `${SELECT} WHERE ${IN_WORKSPACE} ORDER BY id DESC`, workspace)) {
+  for (const commit of store.all(commitRow, `${SELECT} WHERE ${IN_WORKSPACE} ORDER BY id DESC`, { workspace })) {
     if (!commit.isOnBranch) {
       const repository = await open().catch(() => undefined);
       if (!(await repository?.holds(`refs/heads/${commit.branch}`, commit.hash))) continue;

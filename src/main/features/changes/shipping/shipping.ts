@@ -28,7 +28,6 @@ import type { Configuration } from '../../../platform/config/configuration.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { recordEffect } from '../../../sessions/effects.ts';
 import { maskerFor } from '../../../sessions/masking.ts';
-import { getSession } from '../../../sessions/session.ts';
 import { inform } from '../../../sessions/turns.ts';
 import { onlyAsSeen } from '../decisions.ts';
 import { fileOf, getOwner, obstacleOf, type Owner } from '../sets.ts';
@@ -128,8 +127,7 @@ export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
 export async function shipmentOf({ store, environment, signal }: Shipping, id: string): Promise<Shipment | null> {
   const owner = getOwner(store, id);
   const commits = await commitsIn(store, owner.workspace, () => Repository.open(owner.workspace, environment, signal));
-  const { layerId } = getSession(store, owner.sessionId);
-  const last = commits.find((commit) => commit.layerId === layerId);
+  const last = commits.find(({ layerId }) => layerId === owner.layerId);
   if (!last) return null;
   const folder = realFolderOf(store, owner.workspace);
   return shipmentFrom(
@@ -156,7 +154,7 @@ function shownPaths(store: Store, owner: Owner): string[] {
 /** Finds out all that would happen, and changes nothing in the repository. */
 async function survey({ store, environment, configurationOf, signal }: Shipping, choices: Choices) {
   const owner = getOwner(store, choices.id);
-  const { workspace } = owner;
+  const { workspace, layerId } = owner;
   const unfit = obstacleOf(store, owner);
   if (unfit) throw new Refusal(unfit);
   const repository = await Repository.open(workspace, environment, signal, choices.canPrompt);
@@ -170,7 +168,6 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const work = workOf(store, owner);
   const draft = await draftTexts(store, owner, masker);
 
-  const { layerId } = getSession(store, owner.sessionId);
   const previous = commits.find((one) => one.layerId === layerId);
   const name = choices.branch ?? (await defaultBranch(repository, previous, draft.title));
   const branch = await branchNamed(repository, name, commits, layerId);
