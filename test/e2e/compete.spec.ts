@@ -34,12 +34,12 @@ test('compete runs the models chosen in the review, and the person overrules the
   await expect(runStatus(page)).toHaveText('completed', { timeout: 60_000 });
   const [first, second, third] = [1, 2, 3].map((number) => pane(page, `Attempt (${number}/3)`));
   await expect(first).toContainText(/small[^]*\$[^]*failed/i);
-  await expect(second).toContainText(/picked by the judge[^]*medium[^]*passed[^]*split/i);
+  await expect(second).toContainText(/picked[^]*medium · the judge’s choice[^]*passed[^]*split/i);
   await expect(third).toContainText(/large[^]*2 files[^]*passed/i);
   expect(server.requests.find(({ last }) => last.text.includes('You are judging')).body.reasoning_effort).toBe('high');
 
   await button(third, 'Pick Attempt (3/3)').click();
-  await expect(third).toContainText('picked by you');
+  await expect(third).toContainText(/picked[^]*your choice/);
   await expect(second).toContainText('the judge’s choice');
   await expectAccessible(page);
   await page.screenshot({ path: testInfo.outputPath('attempts.png') });

@@ -88,7 +88,7 @@ function SideBySide({ run, contest }: { run: RunView; contest: Contest }) {
                 <span className="grow" />
                 {id === pickedId ? (
                   <span className="pill done">
-                    <Check /> picked by {contest.pickedBy === 'person' ? 'you' : 'the judge'}
+                    <Check /> picked
                   </span>
                 ) : (
                   <Button
@@ -102,7 +102,8 @@ function SideBySide({ run, contest }: { run: RunView; contest: Contest }) {
                 )}
               </header>
               <p className="muted small">
-                <strong>{model}</strong> {id === judged?.attemptId && id !== pickedId && '· the judge’s choice'}
+                <strong>{model}</strong> {id === judged?.attemptId && '· the judge’s choice '}
+                {id === pickedId && contest.pickedBy === 'person' && '· your choice'}
                 <br />
                 {formatSpend(usage)} · {sizeOf(attempt)}
               </p>
