@@ -1,6 +1,6 @@
 // Loaded into the real command with --import. It only watches: it tells the harness of each write and each commit, and
 // ends the process at the write that FATAL_WRITE names, which is mostly inside a transaction. FATAL_CALL, such as
-// "renameSync 7", ends it after that call of node:fs instead.
+// "renameSync 7", ends it after that call of node:fs instead, and FATAL_STATEMENT after the write whose SQL holds it.
 import fs, { writeSync } from 'node:fs';
 import Database from 'better-sqlite3';
 
@@ -29,7 +29,9 @@ statements.run = function (...parameters) {
   if (result.changes > 0) {
     isDirty = true;
     writeSync(REPORTS, 'w');
-    if (++writes === Number(process.env.FATAL_WRITE)) process.kill(process.pid, 'SIGKILL');
+    const { FATAL_WRITE, FATAL_STATEMENT } = process.env;
+    if (++writes === Number(FATAL_WRITE) || (FATAL_STATEMENT && this.source.includes(FATAL_STATEMENT)))
+      process.kill(process.pid, 'SIGKILL');
   }
   if (isDirty && !this.database.inTransaction) {
     isDirty = false;
