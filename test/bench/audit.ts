@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { attach, makeWorld } from '../support/deck.ts';
 import { askAdmiral, auditTeam, cachedShareOf, CACHING_MODEL, defectOf, PROJECT } from '../support/sized-team.ts';
 import { isAdmiral } from '../support/team.ts';
-import { heading, report, withCleanUps } from './compare.ts';
+import { heading, median, report, withCleanUps } from './compare.ts';
 
 const DEFECTS = 12;
 /** Siblings that did not wait for a reply to begin would miss the cache. */
@@ -50,7 +50,8 @@ for (const [opening, [, ...siblings]] of Map.groupBy(
   firsts,
   ({ last }) => last.text.split(/ in an| one finding|\n/)[0],
 )) {
-  const percent = 100 * Math.min(...siblings.map(cachedShareOf));
-  if (siblings.length > 0)
-    console.log(`${opening}: at least ${percent.toFixed(1)}% of a sibling's first request was cached`);
+  const shares = siblings.map((request) => 100 * cachedShareOf(request));
+  if (shares.length === 0) continue;
+  const [usual, least] = [median(shares), Math.min(...shares)].map((share) => share.toFixed(1));
+  console.log(`${opening}: ${usual}% of a sibling's first request was cached, and at least ${least}%`);
 }
