@@ -100,6 +100,7 @@ test('list, check and explain need no model', async () => {
   const listed = JSON.parse((await quarterdeck(world, 'workflow', 'list', '--json')).stdout);
   expect(listed.map(({ name, scope }) => `${name} ${scope}`)).toEqual([
     'audit built-in',
+    'compete built-in',
     'fan workspace',
     'implement built-in',
     'research built-in',

@@ -143,6 +143,8 @@ test('a review that an assumed price makes too dear asks for the real prices', a
 test('a review whose cost limit cannot pay for one call asks for more, and the closing line has the whole cost', async () => {
   const world = await fanWorld({}, { workflows: { budget_usd: 0.08 } });
   const terminal = atTerminal(world, 'workflow', 'run', 'fan');
+  await terminal.answer('below the estimate', '');
+  await terminal.answer('New cost limit', '\n');
   await terminal.answer('[y/N]', 'y\n');
   await terminal.answer('New token limit', '\n');
   await terminal.answer('New cost limit', '3\n');

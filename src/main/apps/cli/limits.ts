@@ -1,6 +1,6 @@
 import { formatNumber } from '../../../shared/format.ts';
-import { describeLimits, describeShortfall } from '../../../shared/run-text.ts';
-import type { Review, RunView } from '../../../shared/runs.ts';
+import { describeLimits } from '../../../shared/run-text.ts';
+import { remainderOf, type Review, type RunView } from '../../../shared/runs.ts';
 import { MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../../shared/spend.ts';
 import { ask, printProgress } from './terminal.ts';
 
@@ -28,8 +28,17 @@ export async function offerRoom({ allowance, usualLeaders, estimate }: Review, s
   const { limits } = allowance;
   const capped =
     (usual > limits.maxTotalLeaders && (await askCap(limits, usual, signal, ' (Enter keeps it)'))) || limits;
-  const isShort = describeShortfall({ allowance, estimate, usualLeaders: 0 });
-  return (isShort && (await askAmounts(capped, signal))) || capped;
+  const { tokens, usd } = remainderOf(allowance);
+  const short = {
+    budgetTokens: estimate.tokens[0] > (tokens ?? Infinity) ? limits.budgetTokens : null,
+    budgetUsd: (estimate.usd?.[0] ?? 0) > (usd ?? Infinity) ? limits.budgetUsd : null,
+  };
+  const raised = await askAmounts(short, signal);
+  return {
+    ...capped,
+    budgetTokens: raised?.budgetTokens ?? limits.budgetTokens,
+    budgetUsd: raised?.budgetUsd ?? limits.budgetUsd,
+  };
 }
 
 /** A run that is short of leaders may soon be short of money too, and the person is here now. */
