@@ -12,7 +12,7 @@ const MAIN_LAYERS = [
   ['features/tasks'],
   ['features/chat'],
   ['sessions'],
-  ['tools/mail', 'tools/real-shell', 'tools/integrations'],
+  ['tools/mail', 'tools/real-shell', 'tools/integrations', 'tools/agents'],
   ['tools/shell'],
   ['core/secrets'],
   ['core/models', 'core/budget', 'core/approvals', 'core/files'],

@@ -65,7 +65,8 @@ export interface KeyStorageOptions {
 export interface ModelView {
   id: string;
   label: string;
-  apiType: ApiType;
+  apiType: ApiType | 'acp';
+  /** An outside agent has none, and is named here as `acp:claude`. */
   baseUrl: string;
   /** False for a local model without prices, whose cost is unknown. */
   priced: boolean;

@@ -94,7 +94,9 @@ export function buildServices(
       },
     },
     replierFor(session, configuration, turn) {
-      const model = session.rehearsal ? standInModel(store, session) : providerModel(configuration, session.model);
+      const model = session.rehearsal
+        ? standInModel(store, session)
+        : providerModel(configuration, session.model, session.id);
       return new Dialogue({ ...turn, store, drafts, throttles, warming }, model);
     },
   };

@@ -33,7 +33,7 @@ class ModelSwitched extends Error {}
 
 type ModelTurn = Turn & { store: Store; drafts: Drafts; throttles: Throttles; warming: CacheWarming };
 
-/** The replier for an API model: one turn's calls to one model, kept within its context window. */
+/** The replier for a model or an outside agent: one turn's calls to one model, kept within its context window. */
 export class Dialogue implements Replier {
   readonly #turn: ModelTurn;
   readonly #model: Model;
@@ -65,6 +65,10 @@ export class Dialogue implements Replier {
     }
   }
 
+  async close(): Promise<void> {
+    await this.#model.close?.();
+  }
+
   async #ask(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void> {
     const { store, drafts } = this.#turn;
     const history = this.#turn.history();
@@ -81,7 +85,8 @@ export class Dialogue implements Replier {
         cacheKey: (RULES[session.kind].isScheduledByRun && session.runId) || session.id,
       },
       onDelta: (part, text) => part !== 'arguments' && drafts.append(session.id, part, text),
-      commit: ({ reply, usage }) => {
+      commit: ({ reply, usage, plan }) => {
+        if (plan) appendNote(store, session.id, { kind: 'notice', title: 'Plan', detail: plan });
         this.#measured = usage && { size, usage };
         const { contextWindow, windowAdvice: detail } = this.#model;
         if (detail && contextWindow !== findSession(store, session.id)?.contextWindow)

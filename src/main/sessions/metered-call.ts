@@ -29,6 +29,7 @@ export interface MeteredCall extends CallOptions {
 /** The only way that a session reaches a model: reserve the worst case, call, settle what it really took. */
 export async function meteredCall(store: Store, call: MeteredCall): Promise<void> {
   const { session, model, size, signal } = call;
+  await model.start?.(signal);
   // The price was known when the session started, but the catalog can change.
   if (session.needsPrice && !model.pricing && budgetOf(store, session.ledgerId).budgetUsd !== null) {
     throw new Refusal(
@@ -40,7 +41,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
     estimated,
     usd: model.pricing?.cost(usage) ?? null,
   });
-  const inputTokens = inputBound(size, call.measured);
+  const inputTokens = inputBound(size, call.measured) + (model.overheadTokens ?? 0);
   let streamedBytes = 0;
   let notedBytes = 0;
   const estimate = () =>
@@ -86,7 +87,8 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
       },
     });
     await store.whenWritable(() => {
-      settle(store, callId, response.usage ? charge(response.usage, false) : estimate());
+      const { usage, estimated } = response.charge ?? { usage: response.usage, estimated: false };
+      settle(store, callId, usage ? charge(usage, estimated) : estimate());
       call.commit(response);
     }, signal);
   } catch (error) {

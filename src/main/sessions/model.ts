@@ -4,6 +4,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { formatDuration } from '../../shared/format.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { log } from '../platform/log/log.ts';
+import type { AgentEndpoint } from '../core/models/agents/kind.ts';
 import { resolveEndpoint } from '../core/models/catalog.ts';
 import { KnownCorrections } from '../core/models/corrections.ts';
 import type { CallOptions, Endpoint, ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
@@ -11,8 +12,9 @@ import { ModelClient } from '../core/models/model-client.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import { windowAdvice } from '../core/models/ollama.ts';
 import { contextWindowOf, hasCache, pricingOf, type Pricing } from '../core/models/prices.ts';
+import { agentModel } from './agent-model.ts';
 
-/** What the loop needs of a model, be it a provider's or the rehearsal's stand-in. */
+/** What the loop needs of a model, be it a provider's, an outside agent or the rehearsal's stand-in. */
 export interface Model {
   id: string;
   maxTokens: number;
@@ -21,17 +23,23 @@ export interface Model {
   windowAdvice?: string | undefined;
   pricing: Pricing | undefined;
   hasCache?: boolean;
+  /** The most that it adds to a request by itself. */
+  overheadTokens?: number;
+  /** Comes before each reservation, costs nothing, and may change `pricing`. */
+  start?(signal: AbortSignal): Promise<void>;
   call(request: ModelRequest, options: CallOptions): Promise<ModelResponse>;
+  close?(): Promise<void>;
 }
 
 /** These are facts about servers, so all the sessions of a process share them. */
 const corrections = new KnownCorrections();
 
-export function providerModel(configuration: Configuration, id: string | null): Model {
+export function providerModel(configuration: Configuration, id: string | null, sessionId?: string): Model {
   const endpoint = resolveEndpoint(configuration, id);
+  const pricing = checkedPricing(configuration, endpoint);
+  if (endpoint.apiType === 'acp') return agentModel(configuration, endpoint, sessionId);
   const client = new ModelClient(endpoint, corrections);
   const stated = contextWindowOf(endpoint);
-  const pricing = checkedPricing(configuration, endpoint);
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
@@ -48,7 +56,7 @@ export function providerModel(configuration: Configuration, id: string | null): 
 }
 
 /** A cost limit that a person set must never be passed over in silence. */
-export function checkedPricing(configuration: Configuration, endpoint: Endpoint): Pricing | undefined {
+export function checkedPricing(configuration: Configuration, endpoint: Endpoint | AgentEndpoint): Pricing | undefined {
   const pricing = pricingOf(endpoint);
   if (!pricing && typeof configuration.settings.workflows.budgetUsd === 'number') {
     throw new Refusal(

@@ -42,6 +42,8 @@ export interface Turn {
 export interface Replier {
   /** Calls `keep` inside a commit. If it returns without doing so, the loop asks again. */
   reply(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void>;
+  /** Ends what it keeps running between replies. */
+  close(): Promise<void>;
 }
 
 /** Slow work that stores nothing until its result is called, so a crash only repeats it. */

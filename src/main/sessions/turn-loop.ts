@@ -48,6 +48,14 @@ export class TurnLoop {
   }
 
   async run(): Promise<void> {
+    try {
+      await this.#drive();
+    } finally {
+      await this.#replier?.replier.close();
+    }
+  }
+
+  async #drive(): Promise<void> {
     let configuration: Configuration | undefined;
     for (
       let session = this.#openSession();
@@ -149,7 +157,7 @@ export class TurnLoop {
     const announceEdits = await findEdits(store, session, viewOf(session, configuration.settings.allowedSecrets));
     if (announceEdits) this.#commit(announceEdits);
 
-    const replier = this.#replierFor(session, configuration);
+    const replier = await this.#replierFor(session, configuration);
     await checkShell(this.#services, session, configuration);
     const system = sentPromptOf(this.#services, session, configuration);
     const isSecondTry = this.#lastReplyWasUnusable;
@@ -195,8 +203,9 @@ export class TurnLoop {
     this.#lastReplyWasUnusable = flaw !== undefined;
   }
 
-  #replierFor(session: Session, configuration: Configuration): Replier {
+  async #replierFor(session: Session, configuration: Configuration): Promise<Replier> {
     if (this.#replier?.model === session.model) return this.#replier.replier;
+    await this.#replier?.replier.close();
     const turn: Turn = { signal: this.#signal, history: () => this.#refresh(), commit: (work) => this.#commit(work) };
     try {
       this.#replier = { model: session.model, replier: this.#services.replierFor(session, configuration, turn) };

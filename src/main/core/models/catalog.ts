@@ -4,22 +4,25 @@ import { formatProblem } from '../../../shared/problems.ts';
 import { translateModelName } from '../../platform/config/clarvis.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { quoted } from '../../platform/config/fields.ts';
+import { Mistake } from '../../platform/config/mistake.ts';
 import { addressSchema, type ModelEntry } from '../../platform/config/model-entries.ts';
 import { closest } from '../../platform/config/suggest.ts';
 import { Variables } from '../../platform/config/variables.ts';
-import { headersFor, keyFor, keyVariableOf } from './credentials.ts';
+import type { AgentEndpoint } from './agents/kind.ts';
+import { agentKeyFor, headersFor, keyFor, keyVariableOf } from './credentials.ts';
 import { normalizeBaseUrl, type Endpoint } from './endpoint.ts';
 import { pricingOf } from './prices.ts';
 import { checkProviderAddresses, offeredModels, sharedAddress } from './providers.ts';
 
 const DEFAULT_MAX_TOKENS = 8192;
+const AGENT_MAX_TOKENS = 32_000;
 const MAX_NAMED_MODELS = 12;
 
 interface Listed {
   entry: ModelEntry;
   source: ModelView['source'];
   /** The key and headers are left out, since they are fetched only for a call. */
-  endpoint: Endpoint;
+  endpoint: Endpoint | AgentEndpoint;
 }
 
 /** Never refuses: a catalog with a fault lists what it can, and has no default. */
@@ -47,22 +50,46 @@ export function modelIdFor(configuration: Configuration, wanted: string): string
 }
 
 /** Null stands for the default model. */
-export function resolveEndpoint(configuration: Configuration, id: string | null, { withKey = true } = {}): Endpoint {
+export function resolveEndpoint(
+  configuration: Configuration,
+  id: string | null,
+  { withKey = true } = {},
+): Endpoint | AgentEndpoint {
   const { entry, endpoint } = choose(configuration, catalogOf(configuration), id);
   if (!withKey) return endpoint;
   const { environment, workspace, sources } = configuration;
   const { baseUrl } = endpoint;
   const keyVariables = sources.flatMap(({ models }) => models.flatMap(({ api_key_env }) => api_key_env ?? []));
+  const variables = new Variables(workspace, environment, keyVariables);
+  if (endpoint.apiType === 'acp') return { ...expanded(endpoint, variables), key: agentKeyFor(environment, entry) };
   return {
     ...endpoint,
     key: keyFor(configuration, entry, baseUrl),
-    headers: headersFor(entry, baseUrl, environment, new Variables(workspace, environment, keyVariables)),
+    headers: headersFor(entry, baseUrl, environment, variables),
     // This variable is a bearer token in every format.
     quirks: keyVariableOf(environment, entry, baseUrl) === 'LLM_API_KEY' ? { keyHeader: 'authorization' } : undefined,
   };
 }
 
-export function baseUrlOf({ base_url, path = '' }: ModelEntry, environment: NodeJS.ProcessEnv): string | undefined {
+function expanded(endpoint: AgentEndpoint, variables: Variables): AgentEndpoint {
+  const { id, command, args, env } = endpoint;
+  try {
+    return {
+      ...endpoint,
+      command: command && variables.expandPath(command),
+      args: args.map((argument) => variables.expand(argument)),
+      env: variables.expandValues(env),
+    };
+  } catch (error) {
+    throw error instanceof Mistake ? new Refusal(`${id} ${error.message} ${error.suggestion}`) : error;
+  }
+}
+
+export function baseUrlOf(
+  { api_type, agent, base_url, path = '' }: ModelEntry,
+  environment: NodeJS.ProcessEnv,
+): string | undefined {
+  if (api_type === 'acp') return agent && `acp:${agent}`;
   const address = addressSchema.safeParse(base_url ?? sharedAddress(environment)).data;
   // The slash keeps a path from running on into the host's name.
   return address === undefined ? undefined : normalizeBaseUrl(`${address}/${path}`);
@@ -84,17 +111,25 @@ function catalogOf({ sources, environment }: Configuration): Listed[] {
   return [...listed.values()];
 }
 
-function endpointOf(
-  { id, api_type, wire_model, max_tokens, context_window, prices }: ModelEntry,
-  baseUrl: string,
-): Endpoint {
-  return {
+function endpointOf(entry: ModelEntry, baseUrl: string): Endpoint | AgentEndpoint {
+  const {
     id,
-    apiType: api_type,
+    api_type,
+    wire_model,
+    max_tokens,
+    context_window,
+    prices,
+    agent = '',
+    command,
+    args = [],
+    env = {},
+  } = entry;
+  const common = {
+    id,
     baseUrl,
     key: undefined,
     wireModel: wire_model ?? id,
-    maxTokens: max_tokens ?? DEFAULT_MAX_TOKENS,
+    maxTokens: max_tokens ?? (api_type === 'acp' ? AGENT_MAX_TOKENS : DEFAULT_MAX_TOKENS),
     contextWindow: context_window,
     prices: prices && {
       input: prices.input,
@@ -103,6 +138,8 @@ function endpointOf(
       cacheWrite: prices.cache_write,
     },
   };
+  if (api_type !== 'acp') return { ...common, apiType: api_type };
+  return { ...common, apiType: api_type, agent, model: wire_model, command, args, env, keyVariable: entry.api_key_env };
 }
 
 function choose(configuration: Configuration, catalog: Listed[], id: string | null): Listed {

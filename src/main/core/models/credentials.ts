@@ -35,6 +35,14 @@ export function keyFor({ environment, home }: Configuration, entry: ModelEntry, 
   return key;
 }
 
+/** An outside agent signs in by itself, and gets a key only from the variable that its entry names. */
+export function agentKeyFor(environment: NodeJS.ProcessEnv, { id, api_key_env }: ModelEntry): string | undefined {
+  if (api_key_env === undefined) return undefined;
+  const key = environment[api_key_env]?.trim();
+  if (key) return checkedKey(key, api_key_env);
+  throw new Refusal(`${id} takes its key from ${api_key_env}, which is not set. Set it, and start Quarterdeck again.`);
+}
+
 /** The variable that a model takes its key from, in place of a saved one. */
 export function keyVariableOf(environment: NodeJS.ProcessEnv, entry: ModelEntry, baseUrl: string): string | undefined {
   const bound = boundVariables(environment).find(

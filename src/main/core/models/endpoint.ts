@@ -62,6 +62,10 @@ export interface ModelResponse {
   reply: Reply;
   /** Undefined when the provider reported none. */
   usage: Usage | undefined;
+  /** What to count in place of `usage`, for an outside agent, which reports late. */
+  charge?: { usage: Usage; estimated: boolean };
+  /** An outside agent's plan, if it has changed. */
+  plan?: string | undefined;
 }
 
 const ROUTE = /(\/v1(\/(messages|chat\/completions|responses|models))?|\/chat\/completions)?$/i;

@@ -2,6 +2,8 @@ import { createRequire } from 'node:module';
 import { BlockList, isIP } from 'node:net';
 import type * as PriceData from '@pydantic/genai-prices';
 import type { Rates, Usage } from '../../../shared/spend.ts';
+import type { AgentEndpoint } from './agents/kind.ts';
+import { kindOf } from './agents/kinds.ts';
 import type { Endpoint, Prices } from './endpoint.ts';
 import { bareModelName, quirksOf } from './quirks.ts';
 
@@ -42,9 +44,20 @@ const LOCAL_NETWORKS = [
 ];
 
 /** Undefined for a local model without prices. Its cost is unknown, which is not the same as free. */
-export function pricingOf(endpoint: Priceable): Pricing | undefined {
+export function pricingOf(endpoint: Priceable | AgentEndpoint): Pricing | undefined {
+  if ('agent' in endpoint) return agentPricing(endpoint);
   if (endpoint.prices) return statedPricing(endpoint.prices);
   return listedPricing(endpoint) ?? assumedPricing(endpoint);
+}
+
+/** A subscription costs no more for being used. `isBilled` says that the agent's own sign-in pays for each token. */
+export function agentPricing(endpoint: AgentEndpoint, isBilled = false): Pricing | undefined {
+  const { prices, keyVariable, env, model = '' } = endpoint;
+  const { provider } = kindOf(endpoint.agent);
+  if (prices) return statedPricing(prices);
+  if (!provider) return undefined;
+  if (!isBilled && !keyVariable && !(provider.keyVariable in env)) return statedPricing({ input: 0, output: 0 });
+  return pricingOf({ baseUrl: provider.baseUrl, wireModel: model });
 }
 
 function statedPricing({ input, output, cacheRead = input, cacheWrite = input * CACHE_WRITE_FACTOR }: Prices): Pricing {

@@ -14,6 +14,7 @@ import {
   type FileLocation,
   type Values,
 } from './fields.ts';
+import { COMMAND_FIELDS } from './named-entries.ts';
 
 const MAX_MODELS = 2000;
 const MAX_HEADER_CHARACTERS = 16_384;
@@ -34,7 +35,11 @@ export function isExtraHeader(name: string): boolean {
 const ENTRY = {
   id: nameSchema,
   label: captionSchema,
-  api_type: choiceSchema(apiTypeSchema.options),
+  api_type: choiceSchema([...apiTypeSchema.options, 'acp']),
+  agent: nameSchema,
+  command: COMMAND_FIELDS.command,
+  args: COMMAND_FIELDS.args,
+  env: COMMAND_FIELDS.env,
   base_url: addressSchema,
   path: z
     .string()
@@ -94,6 +99,13 @@ function readEntry(item: unknown, location: FileLocation): ModelEntry | undefine
   );
   const prices = values.prices && readPrices(values.prices, locationOf('prices'));
   const { id, api_type } = values;
+  if (api_type === 'acp' && values.agent === undefined && locationOf('agent') === location)
+    report(
+      location,
+      'error',
+      'This entry names no agent.',
+      'Add "agent": "claude", "codex", or any name with a "command".',
+    );
   if (id !== undefined && api_type !== undefined) return { ...values, id, api_type, prices };
   for (const name of ['id', 'api_type'] as const) {
     if (locationOf(name) !== location) continue;

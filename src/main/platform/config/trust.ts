@@ -124,10 +124,21 @@ export function settingsEffects(source: SettingsSource, own: readonly SettingsSo
     ...(source.allowsNetwork
       ? ['Gives the network to every real command that you approve, and to the real shell.']
       : []),
-    ...source.models.map(modelEffect),
+    ...source.models.map((entry) => (entry.api_type === 'acp' ? agentEffect(entry) : modelEffect(entry))),
     ...(source.defaultModel === undefined ? [] : [`Makes ${source.defaultModel} the default model.`]),
     ...integrationEffects(source.integrations),
   ];
+}
+
+function agentEffect({ id, agent, command, args = [], env = {}, api_key_env, prices }: ModelEntry): string {
+  const words = [...(command === undefined ? [] : [command]), ...args];
+  return [
+    `Defines the model ${id} as the outside agent ${agent}. Using it runs that program on this machine, outside any sandbox`,
+    words.length > 0 ? `, with ${JSON.stringify(words)}.` : '.',
+    Object.keys(env).length > 0 ? ` It sets the variables ${JSON.stringify(env)}.` : '',
+    api_key_env ? ` It is given the value of your ${api_key_env} variable.` : '',
+    prices ? ` Budgets count it at $${prices.input} in and $${prices.output} out a million tokens.` : '',
+  ].join('');
 }
 
 function modelEffect({ id, wire_model, base_url, api_key_env, headers = {}, prices }: ModelEntry): string {

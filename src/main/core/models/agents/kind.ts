@@ -1,0 +1,54 @@
+import type { AuthAccount, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import type { Endpoint } from '../endpoint.ts';
+
+/** An outside agent's catalog entry. Its `baseUrl` only names it, as `acp:claude`. */
+export interface AgentEndpoint extends Omit<Endpoint, 'apiType'> {
+  apiType: 'acp';
+  agent: string;
+  /** The model that the entry asks for. Without one, the agent chooses. */
+  model: string | undefined;
+  command: string | undefined;
+  args: string[];
+  env: Record<string, string>;
+  /** The variable that holds the key, where the entry gives the agent one. */
+  keyVariable: string | undefined;
+}
+
+export interface Place {
+  home: string;
+  /** The empty folder that it starts in, which is removed when it ends. */
+  folder: string;
+  environment: NodeJS.ProcessEnv;
+}
+
+export interface Launch {
+  command: string;
+  args: string[];
+  /** It goes over the few variables that every agent gets, and over the entry's. */
+  env?: Record<string, string>;
+  /** The `_meta` of the request that opens or resumes a session. */
+  meta?: Record<string, unknown>;
+  /** The session mode to choose before the first prompt. */
+  mode?: string;
+}
+
+/** All that differs from one outside agent to another. */
+export interface AgentKind {
+  label: string;
+  /** Whether its own tools are known to be off or refused. */
+  isContained: boolean;
+  /** The most that its own instructions and tools add to a request. */
+  overheadTokens: number;
+  /** What to tell a person whose agent is signed out. */
+  signIn: string;
+  /** The API that it pays for with a key: its address, for the prices, and the variable that it reads the key from. */
+  provider?: { baseUrl: string; keyVariable: string };
+  /** It reports a reply's tokens only once the reply's calls are answered. */
+  reportsLate?: boolean;
+  /** Refuses if it cannot be started. */
+  launch(endpoint: AgentEndpoint, place: Place): Launch | Promise<Launch>;
+  /** Whether the account that it reports pays for each token, as a subscription does not. */
+  isBilled?(account: AuthAccount): boolean;
+  /** Whether a request for permission is about our tool, where its name or title does not say so. */
+  isOurTool?(call: ToolCallUpdate): boolean;
+}

@@ -1,0 +1,276 @@
+import { hash, randomBytes } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { AuthAccount, PromptResponse, SessionUpdate } from '@agentclientprotocol/sdk/unstable';
+import { z } from 'zod';
+import { scriptOf, type Message, type Reply } from '../../../shared/conversation.ts';
+import { unlessThrown } from '../../../shared/errors.ts';
+import type { AgentEndpoint, Place } from '../../core/models/agents/kind.ts';
+import { kindOf } from '../../core/models/agents/kinds.ts';
+import type { CallOptions, ModelRequest, ModelResponse } from '../../core/models/endpoint.ts';
+import { newCallId } from '../../core/models/formats/format.ts';
+import { ModelError } from '../../core/models/model-error.ts';
+import { AgentMeter } from './agent-meter.ts';
+import { AgentProcess, type AgentCall } from './agent-process.ts';
+
+/** Twice what a token of ordinary text has, so only a reply far over its output limit is stopped. */
+const MAX_BYTES_A_TOKEN = 8;
+const MARKS = { pending: '☐', in_progress: '▸', completed: '☑' };
+
+/** What the agent's own session has been through: the first `count` messages of a history with that digest. */
+const bookmarkSchema = z.object({ sessionId: z.string(), tag: z.string(), count: z.number(), digest: z.string() });
+type Bookmark = z.infer<typeof bookmarkSchema>;
+
+/** How a step ends. */
+type Outcome = { call: AgentCall } | { ending: PromptResponse } | { error: unknown };
+
+/**
+ * Makes an outside agent answer as a model does. A call of our tool ends a reply, and waits. The next request holds its
+ * result, which lets the agent go on. Whatever else happens to the history, the agent is brought up to it first.
+ */
+export class AgentClient {
+  /** As the agent reports it. */
+  contextWindow: number | undefined;
+  readonly #endpoint: AgentEndpoint;
+  readonly #place: Place;
+  readonly #bookmarkFile: string | undefined;
+  #process: AgentProcess | undefined;
+  #meter = new AgentMeter();
+  #bookmark: Bookmark | undefined;
+  #outcomes: Outcome[] = [];
+  /** The call that ended the last reply. */
+  #waiting: AgentCall | undefined;
+  #words = { text: '', reasoning: '' };
+  #plan: string | undefined;
+  #onDelta: CallOptions['onDelta'] | undefined;
+  #wake = () => {};
+
+  /** With the id of one of our sessions, a later client resumes the agent's session. Without one, it serves one request. */
+  constructor(endpoint: AgentEndpoint, { home, environment }: Omit<Place, 'folder'>, sessionId?: string) {
+    const name = sessionId ? hash('sha256', sessionId).slice(0, 16) : randomBytes(8).toString('hex');
+    this.#endpoint = endpoint;
+    this.#place = { home, environment, folder: join(home, 'agent-sessions', name) };
+    this.#bookmarkFile = sessionId && `${this.#place.folder}.json`;
+  }
+
+  /** Starts the agent, which costs nothing, and gives the account that it reports. */
+  async start(signal: AbortSignal): Promise<AuthAccount | undefined> {
+    return (await this.#started(signal)).account;
+  }
+
+  async call(request: ModelRequest, { signal, onDelta, onBegin }: CallOptions): Promise<ModelResponse> {
+    try {
+      if (this.#bookmark && !this.#isPartOf(this.#bookmark, request)) await this.close();
+      const agent = await this.#started(signal);
+      for (const part of ['text', 'reasoning'] as const) if (this.#words[part]) onDelta(part, this.#words[part]);
+      this.#onDelta = (part, text) => {
+        onBegin?.();
+        onDelta(part, text);
+      };
+      // A second call of the same reply is here already, and no model is called for it.
+      const isSameReply = this.#outcomes.some((outcome) => 'call' in outcome);
+      await this.#bringUpToDate(agent, request, signal);
+      const outcome = await agent.wait(this.#nextOutcome(), 'reply', signal);
+      const response = this.#respond(outcome, isSameReply && 'call' in outcome);
+      this.#mark(request, [...request.messages, { role: 'assistant', reply: response.reply }]);
+      return response;
+    } catch (error) {
+      await this.close();
+      throw error;
+    } finally {
+      this.#onDelta = undefined;
+    }
+  }
+
+  async close(): Promise<void> {
+    const ending = this.#process;
+    this.#process = undefined;
+    await ending?.close();
+    [this.#bookmark, this.#waiting, this.#plan, this.#outcomes] = [undefined, undefined, undefined, []];
+    this.#words = { text: '', reasoning: '' };
+  }
+
+  async #started(signal: AbortSignal): Promise<AgentProcess> {
+    if (this.#process) return this.#process;
+    const kind = kindOf(this.#endpoint.agent);
+    const launch = await kind.launch(this.#endpoint, this.#place);
+    this.#meter = new AgentMeter(kind.reportsLate);
+    const agent = (this.#process = new AgentProcess(this.#endpoint, this.#place, launch, {
+      onUpdate: (update) => this.#update(update),
+      onCall: (call) => this.#end({ call }),
+    }));
+    try {
+      await agent.initialize(signal);
+      return agent;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  async #bringUpToDate(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
+    const { messages } = request;
+    if (!this.#bookmark) return this.#open(agent, request, signal);
+    const { count, tag } = this.#bookmark;
+    const news = messages.slice(count);
+    const [result, ...others] = news;
+    const answer = this.#waiting?.answer;
+    if (answer && agent.isPrompted && result?.role === 'tool') {
+      const texts = [result.text, ...others.map((message) => `<${tag}>\n${render(message, tag)}\n</${tag}>`)];
+      this.#mark(request, messages);
+      this.#meter.add(Buffer.byteLength(texts.join('')));
+      return answer({ content: texts.map((text) => ({ type: 'text', text })), isError: result.isError });
+    }
+    await agent.wait(agent.interrupt(), 'setUp', signal);
+    this.#prompt(agent, request, [this.#waiting && CUT_SHORT, ...news.map((message) => render(message, tag))]);
+  }
+
+  async #open(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
+    const { messages, tools } = request;
+    const stored = unlessThrown(() => bookmarkSchema.parse(JSON.parse(readFileSync(this.#bookmarkFile ?? '', 'utf8'))));
+    const earlier = stored && this.#isPartOf(stored, request) ? stored : undefined;
+    const tag = earlier?.tag ?? `quarterdeck-${randomBytes(4).toString('hex')}`;
+    const system = tools.length > 0 ? `${request.system}\n\n${guidance(tag)}` : request.system;
+    const sessionId = await agent.open({ ...request, system }, earlier?.sessionId, signal);
+    this.#bookmark = { sessionId, tag, count: 0, digest: '' };
+
+    const isResumed = sessionId === earlier?.sessionId;
+    // It may not have saved its last step, so that is told again.
+    const last = messages.slice(0, earlier?.count).findLastIndex(({ role }) => role === 'assistant');
+    const hasEnded = messages[last]?.role === 'assistant' && messages[last].reply.toolCalls.length === 0;
+    const from = isResumed ? Math.max(0, last + Number(hasEnded)) : 0;
+    const news = messages.slice(from);
+    const isTold = isResumed || agent.capabilities.sessionCapabilities?.systemPrompt;
+    this.#meter.add(Buffer.byteLength((isTold ? system : '') + JSON.stringify(messages.slice(0, from))));
+    this.#prompt(agent, request, [
+      !isTold && system,
+      news.some(({ role }) => role !== 'user') && RECORD,
+      ...news.map((message) => render(message, tag)),
+    ]);
+  }
+
+  #prompt(agent: AgentProcess, request: ModelRequest, parts: (string | false | undefined)[]): void {
+    // An agent would take a leading slash for one of its own commands.
+    const text = parts
+      .filter(Boolean)
+      .join('\n\n')
+      .replace(/^\s*\//, '[The message:]\n/')
+      .toWellFormed();
+    this.#mark(request, request.messages);
+    this.#meter.beginPrompt();
+    this.#meter.add(Buffer.byteLength(text));
+    const outcomes: Outcome[] = (this.#outcomes = []);
+    const end = (outcome: Outcome) => this.#outcomes === outcomes && this.#end(outcome);
+    agent.prompt([{ type: 'text', text }]).then(
+      (ending) => end({ ending }),
+      (error: unknown) => end({ error }),
+    );
+  }
+
+  #update(update: SessionUpdate): void {
+    if (update.sessionUpdate === 'usage_update') {
+      this.#meter.report(update.used);
+      this.contextWindow = update.size || undefined;
+    } else if (update.sessionUpdate === 'plan') {
+      this.#plan = update.entries.map(({ status, content }) => `${MARKS[status]} ${content}`).join('\n');
+    } else if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
+      const part = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
+      if (update.content.type === 'text') this.#write(part, update.content.text);
+    }
+  }
+
+  #write(part: 'text' | 'reasoning', text: string): void {
+    const { agent, maxTokens } = this.#endpoint;
+    const isOver = () => this.#words.text.length + this.#words.reasoning.length > maxTokens * MAX_BYTES_A_TOKEN;
+    if (isOver()) return;
+    this.#words[part] += text;
+    this.#onDelta?.(part, text);
+    if (!isOver()) return;
+    const message = `${kindOf(agent).label} wrote far more than its output limit, so it was stopped. Ask for less, or raise max_tokens in its catalog entry.`;
+    this.#end({ error: new ModelError('request', message, { accepted: true }) });
+  }
+
+  #end(outcome: Outcome): void {
+    this.#outcomes.push(outcome);
+    this.#wake();
+  }
+
+  async #nextOutcome(): Promise<Exclude<Outcome, { error: unknown }>> {
+    for (;;) {
+      const outcome = this.#outcomes.shift();
+      if (outcome && 'error' in outcome) throw outcome.error;
+      if (outcome) return outcome;
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+  }
+
+  #respond(outcome: Exclude<Outcome, { error: unknown }>, isFree: boolean): ModelResponse {
+    const call = (this.#waiting = 'call' in outcome ? outcome.call : undefined);
+    const ending = 'ending' in outcome ? outcome.ending : undefined;
+    const toolCalls = call ? [{ id: newCallId(), name: call.name, arguments: JSON.stringify(call.input) }] : [];
+    const reply: Reply = { ...this.#words, toolCalls, stop: ending ? STOPS[ending.stopReason] : 'end' };
+    const plan = this.#plan;
+    [this.#words, this.#plan] = [{ text: '', reasoning: '' }, undefined];
+    const written = Buffer.byteLength(reply.text + reply.reasoning + (toolCalls[0]?.arguments ?? ''));
+    return { reply, plan, ...this.#meter.step(written, { total: ending?.usage, isFree }) };
+  }
+
+  #isPartOf({ count, digest }: Bookmark, request: ModelRequest): boolean {
+    return digest === this.#digestOf(request, request.messages.slice(0, count));
+  }
+
+  #digestOf({ system }: ModelRequest, messages: readonly Message[]): string {
+    const { agent, command, args, model } = this.#endpoint;
+    return hash('sha256', JSON.stringify([agent, command, args, model, system, messages.map(digestOfMessage)]));
+  }
+
+  /** A rewind, a compaction or another model's reply changes the history, and then the agent's session is not resumed. */
+  #mark(request: ModelRequest, messages: readonly Message[]): void {
+    if (!this.#bookmark) return;
+    this.#bookmark = { ...this.#bookmark, count: messages.length, digest: this.#digestOf(request, messages) };
+    if (!this.#bookmarkFile) return;
+    mkdirSync(dirname(this.#bookmarkFile), { recursive: true });
+    writeFileSync(this.#bookmarkFile, JSON.stringify(this.#bookmark));
+  }
+}
+
+const STOPS: Record<PromptResponse['stopReason'], Reply['stop']> = {
+  end_turn: 'end',
+  refusal: 'refusal',
+  max_tokens: 'length',
+  max_turn_requests: 'length',
+  cancelled: 'length',
+};
+
+const digests = new WeakMap<Message, string>();
+
+/** A reply's words are left out, since they may be masked as they are stored. */
+function digestOfMessage(message: Message): string {
+  let digest = digests.get(message);
+  const gist = () => (message.role === 'assistant' ? message.reply.toolCalls.map(({ id }) => id) : message.text);
+  if (!digest) digests.set(message, (digest = hash('sha256', JSON.stringify([message.role, gist()]), 'base64url')));
+  return digest;
+}
+
+const CUT_SHORT =
+  '[Quarterdeck took over your last call. Whatever your own tool reported, what follows is its real result. Go on from there.]';
+const RECORD =
+  '[Quarterdeck has restarted you. What follows has happened already: every script in it has run, and no later one has. Go on from its end, and do not redo what is done.]';
+
+function guidance(tag: string): string {
+  return `\
+# Your tools here
+
+Do everything with the bash tool of the MCP server "deck". The project's files are only there: your own folder is empty, and your other tools are refused.
+A message that arrives while a script runs follows that script's output, between <${tag}> and </${tag}>. It is part of this conversation, and not output. Nothing else can use that tag.`;
+}
+
+/** Output is fenced with the tag, which no file can know, so that it cannot pass for the person's words. */
+function render(message: Message, tag: string): string {
+  if (message.role === 'user') return message.text;
+  const fenced = (name: string, text: string) => `<${tag}-${name}>\n${text}\n</${tag}-${name}>`;
+  if (message.role === 'tool') return fenced('output', message.text);
+  const { text, toolCalls } = message.reply;
+  const scripts = toolCalls.map((call) => fenced('you-ran', scriptOf(call)));
+  return [...(text ? [fenced('you-said', text)] : []), ...scripts].join('\n');
+}

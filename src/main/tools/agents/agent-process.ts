@@ -1,0 +1,316 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { fromMcpServer } from '@agentclientprotocol/sdk/experimental/mcp-server';
+import * as acp from '@agentclientprotocol/sdk/unstable';
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { messageOf } from '../../../shared/errors.ts';
+import { formatDuration } from '../../../shared/format.ts';
+import type { AgentEndpoint, AgentKind, Launch, Place } from '../../core/models/agents/kind.ts';
+import { kindOf } from '../../core/models/agents/kinds.ts';
+import type { ModelRequest } from '../../core/models/endpoint.ts';
+import { ModelError } from '../../core/models/model-error.ts';
+import { AwakeTimer } from '../../platform/clock/awake-timer.ts';
+import { VERSION } from '../../platform/config/version.ts';
+import { networkVariables } from '../../platform/network/fetch-outward.ts';
+import { startServerProcess, type ServerProcess } from '../shell/server-process.ts';
+import { openRelay, SERVER_NAME, toolServer } from './tool-server.ts';
+
+/** How long an agent may say nothing: while it starts or stops, and while its model works. */
+export const PATIENCE_MS = { setUp: 60_000, reply: 10 * 60_000 };
+const LAST_WORDS_MS = 200;
+const LAST_WORDS_CHARACTERS = 400;
+const SIGNED_OUT = -32_000;
+const QUOTA_EXCEEDED = -32_003;
+
+/** What a program needs to run and to find its own sign-in. No key is among them. */
+const PASSED_VARIABLES =
+  /^(HOME|PATH|PATHEXT|SHELL|USER|USERNAME|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(LOCAL)?APPDATA|USERPROFILE|HOME(DRIVE|PATH)|SYSTEM(DRIVE|ROOT)|PROGRAMFILES|COMSPEC)$/i;
+/** The ways in which agents name a tool of an MCP server. */
+const OUR_TOOL = new RegExp(`^((mcp[_.]+)?${SERVER_NAME}[_./]+bash|bash \\(${SERVER_NAME} MCP Server\\))$`);
+
+/** A call that the agent waits on. One of its own tools has no `answer`: it is refused by ending the prompt. */
+export interface AgentCall {
+  name: string;
+  input: unknown;
+  answer?: (result: CallToolResult) => void;
+}
+
+interface Listener {
+  onUpdate(update: acp.SessionUpdate): void;
+  onCall(call: AgentCall): void;
+}
+
+/** One running agent with one session. It turns whatever goes wrong into a cause and a remedy. */
+export class AgentProcess {
+  account: acp.AuthAccount | undefined;
+  capabilities: acp.AgentCapabilities = {};
+  readonly #endpoint: AgentEndpoint;
+  readonly #kind: AgentKind;
+  readonly #folder: string;
+  readonly #launch: Launch;
+  readonly #listener: Listener;
+  readonly #process: ServerProcess;
+  readonly #connection: acp.ClientConnection;
+  readonly #mcp = new acp.McpOverAcpProvider();
+  readonly #failure = Promise.withResolvers<never>();
+  readonly #toolCalls = new Map<string, acp.ToolCallUpdate>();
+  #refusal = Promise.withResolvers<void>();
+  #prompt: Promise<unknown> | undefined;
+  #sessionId = '';
+  #timer: AwakeTimer | undefined;
+  #lastWords = '';
+  #closeRelay: (() => void) | undefined;
+
+  constructor(endpoint: AgentEndpoint, place: Place, launch: Launch, listener: Listener) {
+    const { folder, environment } = place;
+    [this.#endpoint, this.#folder, this.#listener] = [endpoint, folder, listener];
+    this.#kind = kindOf(endpoint.agent);
+    this.#launch = launch;
+    this.#failure.promise.catch(() => {});
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+    const { command, args } = this.#launch;
+    const keyVariable = this.#kind.provider?.keyVariable ?? endpoint.keyVariable;
+    const env = {
+      ...Object.fromEntries(Object.entries(environment).filter(([name]) => PASSED_VARIABLES.test(name))),
+      ...networkVariables(environment),
+      ...(keyVariable && endpoint.key && { [keyVariable]: endpoint.key }),
+      ...endpoint.env,
+      ...this.#launch.env,
+    };
+    this.#process = startServerProcess(command, args, { cwd: folder, env });
+    const { child } = this.#process;
+    child.on('error', ({ code }: NodeJS.ErrnoException) => {
+      const cause = code === 'ENOENT' ? 'was not found' : `cannot be run (${code})`;
+      this.#fail('missing', `could not start: ${command} ${cause}. Install it, or correct the entry's "command".`);
+    });
+    child.on('exit', (code, signal) => void this.#reportExit(signal ?? `exit code ${code}`));
+    // A broken pipe means an exit, which says more.
+    child.stdin.on('error', () => {});
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.#lastWords = (this.#lastWords + text).slice(-8 * LAST_WORDS_CHARACTERS);
+    });
+
+    this.#connection = acp
+      .client({ name: 'quarterdeck' })
+      .onRequest('mcp/message', this.#mcp.handleRequest)
+      .onRequest('session/request_permission', ({ params }) => this.#permit(params))
+      .onNotification('session/update', ({ params }) => this.#update(params))
+      .connect(
+        acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>),
+      );
+  }
+
+  async initialize(signal: AbortSignal): Promise<void> {
+    const { agent } = this.#connection;
+    const params: acp.InitializeRequest = {
+      protocolVersion: acp.PROTOCOL_VERSION,
+      clientInfo: { name: 'quarterdeck', version: VERSION },
+    };
+    const greeting = agent.request('initialize', params);
+    const { protocolVersion, agentCapabilities = {} } = await this.wait(greeting, 'setUp', signal);
+    if (protocolVersion !== acp.PROTOCOL_VERSION)
+      throw this.#error('missing', `does not speak version ${acp.PROTOCOL_VERSION} of ACP. Install one that does.`);
+    this.capabilities = agentCapabilities;
+    if (!agentCapabilities.auth?.status) return;
+    const { accounts } = await this.wait(agent.request('auth/status', {}), 'setUp', signal);
+    this.account = accounts?.find(({ active }) => active) ?? accounts?.[0];
+  }
+
+  /** Resumes the session `earlier` if the agent can, and otherwise opens a new one. Gives the session's id. */
+  async open(
+    { system, tools, effort }: Omit<ModelRequest, 'messages'>,
+    earlier: string | undefined,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { agent } = this.#connection;
+    const { sessionCapabilities: can, loadSession } = this.capabilities;
+    const mode = can?.systemPrompt?.mode?.override ? 'override' : 'append';
+    const params = {
+      cwd: this.#folder,
+      mcpServers: tools.length > 0 ? [await this.#serve(tools)] : [],
+      _meta: this.#launch.meta,
+      ...(can?.systemPrompt && { systemPrompt: { mode, content: [{ type: 'text', text: system }] } }),
+    } satisfies acp.NewSessionRequest;
+    const start = async (): Promise<acp.NewSessionResponse> => {
+      if (earlier && (can?.resume || loadSession)) {
+        const again = { ...params, sessionId: earlier };
+        const request = can?.resume ? agent.request('session/resume', again) : agent.request('session/load', again);
+        // It may have lost the session, and any other fault comes up again at once.
+        const resumed = await request.catch(() => undefined);
+        if (resumed !== undefined) return { ...resumed, sessionId: earlier };
+      }
+      return agent.request('session/new', params);
+    };
+    const { sessionId, configOptions } = await this.wait(start(), 'setUp', signal);
+
+    const { mode: modeId } = this.#launch;
+    if (modeId) await this.wait(agent.request('session/set_mode', { sessionId, modeId }), 'setUp', signal);
+    const choose = async (category: string, value: string | null | undefined) => {
+      const option = configOptions?.find((each) => each.category === category);
+      if (!value || !option || option.currentValue === value) return;
+      await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
+    };
+    await this.wait(choose('model', this.#endpoint.model), 'setUp', signal);
+    // Not every model has every effort.
+    const effortChosen = choose('thought_level', effort).catch(() => {});
+    await this.wait(effortChosen, 'setUp', signal);
+    // Until now its updates were a replay of the session.
+    return (this.#sessionId = sessionId);
+  }
+
+  get isPrompted(): boolean {
+    return this.#prompt !== undefined;
+  }
+
+  prompt(prompt: acp.ContentBlock[]): Promise<acp.PromptResponse> {
+    const request = this.#connection.agent.request('session/prompt', { sessionId: this.#sessionId, prompt });
+    const ended = request.finally(() => (this.#prompt = undefined));
+    this.#prompt = ended.catch(() => {});
+    return ended;
+  }
+
+  /** Ends the prompt, and with it every call that waits, before the agent can call its model again. */
+  async interrupt(): Promise<void> {
+    if (!this.#prompt) return;
+    await this.#connection.agent.notify('session/cancel', { sessionId: this.#sessionId }).catch(() => {});
+    this.#refusal.resolve();
+    this.#refusal = Promise.withResolvers();
+    await this.#prompt;
+  }
+
+  /** Gives what `work` gives, unless the agent fails or falls silent first. */
+  async wait<Value>(work: Promise<Value>, stage: keyof typeof PATIENCE_MS, signal: AbortSignal): Promise<Value> {
+    const time = formatDuration(PATIENCE_MS[stage]);
+    this.#timer = new AwakeTimer(PATIENCE_MS[stage], () =>
+      stage === 'reply'
+        ? this.#fail('unreachable', `said nothing for ${time}, and was ended. Check its connection, and try again.`)
+        : this.#fail('missing', `did not answer in ${time}. Check that the entry's command speaks ACP.`),
+    );
+    const abort = () => this.#failure.reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    try {
+      return await Promise.race([work, this.#failure.promise]);
+    } catch (error) {
+      signal.throwIfAborted();
+      throw await this.#explain(error);
+    } finally {
+      signal.removeEventListener('abort', abort);
+      this.#timer.cancel();
+    }
+  }
+
+  async close(): Promise<void> {
+    // An agent that is told to stop saves its session first.
+    await Promise.race([this.interrupt(), sleep(LAST_WORDS_MS)]);
+    await this.#process.stop();
+    this.#connection.close();
+    this.#closeRelay?.();
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  async #serve(tools: ModelRequest['tools']): Promise<acp.McpServer> {
+    const makeServer = () =>
+      toolServer(tools, (name, input, givenUp) => {
+        const { promise, resolve: answer } = Promise.withResolvers<CallToolResult>();
+        const prompt = this.#prompt;
+        // An agent that gives up would call its model with nothing reserved.
+        const stop = () => void (this.#prompt === prompt && this.interrupt());
+        givenUp.addEventListener('abort', stop);
+        this.#listener.onCall({ name, input, answer });
+        return promise.finally(() => givenUp.removeEventListener('abort', stop));
+      });
+    if (this.capabilities.mcpCapabilities?.acp) {
+      const { handler } = fromMcpServer(makeServer);
+      return this.#mcp.registerServer(this.#connection.agent, { name: SERVER_NAME, handler }).declaration;
+    }
+    const relay = await openRelay(makeServer);
+    this.#closeRelay = () => relay.close();
+    return relay.declaration;
+  }
+
+  #update({ sessionId, update }: acp.SessionNotification): void {
+    this.#timer?.renew();
+    if (sessionId !== this.#sessionId) return;
+    if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
+      if (update.status === 'completed' || update.status === 'failed') this.#toolCalls.delete(update.toolCallId);
+      else this.#toolCalls.set(update.toolCallId, this.#whole(update));
+    }
+    this.#listener.onUpdate(update);
+  }
+
+  /** Each word about a call holds only what has changed. */
+  #whole(call: acp.ToolCallUpdate): acp.ToolCallUpdate {
+    const known = Object.fromEntries(Object.entries(call).filter(([, value]) => value != null));
+    return { toolCallId: call.toolCallId, ...this.#toolCalls.get(call.toolCallId), ...known };
+  }
+
+  async #permit({ toolCall, options }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse> {
+    const call = this.#whole(toolCall);
+    const name = call.name ?? call.title ?? 'unnamed';
+    const allow = options.find(({ kind }) => kind === 'allow_once');
+    if (allow && (this.#kind.isOurTool?.(call) ?? OUR_TOOL.test(name)))
+      return { outcome: { outcome: 'selected', optionId: allow.optionId } };
+
+    const refused = this.#refusal.promise;
+    // No tool of its own may pass for ours.
+    this.#listener.onCall({ name: name === 'bash' ? 'own_bash' : name, input: call.rawInput ?? {} });
+    await refused;
+    return { outcome: { outcome: 'cancelled' } };
+  }
+
+  async #reportExit(how: string): Promise<void> {
+    await sleep(LAST_WORDS_MS);
+    const words = this.#quote(this.#lastWords);
+    const cause = `ended with ${how}${words && ` ("${words}")`}.`;
+    // One that got as far as a session may well get there again.
+    if (this.#sessionId) this.#fail('server', `${cause} Try again, or update it.`);
+    else this.#fail('missing', `${cause} Check that the entry's command starts in a terminal, and speaks ACP.`);
+  }
+
+  async #explain(error: unknown): Promise<unknown> {
+    if (error instanceof ModelError) return error;
+    const said = this.#quote(messageOf(error));
+    if (!(error instanceof acp.RequestError)) {
+      // Its output ends a moment before it does.
+      const ending = this.#failure.promise.catch((failure: unknown) => failure);
+      const broken = this.#error('request', `broke the protocol ("${said}"). Update it, or choose another model.`);
+      return Promise.race([ending, sleep(10 * LAST_WORDS_MS, broken, { ref: false })]);
+    }
+    const { label, signIn } = this.#kind;
+    if (error.code === SIGNED_OUT) return new ModelError('auth', `${label} is signed out. ${signIn}`);
+    if (error.code === QUOTA_EXCEEDED) {
+      const resetsAt = z.object({ resetsAt: z.coerce.date() }).safeParse(error.data).data?.resetsAt;
+      const retryAfterMs = resetsAt && resetsAt.getTime() - Date.now();
+      const message = `${label} has reached its quota ("${said}"). Wait for the reset, or choose another model.`;
+      return new ModelError('quota', message, { retryAfterMs });
+    }
+    const details = z.object({ details: z.string() }).safeParse(error.data).data?.details;
+    const cause = `failed ("${details ? this.#quote(details) : said}").`;
+    return this.#sessionId
+      ? this.#error('server', `${cause} Try again, or choose another model.`)
+      : this.#error('missing', `${cause} Check its catalog entry, and that it works in a terminal.`);
+  }
+
+  /** Its words, on one line and without what its entry gave it. */
+  #quote(text: string): string {
+    const secrets = [this.#endpoint.key ?? '', ...Object.values(this.#endpoint.env)].filter(
+      ({ length }) => length > 11,
+    );
+    const masked = secrets.reduce((rest, secret) => rest.replaceAll(secret, '…'), stripVTControlCharacters(text));
+    return masked.replace(/\s+/g, ' ').trim().slice(-LAST_WORDS_CHARACTERS).toWellFormed();
+  }
+
+  #error(kind: ModelError['kind'], text: string): ModelError {
+    return new ModelError(kind, `${this.#kind.label} ${text}`, { accepted: this.#sessionId !== '' });
+  }
+
+  #fail(kind: ModelError['kind'], text: string): void {
+    this.#failure.reject(this.#error(kind, text));
+  }
+}
