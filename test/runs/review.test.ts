@@ -162,7 +162,7 @@ test("a review in text shows the workflow's body, and none of the workflow's own
   const deck = await openDeck(team(), { files });
   const { output } = await deck.say(
     await deck.session({ profile: 'admiral' }),
-    `$ workflow explain solo --arg 'target=${forged}'`,
+    `$ workflow explain solo --briefs --arg 'target=${forged}'`,
   );
   expect(output.stdout.match(/^Round .*/gm)).toEqual(['Round 1: only (free), only']);
   expect(output.stdout).toContain('│ Lead with what matters.');
