@@ -258,6 +258,16 @@ describe('a settled file with several steps', () => {
     expect(await apply()).toBe(numbered({ 1: 'first', 5: 'mine' }));
   });
 
+  test.each([1, 5])('gives each step its own line back when keeping mine in line %i is reopened', async (line) => {
+    const { save, resolve, restore, first, second, invoke } = await twoSteps();
+    const diffs = () => Promise.all([first, second].map(({ id }) => invoke('changes.diffs', { id })));
+    save({ [line]: 'mine' });
+    const before = await diffs();
+    await resolve({ take: 'mine' });
+    await restore();
+    expect(await diffs()).toEqual(before);
+  });
+
   test("has the agent's answer in the step that conflicted", async () => {
     const replies = [{ scripts: ["sed -i '5s/.*/both/' a.txt"] }, 'Done.'];
     const { invoke, settled, id, second, applyStep } = await twoSteps({ respond: () => replies.shift() });

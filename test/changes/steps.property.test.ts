@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyChanges, discardChanges } from '../../src/main/core/files/apply/apply.ts';
 import { conflictsOf } from '../../src/main/core/files/conflicts.ts';
-import { restoreDiscard, watchDiscard } from '../../src/main/core/files/discards.ts';
+import { copyDiscards, restoreDiscard, rewindDiscards, watchDiscard } from '../../src/main/core/files/discards.ts';
 import { followFolder } from '../../src/main/core/files/follow.ts';
 import { createLayer, createRunLayer } from '../../src/main/core/files/layers.ts';
 import { copyStaged, rewindFiles } from '../../src/main/core/files/restage.ts';
@@ -142,6 +142,7 @@ function play(script, tally) {
       const isInConflict = () => conflictsOf(place).some((conflict) => conflict.path === path);
       if (!isInConflict()) return;
       const before = state();
+      marks.push({ mark: beginStep(store, place.layerId, 'A turn'), view: before.view });
       store.transaction(() => settleFile(place, path, { take }));
       expect([staging.disk(), isInConflict()]).toEqual([before.disk, false]);
       const words = wordsIn([conversation.contents()[path]]);
@@ -276,7 +277,11 @@ function play(script, tally) {
       const [{ mark, view }] = marks.splice(step % marks.length);
       const fork = { ...place, layerId: createLayer(store, null) };
       copyStaged(place, fork.layerId);
-      for (const layer of [fork, place]) rewindFiles(layer, mark);
+      copyDiscards(store, place.layerId, fork.layerId);
+      for (const layer of [fork, place]) {
+        rewindDiscards(layer, mark);
+        rewindFiles(layer, mark);
+      }
       expect(staging.layer({ view: fork }).contents()).toEqual(conversation.contents());
       expect(Object.keys(conversation.contents()).toSorted()).toEqual(Object.keys(view).toSorted());
       expect(agentsWords(conversation.contents())).toEqual(agentsWords(view));

@@ -3,11 +3,14 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { root } from '../../scripts/runtime.js';
+import { putEntry } from '../../src/main/core/files/layers.ts';
+import { fileWrite } from '../../src/main/core/files/stage.ts';
+import { getRun } from '../../src/main/features/workflows/runs/run.ts';
 import { mailSetOf } from '../../src/main/tools/mail/environment.ts';
 import { MIGRATIONS } from '../../src/main/platform/database/migrate.ts';
 import { below, line } from '../peers/scripted.ts';
 import { attach, makeWorld } from '../support/deck.ts';
-import { writeFiles } from '../support/folders.ts';
+import { git, writeFiles } from '../support/folders.ts';
 import { roundOf } from '../support/team.ts';
 import { FORMATS, moved, PLACEHOLDERS, relocate, respond, sha256, TRUSTED_FILE, trustRecord } from './formats.ts';
 
@@ -96,6 +99,28 @@ describe.each(readdirSync(FORMATS))('the data of %s', (release) => {
     await deck.invoke('rewind.back', { ...first, keepFiles: true });
     expect(await deck.invoke('rewind.messages', first)).toEqual([]);
     expect((await deck.invoke('changes.view', { id: editor })).files).toHaveLength(2);
+  });
+
+  test("settles and commits a stored run's changes, and its conversation takes a follow-up", async () => {
+    const deck = await openCopy();
+    const { invoke, workspace, store, home } = deck;
+    const path = 'src/answer.txt';
+    for (const words of ['init -q', 'add .', 'commit -qm Start']) git(workspace, ...words.split(' '));
+    writeFiles(home, { '.gitconfig': '[user]\nname = Ada\nemail = ada@example.com\n' });
+    // The stored runs edited nothing, so this stands for what a leader merged.
+    const { layerId, managerId } = getRun(store, finished);
+    const [base, version] = ['0\n', '42\n'].map((text) => fileWrite(path, text).version);
+    putEntry(store, layerId, path, { base, version });
+    await deck.say(managerId, 'And one thing more.');
+
+    writeFiles(workspace, { [path]: '7\n' });
+    await invoke('changes.resolve', { id: finished, path, settlement: { take: 'bytes', bytes: Buffer.from('49\n') } });
+    const choices = { id: finished, branch: 'fix', withEdits: true };
+    const { stamp, commit } = await invoke('shipping.plan', choices);
+    expect(commit.message).toContain('That is the report.');
+    await invoke('shipping.ship', { ...choices, stamp });
+    expect(git(workspace, 'show', `fix:${path}`)).toBe('49\n');
+    expect(await invoke('changes.apply', { id: finished })).toMatchObject({ files: [path] });
   });
 
   test('goes on from where it waited, and pays for nothing twice', async () => {

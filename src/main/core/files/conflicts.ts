@@ -8,7 +8,6 @@ import { changedEntry, changedFiles, getLayer, versionRow, type Entry, type Stag
 import { splitLines } from './lines.ts';
 import type { RealFolder } from './real-folder.ts';
 import { stagedFile, withoutFolder } from './staged-files.ts';
-import { moveEdits } from './steps.ts';
 import { bytesIn, changedLines, mergeLines, plainText, type Clash, type LineMerge } from './three-way.ts';
 import { fingerprintOf, isSameVersion, type Version } from './version.ts';
 import { holdsTheirEdit } from './words.ts';
@@ -101,8 +100,7 @@ export function askedVersion(store: Store, layerId: number, path: string, { base
 }
 
 /**
- * Call it before `writes` are staged. It returns the entries that take the place of those that settle a conflict. An
- * answer belongs to the step that made the conflict, so that applying that step gives the settled lines.
+ * Call it before `writes` are staged. It returns the entries that take the place of those that settle a conflict.
  */
 export function takeAnswers(
   store: Store,
@@ -126,7 +124,6 @@ export function takeAnswers(
       if (!answer.isWhole) noteAsked(store, layerId, path, entry, given);
     } else if (folder) entry = withCombinedLines(folder, path, earlier, entry);
     if (isSameVersion(entry.base, earlier.base)) continue;
-    moveEdits(store, layerId, path, earlier, entry);
     answers.set(path, entry);
   }
   return answers;

@@ -6,14 +6,17 @@ import type { Store } from '../../platform/database/store.ts';
 import { changedEntry, countRevision, entryRow, entryValues, stackOf, type Entry, type StagedLayer } from './layers.ts';
 import { foldersAbove } from './paths.ts';
 import { setEntry, withLayersFollowing } from './restage.ts';
-import { moveEdits, reopenDiscarded } from './steps.ts';
+import { editsOf, moveEdits, reopenDiscarded, replaceEdits } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
+import { isSameVersion } from './version.ts';
 
 // What the person has dropped from a layer, kept so that they can have it back.
 
 const MAX_RESTORABLE_DISCARDS = 50;
 
 const COLUMNS = 'changed, kind, mode, content, base_kind, base_mode, base_content, authors, branch';
+/** The tables of entries, each with the column that tells a file's entries apart. */
+const KEYS = { discarded_entries: 'is_left', settled_edits: 'position' };
 /** Of an entry joined to its discard. A conflict whose result has been applied cannot be reopened. */
 const IS_RESTORABLE = `NOT is_left AND (NOT changed OR kind != 'directory' OR base_kind != 'directory')
   AND NOT (is_settling AND EXISTS (
@@ -28,16 +31,18 @@ const fileRow = z.object({ id: z.number(), isSettling: flagColumn, path: z.strin
 export function watchDiscard({ store, layerId }: StagedLayer, files: string[], isSettling = false): () => void {
   const named = new Set(files);
   const before = withFolders(files).map((path) => ({ path, entry: changedEntry(store, layerId, path) }));
+  const logs = new Map(isSettling ? files.map((path) => [path, editsOf(store, layerId, path)]) : []);
   return () => {
     const sql = `INSERT INTO discards (layer_id, is_settling, at, position)
       SELECT :layerId, :isSettling, :at, coalesce(max(position), 0) FROM steps WHERE layer_id = :layerId`;
     const { id } = store.run(sql, { layerId, isSettling: Number(isSettling), at: Date.now() });
-    const keep = (path: string, isLeft: number, entry: Entry) =>
+    const keep = (path: string, key: number, entry: Entry, table: keyof typeof KEYS = 'discarded_entries') =>
       store.run(
-        `INSERT INTO discarded_entries (discard_id, path, is_left, ${COLUMNS})
-         VALUES (:id, :path, :isLeft, ${COLUMNS.replaceAll(/\w+/g, ':$&')})`,
-        { id, path, isLeft, ...entryValues(entry) },
+        `INSERT INTO ${table} (discard_id, path, ${KEYS[table]}, ${COLUMNS})
+         VALUES (:id, :path, :key, ${COLUMNS.replaceAll(/\w+/g, ':$&')})`,
+        { id, path, key, ...entryValues(entry) },
       );
+    for (const [path, edits] of logs) for (const [position, edit] of edits) keep(path, position, edit, 'settled_edits');
     for (const { path, entry } of before) {
       const left = changedEntry(store, layerId, path);
       if (!entry && !named.has(path)) continue;
@@ -107,10 +112,14 @@ function restoreFiles(
   const stored = `discarded_entries WHERE discard_id = ? AND path = ?`;
   const entries = new Map<string, Entry>();
   const collisions: string[] = [];
+  const untouched = new Set<string>();
   for (const path of withFolders(files)) {
     const [dropped, left] = store.all(entryRow, `SELECT ${COLUMNS} FROM ${stored} ORDER BY is_left`, id, path);
     if (!dropped) continue;
-    const entry = restored(dropped, left, changedEntry(store, layerId, path));
+    const current = changedEntry(store, layerId, path);
+    if ((['base', 'version'] as const).every((side) => isSameVersion(left?.[side] ?? null, current?.[side] ?? null)))
+      untouched.add(path);
+    const entry = restored(dropped, left, current);
     if (!entry) collisions.push(path);
     entries.set(path, entry ?? dropped);
   }
@@ -120,14 +129,10 @@ function restoreFiles(
   const record = watchDiscard(layer, collisions);
   if (!isSettling) reopenDiscarded(store, layerId, files);
   for (const [path, entry] of entries) {
-    if (!isSettling && !collisions.includes(path)) continue;
-    moveEdits(
-      store,
-      layerId,
-      path,
-      changedEntry(store, layerId, path) ?? { base: entry.base, version: entry.base },
-      entry,
-    );
+    const now = changedEntry(store, layerId, path) ?? { base: entry.base, version: entry.base };
+    // Only the record says which step each reopened line came from. It fits while the file is as it was settled.
+    if (isSettling && untouched.has(path)) replaceEdits(store, layerId, path, settledEdits(store, id, path));
+    else if (isSettling || collisions.includes(path)) moveEdits(store, layerId, path, now, entry);
   }
   replaceEntries(layer, entries, { keepsBases: isSettling });
   record();
@@ -160,13 +165,20 @@ export function copyDiscards(store: Store, layerId: number, to: number): void {
       to,
       from,
     );
-    store.run(
-      `INSERT INTO discarded_entries (discard_id, path, is_left, ${COLUMNS})
-       SELECT ?, path, is_left, ${COLUMNS} FROM discarded_entries WHERE discard_id = ?`,
-      id,
-      from,
-    );
+    for (const [table, key] of Object.entries(KEYS))
+      store.run(
+        `INSERT INTO ${table} (discard_id, path, ${key}, ${COLUMNS})
+       SELECT ?, path, ${key}, ${COLUMNS} FROM ${table} WHERE discard_id = ?`,
+        id,
+        from,
+      );
   }
+}
+
+function settledEdits(store: Store, id: number, path: string): Map<number, Entry> {
+  const sql = `SELECT position, ${COLUMNS} FROM settled_edits WHERE discard_id = ? AND path = ?`;
+  const rows = store.all(z.looseObject({ position: z.number() }), sql, id, path);
+  return new Map(rows.map((row) => [row.position, entryRow.parse(row)]));
 }
 
 function restored(dropped: Entry, left: Entry | undefined, current: Entry | undefined): Entry | undefined {

@@ -8,7 +8,7 @@ import { LayerTree } from './layer-tree.ts';
 import { getEntry, getLayer, putEntry, removeEntry, type Entry } from './layers.ts';
 import { MOUNTS_FOLDER, putMountEdit } from './mounts.ts';
 import { foldersAbove, pathWithin } from './paths.ts';
-import { logEdits, type StepLabel } from './steps.ts';
+import { logEdits, moveEdits, type StepLabel } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import { DIRECTORY, FILE_MODE, isSameVersion, versionSchema } from './version.ts';
 import { TMP_MOUNT, WORKSPACE_MOUNT, type StagedView } from './view.ts';
@@ -94,6 +94,9 @@ export function stage(
   const answers = takeAnswers(store, workspace, layerId, entries);
   const recordSettling =
     workspace !== null && answers.size > 0 && watchDiscard({ store, workspace, layerId }, [...answers.keys()], true);
+  // An answer belongs to the step that made the conflict, so that applying that step gives the settled lines.
+  for (const [path, answer] of answers)
+    moveEdits(store, layerId, path, getEntry(store, layerId, path) ?? answer, answer);
   const edits = new Map([...entries].filter(([path]) => !answers.has(path)));
   if (workspace !== null && parentId === null) logEdits({ store, workspace, layerId }, edits, step);
   const branchNow = workspace === null ? undefined : currentBranch(workspace);

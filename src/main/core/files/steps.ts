@@ -125,8 +125,7 @@ export function logEdits(layer: StagedLayer, entries: Map<string, Entry>, label?
     const edit = { ...entry, base: earlier ? earlier.version : entry.base };
     if (!isFileChange(edit)) continue;
     const isOutdated = !earlier && openEdits(store, layerId, path).length > 0 && read(path).edits.length === 0;
-    if (isOutdated)
-      store.run('DELETE FROM step_edits WHERE layer_id = ? AND path = ? AND closed_by IS NULL', layerId, path);
+    if (isOutdated) replaceEdits(store, layerId, path, new Map());
     putEdit(store, layerId, position, path, edit);
   }
 }
@@ -186,6 +185,25 @@ export function moveEdits(store: Store, layerId: number, path: string, from: Ent
     if (old === now && !(isIdle && edit === edits.at(-1))) store.run(`DELETE FROM step_edits ${where}`, at);
     else store.run(`UPDATE step_edits SET old = :old, new = :now ${where}`, { ...at, old, now });
     after = before;
+  }
+}
+
+/** A file's staged edits, by position. */
+export function editsOf(store: Store, layerId: number, path: string): Map<number, Entry> {
+  const entryOf = (edit: Edit) => ({
+    base: readSide(store, edit.old),
+    version: readSide(store, edit.new),
+    authors: edit.authors,
+  });
+  return new Map(openEdits(store, layerId, path).map((edit) => [edit.position, entryOf(edit)]));
+}
+
+export function replaceEdits(store: Store, layerId: number, path: string, edits: Map<number, Entry>): void {
+  store.run('DELETE FROM step_edits WHERE layer_id = ? AND path = ? AND closed_by IS NULL', layerId, path);
+  for (const [position, edit] of edits) {
+    // An apply may have closed an edit that was left empty.
+    store.run('DELETE FROM step_edits WHERE layer_id = ? AND path = ? AND position = ?', layerId, path, position);
+    putEdit(store, layerId, position, path, edit);
   }
 }
 

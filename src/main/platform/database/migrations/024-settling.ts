@@ -27,6 +27,23 @@ export const settling = `
     PRIMARY KEY (discard_id, path, is_left)
   ) STRICT;
 
+  -- What each step had done to a file before its conflict was settled.
+  CREATE TABLE settled_edits (
+    discard_id   INTEGER NOT NULL REFERENCES discards (id) ON DELETE CASCADE,
+    path         TEXT NOT NULL,
+    position     INTEGER NOT NULL,
+    changed      INTEGER NOT NULL,
+    kind         TEXT,
+    mode         INTEGER,
+    base_kind    TEXT,
+    base_mode    INTEGER,
+    authors      TEXT NOT NULL,
+    branch       TEXT,
+    content      BLOB,
+    base_content BLOB,
+    PRIMARY KEY (discard_id, path, position)
+  ) STRICT;
+
   -- A conflict that an agent was asked to settle, with the person's version as the agent was given it.
   CREATE TABLE asked_conflicts (
     layer_id INTEGER NOT NULL REFERENCES layers (id) ON DELETE CASCADE,
