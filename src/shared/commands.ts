@@ -27,6 +27,7 @@ import {
   type Unacked,
   type WaitingMail,
 } from './inbox.ts';
+import { MAX_IMAGE_BYTES, type ImageBlock } from './images.ts';
 import { inputRefusal } from './input-refusal.ts';
 import { jsonSchema } from './json.ts';
 import { MAIL_TYPES, MAX_MAIL_BODY } from './mail.ts';
@@ -325,6 +326,14 @@ export const engineCommands = {
   'needs.decideConsent': action(inWorkspace.extend({ allow: z.boolean() })),
   'needs.allowed': query(inWorkspace).gives<StandingApproval[]>(),
   'needs.revoke': action(inWorkspace.extend({ approvalId: z.number().int() })),
+
+  /** Takes base64, and gives the reference that stands for the image in a message or an arg. */
+  'images.attach': action(z.object({ data: z.string().max(2 * MAX_IMAGE_BYTES) })).gives<string>(),
+  /** Names the images of all unsent drafts, which keeps them. */
+  'images.hold': action(z.object({ ids: z.array(id).max(10_000) })),
+  'images.read': query(z.object({ id })).gives<ImageBlock | null>(),
+  /** Says which of these models cannot see. Null stands for the default model. */
+  'images.warning': query(inWorkspace.extend({ models: z.array(id.nullable()).max(256) })).gives<string | null>(),
 
   'workflows.list': query(inWorkspace).gives<WorkflowEntry[]>(),
   /** The problems of its files, and why it cannot run with these arguments. */

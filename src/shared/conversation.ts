@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { jsonSchema } from './json.ts';
 import { apiTypeSchema } from './models.ts';
 import { unlessThrown } from './errors.ts';
+import type { Image, ImageBlock } from './images.ts';
 
 /** `arguments` is the model's own text, which need not be valid JSON. */
 const toolCallSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
@@ -29,12 +30,22 @@ export function shownWords({ text, reasoning, reasoningIsSpoken }: Reply): Pick<
   return reasoningIsSpoken ? { text: reasoning, reasoning: '' } : { text, reasoning };
 }
 
+/** An image as a request carries it, after a label that ties it to its reference in the text. */
+export type ShownImage = ImageBlock & { label: string };
+
+interface Illustrated {
+  /** The images that the text refers to. */
+  images?: Image[];
+  /** Those of them that go to the model with this message. */
+  shown?: ShownImage[];
+}
+
 /** The provider-neutral history. User messages may follow each other, or a tool's result. */
 export type Message =
   /** `shared` is the length of the text's opening that other conversations begin with too. */
-  | { role: 'user'; text: string; shared?: number }
+  | ({ role: 'user'; text: string; shared?: number } & Illustrated)
   | { role: 'assistant'; reply: Reply }
-  | { role: 'tool'; callId: string; text: string; isError: boolean };
+  | ({ role: 'tool'; callId: string; text: string; isError: boolean } & Illustrated);
 
 export const bashInputSchema = z.object({
   script: z.string().regex(/\S/, 'must not be blank'),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { replySchema } from './conversation.ts';
+import { imageSchema } from './images.ts';
 import type { Effort } from './models.ts';
 import type { ShellChoice } from './needs.ts';
 import type { Grant } from './profiles.ts';
@@ -36,6 +37,9 @@ export const cardSchema = z.object({
 });
 export type Card = z.infer<typeof cardSchema>;
 
+/** The stored images that an event's text refers to. */
+const images = z.array(imageSchema).optional();
+
 export const eventBodySchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('input'),
@@ -43,11 +47,12 @@ export const eventBodySchema = z.discriminatedUnion('kind', [
     sender: z.string().optional(),
     text: z.string(),
     card: cardSchema.optional(),
+    images,
   }),
   z.object({ kind: z.literal('reply'), reply: replySchema, model: z.string() }),
   /** What had streamed of a reply when the person stopped it. */
   z.object({ kind: z.literal('unfinished'), text: z.string(), reasoning: z.string() }),
-  z.object({ kind: z.literal('tool_result'), callId: z.string(), output: outputSchema }),
+  z.object({ kind: z.literal('tool_result'), callId: z.string(), output: outputSchema, images }),
   /** A call that never ran or never finished. */
   z.object({ kind: z.literal('tool_error'), callId: z.string(), message: z.string() }),
   /** A `$` line, with its output. */
@@ -57,6 +62,7 @@ export const eventBodySchema = z.discriminatedUnion('kind', [
     origin: originSchema,
     script: z.string(),
     output: outputSchema,
+    images,
   }),
   /** Shown to the person and never sent to the model. */
   z.object({ kind: z.literal('note'), card: cardSchema }),

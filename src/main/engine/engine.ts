@@ -20,6 +20,7 @@ import { finishScans } from '../core/files/folder-history.ts';
 import { changeHandlers } from './change-handlers.ts';
 import { checkHandlers } from './check-handlers.ts';
 import { Driver } from './driver.ts';
+import { imageHandlers } from './image-handlers.ts';
 import { inboxHandlers } from './inbox-handlers.ts';
 import { needHandlers } from './need-handlers.ts';
 import { personVerbs } from './programs.ts';
@@ -89,6 +90,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...modelHandlers(home, environment, filesChanged),
     ...settingsHandlers(services, filesChanged),
     ...sessionHandlers(services),
+    ...imageHandlers(services),
     ...rewindHandlers(store, services.drafts),
     ...terminalHandlers(services),
     ...needHandlers(services),

@@ -12,6 +12,7 @@ import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { beginStep } from '../core/files/steps.ts';
 import { markTmp } from '../core/files/tmp-history.ts';
+import { imagesIn } from '../core/models/images.ts';
 import { maskedEvent } from './masking.ts';
 import { titleOf } from './session.ts';
 
@@ -63,9 +64,16 @@ function insertEvent(store: Store, sessionId: string, body: EventBody, point: Po
     sessionId,
     body.kind,
     Date.now(),
-    JSON.stringify(maskedEvent(store, sessionId, body)),
+    JSON.stringify(withImages(store, maskedEvent(store, sessionId, body))),
     point ? JSON.stringify(point) : null,
   );
+}
+
+/** A handover names its own images, since it quotes references that are not to be shown again. */
+function withImages(store: Store, body: EventBody): EventBody {
+  if (!(body.kind === 'input' || 'output' in body) || body.images) return body;
+  const images = imagesIn(store, body.kind === 'input' ? body.text : body.output.stdout + body.output.stderr);
+  return images.length > 0 ? { ...body, images } : body;
 }
 
 /** How a conversation stood just before one of the person's messages. */

@@ -11,6 +11,7 @@ export class History {
   readonly unanswered: { key: string; call: ToolCall; isCutOff: boolean }[] = [];
   readonly repetition = new Repetition();
   lastEventId = 0;
+  hasHadImages = false;
   /** UTF-8 bytes of the messages as JSON. */
   bytes = 0;
   /** Providers refuse anything between a call and its result, so what arrives then waits here. */
@@ -22,6 +23,10 @@ export class History {
       this.repetition.add(event);
       if (event.kind === 'input' && event.card?.kind === 'compacted') [this.messages.length, this.bytes] = [0, 0];
       const message = messageOf(event);
+      if (message && 'images' in event && event.images?.length) {
+        Object.assign(message, { images: event.images });
+        this.hasHadImages = true;
+      }
       if (message?.role === 'user') this.#held.push(message);
       else if (message) this.#append(message);
 

@@ -8,6 +8,7 @@ import type { Store } from '../platform/database/store.ts';
 import { writeScopeSchema } from '../core/files/scope.ts';
 import type { StagedView } from '../core/files/view.ts';
 import { kindSchema, RULES } from './kinds.ts';
+import { withoutImageIds } from '../../shared/images.ts';
 
 const failureSchema = z.object({ cause: z.enum(['budget', 'error', 'conflict']), message: z.string() });
 export type Failure = z.infer<typeof failureSchema>;
@@ -171,7 +172,7 @@ export function nameIfUntitled(store: Store, sessionId: string, text: string): v
 }
 
 export function titleOf(prompt: string): string {
-  const line = prompt
+  const line = withoutImageIds(prompt)
     .trim()
     .slice(0, MAX_TITLE_CHARACTERS * 4)
     .replaceAll(/\s+/g, ' ');

@@ -4,6 +4,7 @@ import { Refusal } from '../../shared/errors.ts';
 import { grantSchema, type Grant } from '../../shared/profiles.ts';
 import { cardSchema, originSchema, type Card } from '../../shared/sessions.ts';
 import { closeSessionNeeds } from '../core/approvals/needs.ts';
+import { checkImageCount, keepImagesIn } from '../core/models/images.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { appendEvent, appendLine, appendNote, lineStartSchema, STOPPED } from './events.ts';
@@ -196,6 +197,8 @@ export function checkRoomInQueue(store: Store, sessionId: string): void {
 /** What Quarterdeck itself has to say is never refused. */
 function queueInput(store: Store, sessionId: string, kind: PendingInput['kind'], input: Input): number {
   if (input.origin !== 'system') checkRoomInQueue(store, sessionId);
+  if (input.origin === 'person') checkImageCount(store, input.text);
+  keepImagesIn(store, sessionId, input.text);
   const isTold = kind === 'prompt' && input.origin !== 'person';
   const text = isTold ? maskerOfSession(store, sessionId).mask(input.text) : input.text;
   const typed = kind === 'command' && input.origin === 'person' && { typedInto: presenceOf(store).id };

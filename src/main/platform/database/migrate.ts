@@ -30,6 +30,7 @@ import { commits } from './migrations/029-commits.ts';
 import { forks } from './migrations/030-forks.ts';
 import { steering } from './migrations/031-steering.ts';
 import { attempts } from './migrations/032-attempts.ts';
+import { images } from './migrations/033-images.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -65,4 +66,5 @@ export const MIGRATIONS = [
   forks,
   steering,
   attempts,
+  images,
 ];

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import type { Message, Reply } from '../../../../shared/conversation.ts';
+import type { Message, Reply, ShownImage } from '../../../../shared/conversation.ts';
 import { jsonSchema, type Json } from '../../../../shared/json.ts';
 import type { Usage } from '../../../../shared/spend.ts';
 import { StreamCut } from '../exchange.ts';
@@ -101,8 +101,18 @@ function turnsOf(messages: readonly Message[]): Turn[] {
 
 function blocksOf(message: Message): Anthropic.ContentBlockParam[] {
   if (message.role === 'assistant') return replyBlocksOf(message.reply);
-  if (message.role === 'user') return textBlocks('text', message, 'cache_control');
-  return [{ type: 'tool_result', tool_use_id: message.callId, content: message.text, is_error: message.isError }];
+  const { text, shown = [] } = message;
+  const images = shown.flatMap(imageBlocksOf);
+  if (message.role === 'user') return [...textBlocks('text', message, 'cache_control'), ...images];
+  const content = images.length > 0 ? [{ type: 'text' as const, text }, ...images] : text;
+  return [{ type: 'tool_result', tool_use_id: message.callId, content, is_error: message.isError }];
+}
+
+function imageBlocksOf({ label, mimeType, data }: ShownImage): [Anthropic.TextBlockParam, Anthropic.ImageBlockParam] {
+  return [
+    { type: 'text', text: label },
+    { type: 'image', source: { type: 'base64', media_type: mimeType, data } },
+  ];
 }
 
 function replyBlocksOf({ text, toolCalls, native }: Reply): Anthropic.ContentBlockParam[] {

@@ -1,6 +1,6 @@
 import type OpenAI from 'openai';
 import { z } from 'zod';
-import type { Message, Reply, ToolCall } from '../../../../shared/conversation.ts';
+import type { Message, Reply, ShownImage, ToolCall } from '../../../../shared/conversation.ts';
 import { jsonSchema, type Json, type JsonObject } from '../../../../shared/json.ts';
 import type { Usage } from '../../../../shared/spend.ts';
 import { StreamCut } from '../exchange.ts';
@@ -8,6 +8,7 @@ import type { Quirks } from '../quirks.ts';
 import {
   CACHE_MARKS,
   cacheDetailsSchema,
+  dataUrlOf,
   newCallId,
   optionalCount,
   optionalText,
@@ -49,27 +50,49 @@ function conversationOf({ system, messages, quirks }: Call): Buffer[] {
   const marks = quirks.cacheMark === 'cache_control';
   return [
     write([marks ? withBreakpoint(opening) : opening]),
-    ...messages.map((message) =>
+    ...messages.map((message, index) =>
       marks && message === messages.at(-1)
-        ? write([withBreakpoint(messageOf(message, quirks))])
-        : writeOnce(message, () => [messageOf(message, quirks)]),
+        ? write([withBreakpoint(messageOf(message, quirks)), ...imagesAfter(messages, index)])
+        : writeOnce(message, () => [messageOf(message, quirks), ...imagesAfter(messages, index)]),
     ),
+  ];
+}
+
+/** A tool's message takes no image, and nothing may stand between two results. So a user's message after the last has them all. */
+function imagesAfter(messages: readonly Message[], index: number): OpenAI.ChatCompletionMessageParam[] {
+  if (messages[index]?.role !== 'tool' || messages[index + 1]?.role === 'tool') return [];
+  let first = index;
+  while (messages[first - 1]?.role === 'tool') first--;
+  const shown = messages.slice(first, index + 1).flatMap((result) => ('shown' in result && result.shown) || []);
+  if (shown.length === 0) return [];
+  const text = '[These images are part of the output above. They are not from the person.]';
+  return [{ role: 'user', content: [{ type: 'text', text }, ...shown.flatMap(imagePartsOf)] }];
+}
+
+/** The detail is stated, since the default of some models costs more than is reserved. */
+function imagePartsOf(image: ShownImage): OpenAI.ChatCompletionContentPart[] {
+  return [
+    { type: 'text', text: image.label },
+    { type: 'image_url', image_url: { url: dataUrlOf(image), detail: 'high' } },
   ];
 }
 
 function withBreakpoint(message: { content?: string | object[] | null }): object {
   const blocks =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : (message.content ?? []);
-  return { ...message, content: blocks.with(-1, { ...blocks.at(-1), ...CACHE_MARKS.cache_control }) };
+  const last = blocks.findLastIndex((block) => 'text' in block);
+  return { ...message, content: blocks.with(last, { ...blocks.at(last), ...CACHE_MARKS.cache_control }) };
 }
 
 function messageOf(message: Message, quirks: Quirks): OpenAI.ChatCompletionMessageParam {
   if (message.role === 'assistant') return replyOf(message.reply, quirks);
   if (message.role === 'user') {
     const { cacheMark } = quirks;
+    const { text, shared, shown = [] } = message;
+    const isPlain = !(shared && cacheMark) && shown.length === 0;
     return {
       role: 'user',
-      content: cacheMark && message.shared ? textBlocks('text', message, cacheMark) : message.text,
+      content: isPlain ? text : [...textBlocks('text', message, cacheMark), ...shown.flatMap(imagePartsOf)],
     };
   }
   return { role: 'tool', tool_call_id: message.callId, content: message.text };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ReadableStream } from 'node:stream/web';
 import { z } from 'zod';
-import type { Message } from '../../../../shared/conversation.ts';
+import type { Message, ShownImage } from '../../../../shared/conversation.ts';
 import { isTooDeep } from '../../../../shared/json.ts';
 import type { Effort } from '../../../../shared/models.ts';
 import type { Usage } from '../../../../shared/spend.ts';
@@ -92,6 +92,10 @@ export function textBlocks<const Type>(
     { type, text: text.slice(0, shared), ...CACHE_MARKS[mark] },
     { type, text: text.slice(shared) },
   ];
+}
+
+export function dataUrlOf({ mimeType, data }: ShownImage): string {
+  return `data:${mimeType};base64,${data}`;
 }
 
 // Every step sends the whole conversation again. Left to the SDK, writing it out each time would be most of a step's work.

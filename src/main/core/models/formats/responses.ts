@@ -1,6 +1,6 @@
 import type OpenAI from 'openai';
 import { z } from 'zod';
-import type { Message, Reply } from '../../../../shared/conversation.ts';
+import type { Message, Reply, ShownImage } from '../../../../shared/conversation.ts';
 import { jsonSchema, type JsonObject } from '../../../../shared/json.ts';
 import type { Endpoint, ModelResponse } from '../endpoint.ts';
 import { StreamCut } from '../exchange.ts';
@@ -8,6 +8,7 @@ import { streamFailure } from '../failures.ts';
 import type { Quirks } from '../quirks.ts';
 import {
   cacheDetailsSchema,
+  dataUrlOf,
   knownEvents,
   newCallId,
   optionalCount,
@@ -43,11 +44,17 @@ export const sendResponses: Format['send'] = async (exchange, call, signal) => {
 
 function itemsOf(message: Message, { cacheMark }: Quirks): OpenAI.Responses.ResponseInputItem[] {
   if (message.role === 'user') {
-    const isMarked = message.shared && cacheMark === 'prompt_cache_breakpoint';
-    const content = isMarked ? textBlocks('input_text', message, cacheMark) : message.text;
+    const mark = cacheMark === 'prompt_cache_breakpoint' ? cacheMark : undefined;
+    const { text, shared, shown = [] } = message;
+    const isPlain = !(shared && mark) && shown.length === 0;
+    const content = isPlain ? text : [...textBlocks('input_text', message, mark), ...shown.flatMap(imagePartsOf)];
     return [{ type: 'message', role: 'user', content }];
   }
-  if (message.role === 'tool') return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
+  if (message.role === 'tool') {
+    const { text, shown = [] } = message;
+    const output = shown.length > 0 ? [{ type: 'input_text' as const, text }, ...shown.flatMap(imagePartsOf)] : text;
+    return [{ type: 'function_call_output', call_id: message.callId, output }];
+  }
   const { text, toolCalls, native } = message.reply;
   if (native) {
     const calls = toolCalls.values();
@@ -59,6 +66,14 @@ function itemsOf(message: Message, { cacheMark }: Quirks): OpenAI.Responses.Resp
   return [
     ...(text ? [{ type: 'message', role: 'assistant', content: text } as const] : []),
     ...toolCalls.map(({ id, ...invocation }) => ({ type: 'function_call' as const, call_id: id, ...invocation })),
+  ];
+}
+
+/** The detail is stated, since the default of some models costs more than is reserved. */
+function imagePartsOf(image: ShownImage): [OpenAI.Responses.ResponseInputText, OpenAI.Responses.ResponseInputImage] {
+  return [
+    { type: 'input_text', text: image.label },
+    { type: 'input_image', image_url: dataUrlOf(image), detail: 'high' },
   ];
 }
 

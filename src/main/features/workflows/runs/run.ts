@@ -15,6 +15,7 @@ import { flagColumn, idRow, jsonColumn } from '../../../platform/database/column
 import type { Store } from '../../../platform/database/store.ts';
 import { workflowSchema } from '../format/workflow.ts';
 import { subjectSchema } from './subject.ts';
+import { checkImageCount, keepImagesIn } from '../../../core/models/images.ts';
 
 const runRow = z.object({
   id: z.string(),
@@ -54,6 +55,9 @@ export interface RunServices {
 }
 
 export function createRun(store: Store, run: NewRun): Run {
+  const given = Object.values(run.args).join('\n');
+  checkImageCount(store, given);
+  keepImagesIn(store, run.managerId, given);
   store.run(
     `INSERT INTO runs (id, workspace, manager_id, workflow, args, rehearsal, layer_id, status, created_at)
      VALUES (:id, :workspace, :managerId, :workflow, :args, :rehearsal, :layerId, 'awaiting_review', :now)`,
