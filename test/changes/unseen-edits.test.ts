@@ -82,6 +82,7 @@ test.each([rewrite({ 1: 'theirs' }), 'rm a.txt'])(
 
 test.each([
   ["sed -i 's/mine/ours/' a.txt", { 1: 'ours' }],
+  ["sed -i 's/\\bmine\\b/ours/' a.txt", { 1: 'ours' }],
   ["sed -i 's/line 2/next/' a.txt", { 1: 'mine', 2: 'next' }],
   ["sed -i '1s/$/ too/' a.txt", { 1: 'mine too' }],
 ])('a write that builds on the edit is taken as it is: %s', async (script, lines) => {

@@ -348,7 +348,9 @@ function buildsOn(earlier: Earlier, current: Content, written: Content, script: 
   const [theirs, ours] = [compare(earlier, current), compare(current, written)];
   if (!theirs || !ours || theirs.changes.length === 0) return false;
   const oldWords = wordsOf(theirs.before);
-  const commandWords = wordsOf(linesOf(script)).difference(wordsOf(ours.after));
+  // In a pattern such as \bname\b, the escape is no part of the word.
+  const commands = linesOf(`${script}\n${script.replaceAll(/\\[a-z]/gi, ' ')}`);
+  const commandWords = wordsOf(commands).difference(wordsOf(ours.after));
   const lost = surplus(ours.before, ours.after);
   const gained = surplus(ours.after, ours.before);
 
