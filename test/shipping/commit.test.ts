@@ -267,3 +267,17 @@ test('applied work that a commit lacks is named, with the way to include it', as
   await project.invoke('changes.apply', { id: project.id });
   expect((await project.plan()).obstacle).toMatch(new RegExp(`^The work was applied.*with git.*${undo}$`));
 });
+
+test('an edit that was included is not called left out, and a further commit repeats no earlier claim', async () => {
+  const project = await openProject({ a: '1\n' }, { reply: 'It has three. All tests pass.' });
+  project.write({ a: '1 2\n' });
+  await project.stage('sed -i "s/$/ 3/" a', 'Add three');
+  expect((await project.plan()).commit.message).toBe('Add three\n\nIt has three.');
+  await project.ship({ withEdits: true });
+  await project.stage('', '$ echo > b');
+  const { notes, commit, pullRequest } = await project.plan({ pullRequest: {} });
+  expect([notes, commit.message]).toEqual([[], 'Update b']);
+  expect(pullRequest.body).not.toContain('pass');
+  project.write({ a: '1 2\n', c: '' });
+  expect((await project.plan()).notes).toEqual([expect.stringContaining('edits to c are left out')]);
+});

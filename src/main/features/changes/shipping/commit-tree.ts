@@ -63,21 +63,25 @@ export interface Outcome {
   files: Work;
   /** These merge only together with the person's uncommitted edits, which `files` then includes. */
   entangled: string[];
+  /** The branch will have these just as they are staged, with the person's uncommitted edits. */
+  whole: string[];
   conflicts: string[];
   ignored: string[];
 }
 
 /** Merges changes onto a commit, three ways. The repository gains no object by it. */
 export async function mergeOnto(repository: Repository, wanted: Wanted): Promise<Outcome> {
-  const { parent, changes, earlier, isRewritten, edited, folder } = wanted;
-  const all = [...new Set([...changes.keys(), ...(isRewritten ? earlier.keys() : [])])].toSorted();
+  const { parent, work, changes, earlier, isRewritten, edited, folder } = wanted;
+  const isEdited = (path: string) => edited.has(repository.prefix + path);
+  const before = earlier.keys().filter((path) => isRewritten || (work.has(path) && isEdited(path)));
+  const all = [...new Set([...changes.keys(), ...before])].toSorted();
   const [listed, listedInHead] = [await listTree(repository, parent), await listTree(repository, 'HEAD')];
   refuseNested(repository, all, listed);
   const ignored = await ignoredAmong(repository, all, listed);
   const paths = all.filter((path) => !ignored.has(path));
   const stored = await readFiles(repository, paths, listed);
   const attributes = await attributesOf(repository, paths);
-  const outcome: Outcome = { files: new Map(), entangled: [], conflicts: [], ignored: [...ignored] };
+  const outcome: Outcome = { files: new Map(), entangled: [], whole: [], conflicts: [], ignored: [...ignored] };
 
   await withScratch(async (scratch) => {
     for (const path of paths) {
@@ -92,16 +96,12 @@ export async function mergeOnto(repository: Repository, wanted: Wanted): Promise
       if (then && isRewritten) result = mergedOr(await cleanBoth(then), theirs);
       if (now) result = mergeVersions(await clean(now.base), await clean(now.version), result);
 
-      if (now && result === CONFLICT && edited.has(repository.prefix + path)) {
+      if (now && result === CONFLICT && isEdited(path)) {
         // The folder's file may replace the parent's only if the parent has nothing in it that would be lost.
         const isCovered =
           listed.get(path)?.id === listedInHead.get(path)?.id ||
           (then && isSameVersion(await clean(then.version), theirs));
-        const applied = mergeVersions(
-          wanted.work.get(path)?.base ?? null,
-          now.version,
-          withoutFolder(folder.read(path)),
-        );
+        const applied = mergeVersions(work.get(path)?.base ?? null, now.version, withoutFolder(folder.read(path)));
         if (isCovered && applied !== CONFLICT) {
           result = await clean(applied);
           outcome.entangled.push(path);
@@ -109,6 +109,11 @@ export async function mergeOnto(repository: Repository, wanted: Wanted): Promise
       }
       if (result === CONFLICT) outcome.conflicts.push(path);
       else if (!isSameVersion(result, theirs)) outcome.files.set(path, { base: theirs, version: result });
+
+      const staged = isEdited(path) && work.get(path);
+      const hasFollowed = staged && isSameVersion(staged.base, withoutFolder(folder.read(path)));
+      if (hasFollowed && result !== CONFLICT && isSameVersion(result, await clean(staged.version)))
+        outcome.whole.push(path);
     }
   });
   outcome.conflicts.push(...filesInTheWay(listed, outcome.files));

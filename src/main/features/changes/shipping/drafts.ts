@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { describeCheck, type Checks } from '../../../../shared/checks.ts';
-import { plural } from '../../../../shared/format.ts';
+import { listFiles, plural } from '../../../../shared/format.ts';
 import { inert } from '../../../../shared/unseen.ts';
 import { stagedSteps, stepsThrough, type StagedStep } from '../../../core/files/steps.ts';
 import { MASK, type Masker } from '../../../core/secrets/masker.ts';
@@ -24,6 +24,8 @@ const MAX_REVIEW_CHARACTERS = 20_000;
 const MAX_LISTED = 20;
 /** An agent tells the person where its edits wait, which means nothing to the reader of a commit. */
 const ABOUT_STAGING = /\b(?:are|is) staged\b|\bChanges shows\b/;
+/** That was said of the files as they were then. How the checks stand is taken from their exit codes. */
+const ABOUT_PASSING = /\b(?:checks|tests) (?:\w+ )?pass(?:ed)?\b/i;
 
 /** One thing that was asked for and changed files, with the agent's account of it. */
 interface Request {
@@ -43,7 +45,7 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
   const requests = requestsOf(store, owner).map(({ at, goal, account }) => ({
     at,
     goal: clean(goal),
-    account: clean(withoutStagingTalk(account)),
+    account: clean(lastingPartOf(account)),
   }));
   const current = await checksOfWork(store, owner);
   const checks = checkLines(current, clean);
@@ -75,9 +77,9 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     /** `leftOut` counts the files with uncommitted edits that the branch lacks. */
     body: (leftOut: number) => sections(leftOut).filter(Boolean).join('\n\n'),
     /** A further commit speaks only of what was asked for since the one before. */
-    messageSince(time = 0) {
-      const fresh = requests.filter(({ at }) => at > time);
-      return messageOf(fresh.length > 0 ? fresh : requests.slice(-1));
+    messageSince(time: number | undefined, files: string[]) {
+      const fresh = requests.filter(({ at }) => time === undefined || at > time);
+      return messageOf(fresh.length > 0 ? fresh : [{ at: 0, goal: clean(`Update ${listFiles(files)}`), account: '' }]);
     },
   };
 }
@@ -112,11 +114,11 @@ function requestsOf(store: Store, owner: Owner): Request[] {
   return distinct.length > 0 ? distinct : [{ at: 0, goal: owner.title, account: '' }];
 }
 
-function withoutStagingTalk(account: string): string {
+function lastingPartOf(account: string): string {
   const sentencesOf = (line: string) => line.split(/(?<=[.!?] )/);
   const lines = account.split('\n').map((line) =>
     sentencesOf(line)
-      .filter((one) => !ABOUT_STAGING.test(one))
+      .filter((one) => !ABOUT_STAGING.test(one) && !ABOUT_PASSING.test(one))
       .join(''),
   );
   return lines

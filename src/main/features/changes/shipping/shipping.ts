@@ -181,7 +181,9 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const isRewritten = last !== undefined && !(await repository.holds(`refs/heads/${name}`, last.hash));
   const merged = await mergeOnto(repository, { parent, work, changes, earlier, isRewritten, edited, folder });
   const takenBack = [...merged.files.keys()].filter((path) => changes.has(path) && !work.has(path));
-  const leftOut = [...edited.difference(new Set(merged.entangled.map((path) => repository.prefix + path)))];
+  const leftOut = [
+    ...edited.difference(new Set([...merged.entangled, ...merged.whole].map((path) => repository.prefix + path))),
+  ];
   const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
   const applied = appliedPaths(store, owner.layerId).filter(
     (path) => leftOut.includes(repository.prefix + path) && !earlier.has(path),
@@ -202,7 +204,7 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
           files: [...files.keys()],
           author: await identityOf(repository),
           isSigned: (await repository.ask('config', '--type=bool', 'commit.gpgSign')) === 'true',
-          message: draft.messageSince(branch.last?.at),
+          message: draft.messageSince(branch.last?.at, [...files.keys()]),
         };
   let pullRequest = null;
   if (route) {
