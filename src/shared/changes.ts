@@ -118,7 +118,7 @@ export function describeSets(sets: ChangeSetSummary[]): string {
 export function describeSet(set: ChangeSet): string {
   return [
     `${set.id}  ${set.title}  (${standing({ ...set, files: set.files.length })})`,
-    ...set.files.map((file) => describeChange(file, set.id)),
+    ...set.files.map((file) => describeChange(file, set.sessionId)),
     ...describeSteps(set),
     ...set.buildsOn.map(
       ({ id, files }) =>
@@ -153,13 +153,17 @@ function standing({ files, partOf, isLive, applied, discarded }: ChangeSetSummar
   return parts.filter(Boolean).join('; ');
 }
 
-function describeChange({ path, status, kind, added, removed, mode, authors }: ChangedFile, setId: string): string {
+/** The set's own session has the set's title, which would read as that of a step. */
+export function nameAuthors(authors: ChangedFile['authors'], ownId: string): string {
+  return authors.map(({ title, sessionId }) => (sessionId === ownId ? 'this session' : title || sessionId)).join(', ');
+}
+
+function describeChange({ path, status, kind, added, removed, mode, authors }: ChangedFile, ownId: string): string {
   const parts = [
     `${LETTERS[status]} ${shownPath(path)}`,
     kind === 'text' ? `+${added} -${removed}` : kind,
     mode && `mode ${mode.from.toString(8)} → ${mode.to.toString(8)}`,
-    authors.some(({ sessionId }) => sessionId !== setId) &&
-      `by ${authors.map(({ title, sessionId }) => title || sessionId).join(', ')}`,
+    authors.some(({ sessionId }) => sessionId !== ownId) && `by ${nameAuthors(authors, ownId)}`,
   ];
   return parts.filter(Boolean).join('  ');
 }

@@ -1,3 +1,4 @@
+import { lapseOf } from './checks.ts';
 import { formatNumber, formatTokens, formatUsd, plural, shellWord } from './format.ts';
 import {
   describePrices,
@@ -53,9 +54,10 @@ export function describeRun(run: RunView): string {
   const decisions = run.decisions.map(
     (decision) => `  ${decision.revision}  ${decision.by}: ${describeDecision(decision)}`,
   );
+  const lapse = run.status === 'completed' && lapseOf(run.checks);
   const sections = [
     [
-      `${run.id}  ${labelOf(run)}  ${run.status}  revision ${run.revision}  ${formatRunSpend(run)}`,
+      `${run.id}  ${labelOf(run)}  ${run.status}${lapse ? ` (${lapse.replace('_', ' ')})` : ''}  revision ${run.revision}  ${formatRunSpend(run)}`,
       run.forkOf && `A fork of ${run.forkOf}.`,
       describeSharedLimits(run),
       run.reason,

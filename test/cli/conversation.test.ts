@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import xterm from '@xterm/headless';
 import { expect, test } from 'vitest';
@@ -118,11 +118,16 @@ test('slash commands are those of the command line, and a question is answered i
   await terminal.sees(
     /1 {2}port.txt:1 {2}answered\n.*8080\n +Why's that\?\n.*: It is the usual one\.\n[^]*Is {2}it free/,
   );
+  writeFileSync(join(world.workspace, 'port.txt'), '80\n');
+  await terminal.say('$ true');
+  await terminal.sees('1 conflict with your folder: /conflicts');
+  await terminal.say('/resolve port.txt --theirs');
   await terminal.say('/aply');
   await terminal.sees('Did you mean /apply?');
   await terminal.say('/apply');
   await terminal.sees('Applied 1 file');
   expect(readFileSync(join(world.workspace, 'port.txt'), 'utf8')).toBe('8080\n');
+  await terminal.sees(/^(?![^]*Settled a conflict in)/);
   await terminal.say('/cost');
   await terminal.sees(/This conversation.*\$/);
   await terminal.say('/help');

@@ -176,6 +176,14 @@ test('work goes from implement, through a follow-up, a review and a conflict, to
     await expect(dialog).toContainText('2 files on the new branch basket');
     await expectAccessible(page);
     await picture('6-pull-request', ['dark']);
+
+    // The remote reads what git sends and never answers.
+    git(workspace, 'config', 'remote.origin.receivepack', `touch '${forge.bin}/stalled'; read line; :`);
+    await button(dialog, 'Push and open pull request').click();
+    await expect.poll(() => readdirSync(forge.bin)).toContain('stalled');
+    await button(dialog, 'Stop').click();
+    await expect(dialog.getByRole('alert')).toContainText(/Committed 2 files.*You stopped it/);
+    git(workspace, 'config', '--unset', 'remote.origin.receivepack');
     await button(dialog, 'Push and open pull request').click();
     await expect(main).toContainText(/Committed on basket as \w+ and pushed/);
     await expect(button(main, 'Pull request #7')).toHaveAttribute('title', PULL_REQUEST);

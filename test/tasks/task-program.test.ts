@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -28,6 +29,16 @@ test("an agent's task needs approval for its checks, and its verified work joins
   expect((await decide(deck, 'once')).detail).toMatch(/^sh check.sh\n/);
   expect(await outputAfterAsking(deck, sessionId)).toMatchObject({ stdout: '0 mend 42\n' });
   expect(existsSync(join(deck.workspace, 'tasks'))).toBe(false);
+});
+
+test('a task whose checks outgrow their approval gives a command that drives it afresh', async () => {
+  const { deck, sessionId } = await openWith('touch Cargo.toml');
+  const file = taskFile({ ...CHECKED, scope: { 'files-whitelist': ['Cargo.toml'] } });
+  await deck.say(sessionId, `RUN ${fed('task drive -', file)}`);
+  await decide(deck, 'once');
+  const { stdout, stderr } = await outputAfterAsking(deck, sessionId);
+  const [, reading] = /nobody approved.*: (grep .*) \| quarterdeck task drive -/.exec(stdout + stderr);
+  expect(await deck.begin(execSync(reading, { encoding: 'utf8' }))).toMatch(/^ag-edit-local/);
 });
 
 test('a denied check starts nothing, even as a bundle that the person might verify later', async () => {

@@ -29,7 +29,7 @@ function ConsentNotice({ id, refused: { action, warnings, proceed } }: { id: str
     </>
   );
   return (
-    <div role="alert">
+    <div role="alert" className="question">
       <Notice tone="attention" actions={actions}>
         <strong>Nothing has been changed yet.</strong>
         <Warnings warnings={warnings} />

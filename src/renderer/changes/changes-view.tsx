@@ -54,8 +54,7 @@ function NothingStaged({ set, next }: { set: ChangeSet | undefined; next: Change
       title={isOneOfSeveral(set) ? 'This step is applied' : 'Nothing left to review'}
       actions={actions}
     >
-      What you applied is in your folder, to commit with git. For a branch or a pull request from here, press Undo
-      first.
+      What you applied is in your folder, to commit with git. To commit it from here, press Undo first.
     </Empty>
   ) : (
     <Empty icon={FileDiff} title="Nothing is staged" actions={actions}>

@@ -1,7 +1,7 @@
 import { SquareDot, SquareMinus, SquarePlus, TriangleAlert } from 'lucide-react';
 import { useEffect, useRef, type CSSProperties, type KeyboardEvent } from 'react';
 import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
-import type { ChangedFile } from '../../shared/changes.ts';
+import { nameAuthors, type ChangedFile } from '../../shared/changes.ts';
 import { formatNumber } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { VIEW_ID } from '../navigation/focus.ts';
@@ -17,14 +17,17 @@ const LOOKS = {
   deleted: { icon: SquareMinus, tone: 'failed' },
 };
 
-function FileSummary({ id, file, hasConflict }: { id: string; file: ChangedFile; hasConflict: boolean }) {
+function FileSummary({
+  id,
+  sessionId,
+  file,
+  hasConflict,
+}: Pick<Props, 'id' | 'sessionId'> & { file: ChangedFile; hasConflict: boolean }) {
   const isUpdated = useHasChangedSinceOpened(id, file);
   const { icon: Icon, tone } = LOOKS[file.status];
   const path = spellOut(file.path);
   const slash = path.lastIndexOf('/');
-  const authors = file.authors
-    .map(({ sessionId, title }) => (sessionId === id ? 'The conversation' : title))
-    .join(', ');
+  const authors = nameAuthors(file.authors, sessionId);
   const power = powerOf(file.path);
   const oddity = file.kind === 'text' ? file.mode && 'mode' : file.kind;
   return (
@@ -57,12 +60,13 @@ function FileSummary({ id, file, hasConflict }: { id: string; file: ChangedFile;
 
 interface Props {
   id: string;
+  sessionId: string;
   files: ChangedFile[];
   index: number;
   namesAuthors: boolean;
 }
 
-export function FileList({ id, files, index, namesAuthors }: Props) {
+export function FileList({ id, sessionId, files, index, namesAuthors }: Props) {
   const list = useRef<VirtuosoHandle>(null);
   const conflicts = useReview((review) => review.conflicts[id]);
   useEffect(() => list.current?.scrollIntoView({ index }), [index]);
@@ -99,7 +103,12 @@ export function FileList({ id, files, index, namesAuthors }: Props) {
             aria-setsize={files.length}
             onClick={() => showPath(id, file.path)}
           >
-            <FileSummary id={id} file={file} hasConflict={conflicts?.some(({ path }) => path === file.path) ?? false} />
+            <FileSummary
+              id={id}
+              sessionId={sessionId}
+              file={file}
+              hasConflict={conflicts?.some(({ path }) => path === file.path) ?? false}
+            />
           </div>
         )}
         onKeyDown={onKeyDown}

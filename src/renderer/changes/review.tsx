@@ -63,7 +63,7 @@ export function Review({ set }: { set: ChangeSet }) {
   }
 
   // The heading names a session that wrote everything itself.
-  const namesAuthors = set.files.some(({ authors }) => authors.some(({ sessionId }) => sessionId !== id));
+  const namesAuthors = set.files.some(({ authors }) => authors.some(({ sessionId }) => sessionId !== set.sessionId));
   const total = (count: 'added' | 'removed') => files.reduce((sum, other) => sum + other[count], 0);
   return (
     <>
@@ -96,7 +96,9 @@ export function Review({ set }: { set: ChangeSet }) {
             </span>
             <LineCounts added={total('added')} removed={total('removed')} />
           </div>
-          {file && <FileList id={id} files={files} index={index} namesAuthors={namesAuthors} />}
+          {file && (
+            <FileList id={id} sessionId={set.sessionId} files={files} index={index} namesAuthors={namesAuthors} />
+          )}
         </div>
         {file ? (
           <FilePane

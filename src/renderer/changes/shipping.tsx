@@ -101,9 +101,11 @@ export function ShipmentNotice({ set, shipment, isNext }: NoticeProps) {
     </>
   );
   return (
-    <Notice tone={hasChanged ? 'attention' : 'done'} actions={actions}>
-      {describeShipment(shipment)}
-    </Notice>
+    <div role="status">
+      <Notice tone={hasChanged ? 'attention' : 'done'} actions={actions}>
+        {describeShipment(shipment)}
+      </Notice>
+    </div>
   );
 }
 
@@ -237,8 +239,9 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
       if (failure) throw new Error(`${done.join(' ')} ${failure}`);
       if (withPullRequest) for (const text of [title, body]) text.forget();
       if (withPullRequest && url && !isOpened) openLink(url);
-      announce(done.join(' '));
+      // Under an open dialog, Changes says what was done.
       if (form.current) closeOverlay();
+      else announce(done.join(' '));
     } catch (failure) {
       // A push goes on when its dialog is closed.
       if (!form.current) attempt(Promise.reject(failure));

@@ -56,5 +56,7 @@ export async function describeChecks(engine: Door, workspace: string, id: string
   const { checks } = engine.read('checks.view', { id });
   if (!checks) return [];
   const isSettled = checks.outcome === 'passed' || checks.outcome === 'none';
-  return isSettled ? [checks.summary] : [checks.summary, `To run the checks again: quarterdeck changes check ${id}`];
+  return isSettled || engine.read('changes.conflicts', { id }).length > 0
+    ? [checks.summary]
+    : [checks.summary, `To run the checks again: quarterdeck changes check ${id}`];
 }

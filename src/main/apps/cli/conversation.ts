@@ -1,4 +1,5 @@
 import { CommanderError, type Command } from 'commander';
+import { lapseOf } from '../../../shared/checks.ts';
 import { codeOf, Refusal } from '../../../shared/errors.ts';
 import { formatDuration, formatSpend, formatTokens, plural } from '../../../shared/format.ts';
 import { effortSchema } from '../../../shared/models.ts';
@@ -183,7 +184,7 @@ export class Conversation {
       if (stop.signal.aborted) await stopTurn(this.#invocation, open.sessionId);
       open.transcript.catchUp();
       this.#shownNeeds = new Set(this.#needs());
-      if (!ranWorkflow) this.#printStanding(open.sessionId);
+      await this.#printStanding(open.sessionId, ranWorkflow);
     };
     const ended = Promise.resolve()
       .then(follow)
@@ -197,14 +198,20 @@ export class Conversation {
     this.#refresh();
   }
 
-  #printStanding(sessionId: string): void {
-    const { engine } = this.#invocation;
+  /** A run's own report has what was spent. */
+  async #printStanding(sessionId: string, ranWorkflow: boolean): Promise<void> {
+    const { engine, workspace } = this.#invocation;
     const { state, spend } = engine.read('sessions.view', { sessionId });
     const files = engine.read('changes.count', { id: sessionId });
+    const conflicts = files > 0 ? engine.read('changes.conflicts', { id: sessionId }).length : 0;
+    if (files > 0) await engine.invoke('checks.look', { workspace });
+    const lapse = files > 0 && conflicts === 0 && lapseOf(engine.read('checks.view', { id: sessionId }).checks);
     const parts = [
       state === 'failed' && '/resume tries again',
       files > 0 && `${plural(files, 'file')} staged: /diff, /apply`,
-      spend.tokens > 0 && formatSpend(spend),
+      conflicts > 0 && `${plural(conflicts, 'conflict')} with your folder: /conflicts`,
+      lapse && `${lapse.replace('_', ' ')}: /check`,
+      !ranWorkflow && spend.tokens > 0 && formatSpend(spend),
     ].filter(Boolean);
     if (parts.length > 0) printProgress(parts.join(' · '), dim);
   }
@@ -274,9 +281,11 @@ export class Conversation {
       this.#show(sessionId);
       this.#editor.insert(draft);
     };
-    await this.#editor.lend(async () => {
-      await within({ ...invocation, handOver }, () => this.#commandLine().parseAsync(argv, { from: 'user' }));
-    });
+    const run = () =>
+      this.#editor.lend(async () => {
+        await within({ ...invocation, handOver }, () => this.#commandLine().parseAsync(argv, { from: 'user' }));
+      });
+    await (argv[0] === 'changes' && this.#open ? this.#open.transcript.withoutNotices(run) : run());
   }
 
   #id(): string {

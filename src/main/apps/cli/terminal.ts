@@ -27,6 +27,9 @@ export function useScreen(used: Screen | undefined): void {
   screen = used;
 }
 
+/** Whether what is printed is read in `quarterdeck chat`. */
+export const isInChat = () => screen !== undefined;
+
 function write(stream: NodeJS.WriteStream, text: string): void {
   if (screen) screen.print(() => stream.write(text));
   else stream.write(text);

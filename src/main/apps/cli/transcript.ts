@@ -19,6 +19,7 @@ export class Transcript {
   #lastEventId = 0;
   #hasStreamed = false;
   #isInCode = false;
+  #showsNotices = true;
   /** The end of the reply being streamed, which no line break has closed yet. */
   streaming = '';
   /** What is going on, where more is known than that it works. */
@@ -53,6 +54,17 @@ export class Transcript {
       const page = { sessionId: this.#sessionId, after: this.#lastEventId, limit: 500 };
       ({ events, more } = this.#engine.read('sessions.transcript', page));
       for (const event of events) this.#print(event);
+    }
+  }
+
+  /** A command says what it did, so the notice that tells the agent of it would be an echo. */
+  async withoutNotices(command: () => Promise<void>): Promise<void> {
+    this.#showsNotices = false;
+    try {
+      await command();
+    } finally {
+      this.catchUp();
+      this.#showsNotices = true;
     }
   }
 
@@ -91,7 +103,7 @@ export class Transcript {
       case 'input':
         if (event.origin === 'person') return printMessage(event.text);
         // A run's own progress tells of its cards.
-        if (event.card?.runId) return;
+        if (event.card?.runId || (event.card?.kind === 'notice' && !this.#showsNotices)) return;
         return printProgress(event.card?.title ?? `From ${event.sender ?? 'Quarterdeck'}: ${brief(event.text)}`, dim);
       case 'reply':
         this.#endStream(shownWords(event.reply).text);

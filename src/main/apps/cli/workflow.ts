@@ -34,7 +34,7 @@ import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invoc
 import { askAmounts, askCap, askNumber, offerBudget, offerCap, offerRoom } from './limits.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
 import { addReproductionsVerb } from './reproductions.ts';
-import { hasTerminal, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
+import { hasTerminal, isInChat, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
 import { addReuseVerbs, fixHint, saveHint } from './workflow-reuse.ts';
 import { addHoldAfter, askToDecide, confirmReview, DECIDED_ELSEWHERE, whileUndecided } from './steering.ts';
 import type { Hold } from '../../../shared/steering.ts';
@@ -230,7 +230,7 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
     failure !== null && `Admiral could not go on: ${failure}`,
     run.rail.some(({ judgements }) => judgements.some(({ reproduction }) => reproduction)) &&
       `To read the reproductions, or run them again: quarterdeck workflow reproductions ${run.id}`,
-    ...nextSteps(run, failure !== null),
+    ...nextSteps(run, failure !== null, isInChat() && run.managerId === shownId),
     fixHint(engine, run),
     saveHint(engine, run.id),
     latest !== null &&
@@ -263,6 +263,7 @@ function nextSteps(
     checks,
   }: RunView,
   managerFailed: boolean,
+  isChatShown: boolean,
 ): string[] {
   const canGoOn = resumable || managerFailed || (!hasEnded(status) && checkpoint?.obstacle?.kind !== 'unplannable');
   const retryable = leaders.find((leader) => leader.canRetry);
@@ -287,7 +288,7 @@ function nextSteps(
         ]
       : []),
     ...(checkpoint ? [`To stop: quarterdeck workflow stop ${id} --revision ${revision}`] : []),
-    ...(hasEnded(status) && changedFiles.length > 0
+    ...(hasEnded(status) && changedFiles.length > 0 && !isChatShown
       ? [
           `To read the changes: quarterdeck changes diff ${id}`,
           `To apply them: quarterdeck changes apply ${id}`,

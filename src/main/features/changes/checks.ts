@@ -147,7 +147,7 @@ export async function checkAgain(
   if (conflicts[0] !== undefined) {
     const settle = commandLine(['changes', 'resolve', id, conflicts[0]]);
     throw new Refusal(
-      `Nothing was checked: the work conflicts with your folder in ${listFiles(conflicts)}. Settle that first, in Changes or with: quarterdeck ${settle}`,
+      `Nothing was checked: the work conflicts with your folder in ${listFiles(conflicts)}. Settle that first, in Changes or with: quarterdeck ${settle} --mine | --theirs | --from FILE | --agent`,
     );
   }
 
