@@ -21,17 +21,25 @@ export function formatUsd(usd: number | null): string {
 }
 
 export function formatSpend({ tokens, usd, estimated, assumed }: Spend): string {
-  return `${formatTokens(tokens)} tokens${estimated ? ' (estimated)' : ''} · ${formatUsd(usd)}${assumed && usd !== null ? ' assumed' : ''}`;
+  const count = `${formatTokens(tokens)} tokens${estimated ? ' (estimated)' : ''}`;
+  if (usd === 0 && tokens > 0) return count;
+  return `${count} · ${formatUsd(usd)}${assumed && usd !== null ? ' assumed' : ''}`;
 }
 
 export function formatRates({ input, output }: Rates): string {
   return `${formatUsd(input)} for input and ${formatUsd(output)} for output, a million tokens`;
 }
 
-/** For a narrow column: the dollars, or the tokens where the price is unknown. */
-export function formatCost({ tokens, usd, estimated, assumed }: Spend): string {
+/** The dollars, or the tokens where the price is unknown or, as on a subscription, there is none. */
+export function formatAmount({ tokens, usd }: Spend): string {
+  return usd === null || (usd === 0 && tokens > 0) ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
+}
+
+/** For a narrow column. */
+export function formatCost(spend: Spend): string {
+  const { usd, estimated, assumed } = spend;
   if (assumed && usd !== null) return `${formatUsd(usd)} assumed`;
-  return `${estimated ? '≈' : ''}${usd === null ? `${formatTokens(tokens)} tokens` : formatUsd(usd)}`;
+  return `${estimated ? '≈' : ''}${formatAmount(spend)}`;
 }
 
 export function formatDuration(milliseconds: number): string {

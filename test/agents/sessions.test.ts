@@ -1,10 +1,15 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { resolveEndpoint } from '../../src/main/core/models/catalog.ts';
+import { testAgent } from '../../src/main/tools/agents/probe.ts';
+import { formatSpend } from '../../src/shared/format.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
-import { attach } from '../support/deck.ts';
+import { attach, gate } from '../support/deck.ts';
+import { isRunning } from '../support/programs.ts';
 
 const openAgent = async (respond, options) => attach(await makeAgentWorld(respond, options));
+const openings = (deck) => deck.agentLog().flatMap(({ method }) => method ?? []);
 
 describe.each(['', 'plain'])('an agent with the traits "%s"', (traits) => {
   test('works through our shell, in an empty folder and with no key, and its edit is staged', async () => {
@@ -24,5 +29,175 @@ describe.each(['', 'plain'])('an agent with the traits "%s"', (traits) => {
     const [opened] = deck.agentLog();
     expect(opened.files).toEqual([]);
     expect(JSON.stringify(opened)).not.toMatch(new RegExp(`sk-ant|${deck.workspace}`));
+
+    await deck.say(sessionId, 'And now?');
+    // One that cannot resume is told what has happened.
+    expect(openings(deck)).toEqual(['new', traits ? 'new' : 'resume']);
+    expect(JSON.stringify(deck.server.requests.at(2).messages)).toMatch(/Change it.*It says new.*And now/);
+    await expect
+      .poll(() =>
+        deck
+          .agentLog()
+          .flatMap(({ pid, relay }) => relay ?? pid)
+          .filter(isRunning),
+      )
+      .toEqual([]);
+  });
+});
+
+test('steering reaches it between two scripts, marked so that output cannot pass for it', async () => {
+  const held = gate();
+  const deck = await openAgent(({ last }) => (last.role === 'user' ? held.pass({ scripts: ['echo one'] }) : 'Done.'));
+  const sessionId = await deck.session();
+  await deck.invoke('sessions.send', { sessionId, text: '/logout' });
+  await held.reached;
+  await deck.invoke('sessions.send', { sessionId, text: 'Use tabs' });
+  held.open();
+  await deck.settled(sessionId);
+
+  const [first, { system, last }] = deck.server.requests;
+  const [tag] = /quarterdeck-\w{8}/.exec(system);
+  expect(last.text).toBe(`one\n<${tag}>\nUse tabs\n</${tag}>`);
+  expect(first.last.text).toMatch(/^[^/]+\/logout/);
+});
+
+test('a stop ends its process, and after a rewind it knows nothing of what was cut', async () => {
+  const held = gate();
+  const deck = await openAgent(({ last }) => (last.text.includes('Slow') ? held.pass('Late.') : 'Fine.'));
+  const sessionId = await deck.session();
+  await deck.invoke('sessions.send', { sessionId, text: 'Slow' });
+  await held.reached;
+  await deck.invoke('sessions.cancel', { sessionId });
+  await expect.poll(() => isRunning(deck.agentLog()[0].pid), { timeout: 10_000 }).toBe(false);
+
+  const [{ id: messageId }] = await deck.events(sessionId);
+  await deck.invoke('rewind.back', { sessionId, messageId });
+  expect(await deck.say(sessionId, 'Quick')).toMatchObject({ reply: { text: 'Fine.' } });
+  expect(deck.server.requests.at(-1).messages).toEqual([{ role: 'user', text: 'Quick' }]);
+});
+
+test('a tool of its own is refused without ending the turn, and its plan is shown', async () => {
+  const entries = [{ content: 'Write it', status: 'in_progress', priority: 'high' }];
+  const deck = await openAgent(() => {
+    const write = { name: 'write', arguments: { path: join(deck.workspace, 'own.txt') } };
+    return deck.server.requests.length > 1 ? 'I see.' : { calls: [{ name: 'plan', arguments: { entries } }, write] };
+  });
+  const sessionId = await deck.session();
+  await deck.say(sessionId, 'Go');
+
+  expect((await deck.events(sessionId)).slice(1)).toMatchObject([
+    { card: { title: 'Plan', detail: '▸ Write it' } },
+    { reply: { toolCalls: [{ name: 'write' }] } },
+    { kind: 'tool_error' },
+    { reply: { text: 'I see.' } },
+  ]);
+  expect(deck.server.requests[1].last.text).toContain('The only tool is bash');
+  expect(existsSync(join(deck.workspace, 'own.txt'))).toBe(false);
+});
+
+test('one that goes on calling its model without our tool is stopped, and its next call is reserved', async () => {
+  const deck = await openAgent(({ last }) =>
+    last.text.includes('The only tool is bash') ? 'I see.' : { calls: [{ name: 'search', arguments: {} }] },
+  );
+  const sessionId = await deck.session();
+
+  expect(await deck.say(sessionId, 'Go')).toMatchObject({ reply: { text: 'I see.' } });
+  expect(deck.server.requests.length).toBeLessThan(7);
+  expect((await deck.events(sessionId))[1].card).toMatchObject({ detail: 'search\nsearch\nsearch' });
+});
+
+test('a conversation that is too long for it is summarised by it, and goes on in a new session', async () => {
+  const deck = await openAgent(({ system, messages }) => {
+    if (system.includes('You write the handover')) return 'We counted.';
+    if (messages[0].text.includes('We counted.')) return 'Done.';
+    return messages.length === 1 ? { scripts: ['seq 2000'] } : { status: 400, error: 'Prompt is too long' };
+  });
+
+  expect(await deck.say(await deck.session(), 'Count')).toMatchObject({ reply: { text: 'Done.' } });
+  expect(openings(deck)).toEqual(['new', 'new', 'new']);
+});
+
+test('the connection test asks for one call of our tool', async () => {
+  const deck = await openAgent(() => ({ scripts: ['echo ready'] }));
+  const configuration = deck.engine.services.configurationOf(deck.workspace);
+
+  expect(await testAgent(resolveEndpoint(configuration, 'outside'), configuration)).toMatchObject({ calledTool: true });
+  expect(deck.server.requests).toHaveLength(1);
+});
+
+describe('the budget', () => {
+  const prices = { input: 1, output: 10, cache_read: 0.1 };
+  const usage = { input: 30_000, output: 500 };
+  const spendOf = async (deck) => (await deck.invoke('spend.report', { days: 1 })).total;
+
+  test('is settled from what it reports', async () => {
+    const respond = ({ last }) => ({ usage, ...(last.role === 'user' ? { scripts: ['true'] } : { text: 'Done.' }) });
+    const deck = await openAgent(respond, { entry: { prices } });
+    await deck.say(await deck.session(), 'Go');
+
+    expect(await spendOf(deck)).toMatchObject({ tokens: 61_000, usd: expect.closeTo(0.07, 6), estimated: false });
+  });
+
+  test('keeps a result from it when its next call would not fit', async () => {
+    const deck = await openAgent(({ messages }) => ({ usage, scripts: [`echo ${messages.length}`] }), {
+      entry: { prices, max_tokens: 1000 },
+      settings: { session_budget_tokens: 100_000 },
+    });
+    const sessionId = await deck.session();
+    await deck.say(sessionId, 'Go');
+
+    expect(await deck.invoke('needs.list')).toMatchObject([{ kind: 'session_budget' }]);
+    expect(deck.server.requests.length).toBeGreaterThan(1);
+    const spent = deck.server.requests.length * 30_500;
+    expect(spent).toBeLessThanOrEqual(100_000);
+    // The report comes as the agent is stopped.
+    await expect.poll(() => spendOf(deck)).toMatchObject({ tokens: spent, estimated: false });
+  });
+
+  test('shows tokens alone where they cost nothing', () => {
+    expect(formatSpend({ tokens: 500, usd: 0, estimated: false })).toBe('500 tokens');
+  });
+
+  test('a quota pauses the tree until its reset', async () => {
+    const deck = await openAgent(() => {
+      const headers = { 'resets-at': new Date(Date.now() + 700).toISOString() };
+      return deck.server.requests.length > 1 ? 'Back.' : { status: 429, error: 'Limit reached', headers };
+    });
+    const sessionId = await deck.session();
+    await deck.say(sessionId, 'Go');
+    expect(await deck.invoke('needs.list')).toMatchObject([{ detail: expect.stringContaining('goes on by itself') }]);
+
+    await expect.poll(async () => (await deck.events(sessionId)).at(-1).reply?.text, { timeout: 15_000 }).toBe('Back.');
+    expect(await deck.invoke('needs.list')).toEqual([]);
+  });
+});
+
+describe('a fault', () => {
+  const node = (code) => ({ args: ['-e', code] });
+  test.each([
+    ['missing', { command: 'no-such-agent' }, '', /no-such-agent was not found. Install it/],
+    ['without a command', { command: undefined }, '', /Give its catalog entry a "command"/],
+    [
+      'no agent',
+      node('console.log("hello"); console.error("bad flag"); process.exit(2)'),
+      '',
+      /exit code 2 \("bad flag"\). Check/,
+    ],
+    ['signed out', {}, { status: 401 }, /signed out. Sign in to scripted/],
+    ['babbling', { max_tokens: 10 }, 'la '.repeat(500), /far more than its output limit/],
+  ])('%s gives a cause and a remedy', async (_, entry, reply, message) => {
+    const deck = await openAgent(() => reply, { entry });
+    expect(await deck.say(await deck.session(), 'Go')).toMatchObject({ message: expect.stringMatching(message) });
+  });
+
+  test('a crash is tried again in its own session, and no finished script runs twice', async () => {
+    const replies = [{ scripts: ['echo x >> log; cat log'] }, { status: 500, error: 'crash' }, 'Done.'];
+    const deck = await openAgent(() => replies.shift());
+    const sessionId = await deck.session();
+
+    expect(await deck.say(sessionId, 'Go')).toMatchObject({ reply: { text: 'Done.' } });
+    expect((await deck.events(sessionId)).at(-2).card.detail).toContain('exit code 3 ("out of cheese")');
+    expect(openings(deck)).toEqual(['new', 'resume']);
+    expect(deck.server.requests.at(-1).last.text).toMatch(/echo x >> log.*-output>\nx\n</s);
   });
 });

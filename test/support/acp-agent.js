@@ -111,10 +111,11 @@ async function askModel(total) {
   return { role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls }) };
 }
 
-/** Besides ours it has two tools of its own: `plan`, and `write`, which asks first. */
+/** Besides ours it has three tools of its own: `plan`, `search`, and `write`, which asks first. */
 async function useTool({ id: toolCallId, function: { name, arguments: text } }) {
   const input = JSON.parse(text);
   if (name === 'plan') return (update('plan', input), 'Noted.');
+  if (name === 'search') return (update('tool_call', { toolCallId, title: name, status: 'completed' }), 'Nothing.');
   update('tool_call', { toolCallId, title: name === 'bash' ? 'mcp__deck__bash' : name, rawInput: input });
   const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, name: kind, optionId: kind }));
   const { sessionId } = session;

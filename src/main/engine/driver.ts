@@ -1,3 +1,4 @@
+import { treesPastReset } from '../core/approvals/needs.ts';
 import { reportFault } from '../platform/log/log.ts';
 import { wakeForMail } from '../features/chat/mail/wake.ts';
 import { liveTrees } from '../sessions/live-trees.ts';
@@ -95,11 +96,14 @@ export class Driver {
     return liveTrees(this.#services.store).intersection(this.#supervisor.leases.held);
   }
 
-  /** A dead process's reservations would hold up any other tree on the same ledger. */
+  /** A dead process's reservations would hold up any other tree on the same ledger. No commit tells of that, or of a quota's reset. */
   #sweep(): void {
     try {
       this.#services.upkeep.look();
       this.#supervisor.leases.sweep();
+      const { store } = this.#services;
+      for (const rootId of treesPastReset(store).filter(this.#drives))
+        store.transaction(() => setTreePaused(store, rootId, false));
     } catch (error) {
       onFault(error);
     }

@@ -85,8 +85,8 @@ export class Dialogue implements Replier {
         cacheKey: (RULES[session.kind].isScheduledByRun && session.runId) || session.id,
       },
       onDelta: (part, text) => part !== 'arguments' && drafts.append(session.id, part, text),
-      commit: ({ reply, usage, plan }) => {
-        if (plan) appendNote(store, session.id, { kind: 'notice', title: 'Plan', detail: plan });
+      commit: ({ reply, usage, notes = [] }) => {
+        for (const note of notes) appendNote(store, session.id, { kind: 'notice', ...note });
         this.#measured = usage && { size, usage };
         const { contextWindow, windowAdvice: detail } = this.#model;
         if (detail && contextWindow !== findSession(store, session.id)?.contextWindow)

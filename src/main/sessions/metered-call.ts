@@ -1,6 +1,14 @@
 import { Refusal } from '../../shared/errors.ts';
 import type { Usage } from '../../shared/spend.ts';
-import { budgetOf, noteCharge, reserve, settle, type Charge, type Reservation } from '../core/budget/ledger.ts';
+import {
+  budgetOf,
+  noteCharge,
+  recount,
+  reserve,
+  settle,
+  type Charge,
+  type Reservation,
+} from '../core/budget/ledger.ts';
 import type { CallOptions, ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
@@ -72,23 +80,28 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
   }, signal);
   if (reservation.kind === 'exhausted') throw exhaustion(model, reservation);
   const { callId } = reservation;
+  let counted: Usage | undefined;
 
   try {
     const response = await model.call(call.request, {
       signal,
       onBegin: call.onBegin,
+      onCounted(usage) {
+        counted = usage;
+        ifWritable(() => recount(store, callId, charge(usage, false)));
+      },
       onDelta(part, text) {
         streamedBytes += Buffer.byteLength(text);
         if (streamedBytes - notedBytes >= NOTE_EVERY_BYTES) {
           notedBytes = streamedBytes;
-          noteIfWritable(store, callId, estimate());
+          ifWritable(() => noteCharge(store, callId, estimate()));
         }
         call.onDelta(part, text);
       },
     });
     await store.whenWritable(() => {
-      const { usage, estimated } = response.charge ?? { usage: response.usage, estimated: false };
-      settle(store, callId, usage ? charge(usage, estimated) : estimate());
+      const usage = counted ?? response.estimate ?? response.usage;
+      settle(store, callId, usage ? charge(usage, usage === response.estimate) : estimate());
       call.commit(response);
     }, signal);
   } catch (error) {
@@ -108,9 +121,9 @@ function exhaustion({ id, pricing }: Model, { reason, limit }: Extract<Reservati
 }
 
 /** A full disk must not cut off a reply that is being paid for. */
-function noteIfWritable(store: Store, callId: number, charge: Charge): void {
+function ifWritable(write: () => void): void {
   try {
-    noteCharge(store, callId, charge);
+    write();
   } catch (error) {
     if (!whyUnwritable(error)) throw error;
   }

@@ -1,6 +1,7 @@
 import { Refusal } from '../../shared/errors.ts';
 import type { Amount } from '../core/budget/ledger.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
+import { kindOf } from '../core/models/agents/kinds.ts';
 import { resolveEndpoint } from '../core/models/catalog.ts';
 import { pricingOf } from '../core/models/prices.ts';
 import { idRow } from '../platform/database/columns.ts';
@@ -31,8 +32,9 @@ export function nextCallOf(
   const waiting = pendingInputs(store, sessionId, 'prompt').map(({ text }) => ({ role: 'user', text }));
   const bytes = history.bytes + Buffer.byteLength(system + JSON.stringify([BASH_TOOL, ...waiting]));
   const messages = history.messages.length + waiting.length + 1;
+  const overhead = endpoint.apiType === 'acp' ? kindOf(endpoint.agent).overheadTokens : 0;
   return (moreBytes) => {
-    const input = inputBound({ bytes: bytes + Math.ceil(moreBytes), messages }, undefined);
+    const input = overhead + inputBound({ bytes: bytes + Math.ceil(moreBytes), messages }, undefined);
     return { tokens: input + endpoint.maxTokens, usd: pricing?.ceiling(input, endpoint.maxTokens) ?? 0 };
   };
 }

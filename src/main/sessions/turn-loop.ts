@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { Reply } from '../../shared/conversation.ts';
 import { messageOf, Refusal } from '../../shared/errors.ts';
-import { plural } from '../../shared/format.ts';
+import { formatMinute, plural } from '../../shared/format.ts';
 import { openNeed } from '../core/approvals/needs.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { logFault } from '../platform/log/log.ts';
-import { ModelError } from '../core/models/model-error.ts';
+import { ModelError, QuotaReached } from '../core/models/model-error.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store, WriteFault } from '../platform/database/store.ts';
 import { announceConflicts, findEdits } from './edit-news.ts';
@@ -282,7 +282,8 @@ function failTurn(store: Store, session: Session, error: unknown): void {
   const message = messageOf(error);
   logFault('turn.failed', error, { session: session.id });
   const isInTeam = () => session.parentId !== null || descendantIds(store, session.id).length > 0;
-  if (wouldFailEveryone(error) && isInTeam()) return pauseTree(store, session, message);
+  const resetsAt = error instanceof QuotaReached ? error.resetsAt : undefined;
+  if (resetsAt || (wouldFailEveryone(error) && isInTeam())) return pauseTree(store, session, message, resetsAt);
   if (!(error instanceof BudgetExhausted)) return endTurn(store, session.id, { cause: 'error', message });
   if (!RULES[session.kind].pausesAtBudget || error instanceof RunBudgetExhausted)
     return endTurn(store, session.id, { cause: 'budget', message });
@@ -300,11 +301,13 @@ function wouldFailEveryone(error: unknown): boolean {
 }
 
 /** The turn stays open. Failing the agents one by one would lose their steps and use up their slots and attempts. */
-function pauseTree(store: Store, { rootId, runId, workspace, model }: Session, cause: string): void {
+function pauseTree(store: Store, { rootId, runId, workspace, model }: Session, cause: string, endsAt?: number): void {
   const root = getSession(store, rootId);
   if (root.treePaused) return;
   setTreePaused(store, rootId, true);
   const title = `Paused, as ${model ?? 'the model'} cannot be used: ${root.title}`;
-  const detail = `${cause} No finished step is redone when you resume.`;
-  openNeed(store, { kind: 'model', workspace, sessionId: rootId, runId, title, detail, subject: model });
+  const detail = endsAt
+    ? `${cause} While Quarterdeck is open, the work goes on by itself at ${formatMinute(endsAt)}.`
+    : `${cause} No finished step is redone when you resume.`;
+  openNeed(store, { kind: 'model', workspace, sessionId: rootId, runId, title, detail, subject: model, endsAt });
 }

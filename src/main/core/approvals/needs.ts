@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isRequest, needKindSchema, type Need, type NeedKind } from '../../../shared/needs.ts';
 import { spellOutLines } from '../../../shared/unseen.ts';
 import { SESSIONS } from '../../sessions/published.ts';
-import { countRow, flagColumn } from '../../platform/database/columns.ts';
+import { countRow, flagColumn, idRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { raiseAlert } from './alerts.ts';
 import { OFFLINE_COMMAND } from './consent.ts';
@@ -26,17 +26,22 @@ type NewNeed = Omit<Need, 'id' | 'rootId' | 'always' | 'canBeKept' | 'isOfflineC
   subject?: string | null;
   always?: string;
   canBeKept?: boolean;
+  /** When its cause ends by itself, as a quota does. */
+  endsAt?: number | undefined;
 };
 
 /** Joins the back of the queue, and raises one alert. Returns its id. */
-export function openNeed(store: Store, { kind, subject = null, always, canBeKept = false, ...need }: NewNeed): number {
+export function openNeed(
+  store: Store,
+  { kind, subject = null, always, canBeKept = false, endsAt, ...need }: NewNeed,
+): number {
   // Whatever shows an approval, and whichever program asked for it, no character of it is hidden.
   const shown = (text: string) => (kind === 'approval' ? spellOutLines(text) : text);
   const texts = { title: shown(need.title), detail: shown(need.detail), always: always ? shown(always) : null };
   const { id } = store.run(
-    `INSERT INTO needs (kind, workspace, session_id, run_id, title, detail, subject, always, can_be_kept, created_at)
-     VALUES (:kind, :workspace, :sessionId, :runId, :title, :detail, :subject, :always, :canBeKept, :now)`,
-    { ...need, ...texts, kind, subject, canBeKept: Number(canBeKept), now: Date.now() },
+    `INSERT INTO needs (kind, workspace, session_id, run_id, title, detail, subject, always, can_be_kept, ends_at, created_at)
+     VALUES (:kind, :workspace, :sessionId, :runId, :title, :detail, :subject, :always, :canBeKept, :endsAt, :now)`,
+    { ...need, ...texts, kind, subject, canBeKept: Number(canBeKept), endsAt: endsAt ?? null, now: Date.now() },
   );
   raiseAlert(store, { ...need, needId: id });
   return id;
@@ -53,6 +58,12 @@ export function openNeeds(store: Store): Need[] {
     OFFLINE_COMMAND,
   );
   return needs.sort((first, second) => first.id - second.id);
+}
+
+/** The roots of the trees that paused for a quota which has since been reset. */
+export function treesPastReset(store: Store): string[] {
+  const sql = 'SELECT session_id AS id FROM needs INDEXED BY needs_open WHERE closed_at IS NULL AND ends_at <= ?';
+  return store.all(idRow, sql, Date.now());
 }
 
 /** The model that a `model` entry is about. Null stands for the default one. */

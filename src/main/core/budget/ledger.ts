@@ -175,6 +175,15 @@ export function settle(store: Store, callId: number, charge: Charge): void {
   });
 }
 
+/** Puts what a settled call really took in the place of its estimate. */
+export function recount(store: Store, callId: number, charge: Charge): void {
+  store.transaction(() => {
+    if (store.run('UPDATE calls SET in_flight = 1 WHERE id = ? AND in_flight = 0', callId).changes === 0) return;
+    post(store, callId, -1);
+    settle(store, callId, charge);
+  });
+}
+
 /** Charges what a session left in flight, and ends those reservations. Other trees may have live calls on the same ledger. */
 export function settleLost(store: Store, sessionId: string): void {
   const lost = store.all(numericIdRow, 'SELECT id FROM calls WHERE session_id = ? AND in_flight = 1', sessionId);
@@ -182,6 +191,12 @@ export function settleLost(store: Store, sessionId: string): void {
 }
 
 function land(store: Store, callId: number): void {
+  post(store, callId, 1);
+  store.run('UPDATE calls SET in_flight = 0 WHERE id = ?', callId);
+}
+
+/** Adds a call in flight to what its ledgers have spent, or takes it off. */
+function post(store: Store, callId: number, sign: 1 | -1): void {
   const call = store.get(
     landingRow,
     `SELECT ledger_id AS ledgerId, run_ledger_id AS runLedgerId, tokens, coalesce(usd, 0) AS usd
@@ -190,9 +205,8 @@ function land(store: Store, callId: number): void {
   );
   if (!call) return;
   const add = 'UPDATE ledgers SET spent_tokens = spent_tokens + ?, spent_usd = spent_usd + ? WHERE id = ?';
-  store.run(add, call.tokens, call.usd, call.ledgerId);
-  if (call.runLedgerId !== null) store.run(add, 0, call.usd, call.runLedgerId);
-  store.run('UPDATE calls SET in_flight = 0 WHERE id = ?', callId);
+  store.run(add, sign * call.tokens, sign * call.usd, call.ledgerId);
+  if (call.runLedgerId !== null) store.run(add, 0, sign * call.usd, call.runLedgerId);
 }
 
 export interface Amount {

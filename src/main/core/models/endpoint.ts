@@ -55,6 +55,8 @@ export interface CallOptions {
   signal: AbortSignal;
   /** The provider has read the prompt, so what it caches of it is there for other calls. */
   onBegin?: () => void;
+  /** An outside agent reports what a call took only when its prompt ends, which may be many calls later. */
+  onCounted?: (usage: Usage) => void;
   onDelta: (part: 'text' | 'reasoning' | 'arguments', text: string) => void;
 }
 
@@ -62,10 +64,10 @@ export interface ModelResponse {
   reply: Reply;
   /** Undefined when the provider reported none. */
   usage: Usage | undefined;
-  /** What to count in place of `usage`, for an outside agent, which reports late. */
-  charge?: { usage: Usage; estimated: boolean };
-  /** An outside agent's plan, if it has changed. */
-  plan?: string | undefined;
+  /** What to count in place of `usage`, until `onCounted` is called. */
+  estimate?: Usage;
+  /** For the person alone, such as an outside agent's plan. */
+  notes?: { title: string; detail: string }[];
 }
 
 const ROUTE = /(\/v1(\/(messages|chat\/completions|responses|models))?|\/chat\/completions)?$/i;

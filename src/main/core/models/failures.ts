@@ -168,6 +168,11 @@ const KINDS: { kind: ModelErrorKind; statuses: number[]; words: RegExp }[] = [
   { kind: 'missing', statuses: [404, 405], words: /model_not_found/i },
 ];
 
+/** For a provider's error that an outside agent passes on as text. */
+export function kindInWords(text: string): ModelErrorKind | undefined {
+  return KINDS.find(({ words }) => words.test(text))?.kind;
+}
+
 const googleDetailSchema = z.object({
   retryDelay: z.string().optional(),
   violations: z.array(z.object({ quotaId: z.string().default('') })).default([]),

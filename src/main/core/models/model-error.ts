@@ -51,3 +51,13 @@ export class ModelError extends Refusal {
     return new ModelError(kind, message, { declined, retryAfterMs, status, said });
   }
 }
+
+/** A subscription's allowance is used up until a known time. */
+export class QuotaReached extends ModelError {
+  readonly resetsAt: number;
+
+  constructor(message: string, resetsAt: number) {
+    super('quota', message);
+    this.resetsAt = resetsAt;
+  }
+}

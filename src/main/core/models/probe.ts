@@ -12,13 +12,13 @@ type Reached = Connection & Pick<Endpoint, 'headers' | 'quirks' | 'corrected'>;
 
 const LIST_PATIENCE_MS = 15_000;
 /** A local server may first have to load the model. */
-const TEST_PATIENCE_MS = 120_000;
+export const TEST_PATIENCE_MS = 120_000;
 /** Room for a model that reasons before it calls a tool. */
 const TEST_MAX_TOKENS = 1024;
 
 const listSchema = z.array(z.object({ id: z.string() }));
 
-const TEST_REQUEST: ModelRequest = {
+export const TEST_REQUEST: ModelRequest = {
   system: 'This is a connection test. Answer with the tool call alone.',
   messages: [{ role: 'user', text: 'Call the bash tool with the script: echo ready' }],
   tools: [

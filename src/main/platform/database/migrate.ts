@@ -31,6 +31,7 @@ import { forks } from './migrations/030-forks.ts';
 import { steering } from './migrations/031-steering.ts';
 import { attempts } from './migrations/032-attempts.ts';
 import { images } from './migrations/033-images.ts';
+import { quotaResets } from './migrations/034-quota-resets.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -67,4 +68,5 @@ export const MIGRATIONS = [
   steering,
   attempts,
   images,
+  quotaResets,
 ];

@@ -1,10 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AuthAccount, PromptResponse, SessionUpdate } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import { scriptOf, type Message, type Reply } from '../../../shared/conversation.ts';
-import { unlessThrown } from '../../../shared/errors.ts';
+import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import type { AgentEndpoint, Place } from '../../core/models/agents/kind.ts';
 import { kindOf } from '../../core/models/agents/kinds.ts';
 import type { CallOptions, ModelRequest, ModelResponse } from '../../core/models/endpoint.ts';
@@ -15,6 +15,11 @@ import { AgentProcess, type AgentCall } from './agent-process.ts';
 
 /** Twice what a token of ordinary text has, so only a reply far over its output limit is stopped. */
 const MAX_BYTES_A_TOKEN = 8;
+/** Only the first of a step's calls is reserved. */
+const MAX_MODEL_CALLS = 4;
+const MAX_NOTE_CHARACTERS = 8000;
+const OWN_TOOL = 'Used a tool of its own';
+const BOOKMARK_LASTS_MS = 30 * 24 * 60 * 60_000;
 const MARKS = { pending: '☐', in_progress: '▸', completed: '☑' };
 
 /** What the agent's own session has been through: the first `count` messages of a history with that digest. */
@@ -41,7 +46,11 @@ export class AgentClient {
   /** The call that ended the last reply. */
   #waiting: AgentCall | undefined;
   #words = { text: '', reasoning: '' };
-  #plan: string | undefined;
+  /** By their titles, so that a step shows only its last plan. */
+  readonly #notes = new Map<string, string>();
+  /** What this step has shown of the agent calling its model: its counts of tokens, and the tools that it served itself. */
+  #signs = { counts: new Set<number>(), ownTools: 0 };
+  #ending: PromptResponse | undefined;
   #onDelta: CallOptions['onDelta'] | undefined;
   #wake = () => {};
 
@@ -58,7 +67,7 @@ export class AgentClient {
     return (await this.#started(signal)).account;
   }
 
-  async call(request: ModelRequest, { signal, onDelta, onBegin }: CallOptions): Promise<ModelResponse> {
+  async call(request: ModelRequest, { signal, onDelta, onBegin, onCounted }: CallOptions): Promise<ModelResponse> {
     try {
       if (this.#bookmark && !this.#isPartOf(this.#bookmark, request)) await this.close();
       const agent = await this.#started(signal);
@@ -67,11 +76,12 @@ export class AgentClient {
         onBegin?.();
         onDelta(part, text);
       };
-      // A second call of the same reply is here already, and no model is called for it.
-      const isSameReply = this.#outcomes.some((outcome) => 'call' in outcome);
+      // A second call of the last reply may be here already, and no model is called for it.
+      const queued = this.#outcomes[0];
+      this.#signs = { counts: new Set(), ownTools: 0 };
       await this.#bringUpToDate(agent, request, signal);
       const outcome = await agent.wait(this.#nextOutcome(), 'reply', signal);
-      const response = this.#respond(outcome, isSameReply && 'call' in outcome);
+      const response = this.#respond(outcome, outcome === queued ? 0 : this.#modelCalls(), onCounted);
       this.#mark(request, [...request.messages, { role: 'assistant', reply: response.reply }]);
       return response;
     } catch (error) {
@@ -86,18 +96,31 @@ export class AgentClient {
     const ending = this.#process;
     this.#process = undefined;
     await ending?.close();
-    [this.#bookmark, this.#waiting, this.#plan, this.#outcomes] = [undefined, undefined, undefined, []];
+    this.#count();
+    [this.#bookmark, this.#waiting, this.#outcomes] = [undefined, undefined, []];
     this.#words = { text: '', reasoning: '' };
   }
 
   async #started(signal: AbortSignal): Promise<AgentProcess> {
     if (this.#process) return this.#process;
     const kind = kindOf(this.#endpoint.agent);
-    const launch = await kind.launch(this.#endpoint, this.#place);
+    const launch = await Promise.resolve()
+      .then(() => kind.launch(this.#endpoint, this.#place))
+      .catch((error: unknown) =>
+        Promise.reject(error instanceof Refusal ? new ModelError('missing', error.message) : error),
+      );
     this.#meter = new AgentMeter(kind.reportsLate);
     const agent = (this.#process = new AgentProcess(this.#endpoint, this.#place, launch, {
       onUpdate: (update) => this.#update(update),
       onCall: (call) => this.#end({ call }),
+      onOwnTool: (title) => {
+        this.#notes.set(
+          OWN_TOOL,
+          [this.#notes.get(OWN_TOOL) ?? [], title.slice(0, MAX_NOTE_CHARACTERS)].flat().join('\n'),
+        );
+        this.#signs.ownTools++;
+        this.#rein();
+      },
     }));
     try {
       await agent.initialize(signal);
@@ -127,6 +150,7 @@ export class AgentClient {
 
   async #open(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
     const { messages, tools } = request;
+    removeOld(dirname(this.#place.folder));
     const stored = unlessThrown(() => bookmarkSchema.parse(JSON.parse(readFileSync(this.#bookmarkFile ?? '', 'utf8'))));
     const earlier = stored && this.#isPartOf(stored, request) ? stored : undefined;
     const tag = earlier?.tag ?? `quarterdeck-${randomBytes(4).toString('hex')}`;
@@ -157,12 +181,12 @@ export class AgentClient {
       .replace(/^\s*\//, '[The message:]\n/')
       .toWellFormed();
     this.#mark(request, request.messages);
-    this.#meter.beginPrompt();
+    this.#count();
     this.#meter.add(Buffer.byteLength(text));
     const outcomes: Outcome[] = (this.#outcomes = []);
     const end = (outcome: Outcome) => this.#outcomes === outcomes && this.#end(outcome);
     agent.prompt([{ type: 'text', text }]).then(
-      (ending) => end({ ending }),
+      (ending) => end({ ending: (this.#ending = ending) }),
       (error: unknown) => end({ error }),
     );
   }
@@ -171,12 +195,35 @@ export class AgentClient {
     if (update.sessionUpdate === 'usage_update') {
       this.#meter.report(update.used);
       this.contextWindow = update.size || undefined;
+      this.#signs.counts.add(update.used);
+      this.#rein();
     } else if (update.sessionUpdate === 'plan') {
-      this.#plan = update.entries.map(({ status, content }) => `${MARKS[status]} ${content}`).join('\n');
+      const plan = update.entries.map(({ status, content }) => `${MARKS[status]} ${content}`).join('\n');
+      if (plan) this.#notes.set('Plan', plan.slice(0, MAX_NOTE_CHARACTERS));
     } else if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
       const part = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
       if (update.content.type === 'text') this.#write(part, update.content.text);
     }
+  }
+
+  /** A contained agent answers a call of a missing tool by itself, which shows only in its counts. */
+  #modelCalls(): number {
+    const { isContained, reportsLate } = kindOf(this.#endpoint.agent);
+    const { counts, ownTools } = this.#signs;
+    // An agent that is not late counts as each reply begins, and again as it ends.
+    return Math.max(ownTools + 1, isContained ? Math.floor(counts.size / (reportsLate ? 1 : 2)) : 1);
+  }
+
+  /** Stops an agent that goes on by itself. That ends the step with a failed call, so that its next one is reserved. */
+  #rein(): void {
+    if (this.#modelCalls() < MAX_MODEL_CALLS || !this.#onDelta || this.#outcomes.length > 0) return;
+    this.#end({ call: { name: 'tools_of_its_own', input: {} } });
+    void this.#process?.interrupt();
+  }
+
+  #count(): void {
+    this.#meter.endPrompt(this.#ending);
+    this.#ending = undefined;
   }
 
   #write(part: 'text' | 'reasoning', text: string): void {
@@ -204,15 +251,22 @@ export class AgentClient {
     }
   }
 
-  #respond(outcome: Exclude<Outcome, { error: unknown }>, isFree: boolean): ModelResponse {
+  #respond(
+    outcome: Exclude<Outcome, { error: unknown }>,
+    modelCalls: number,
+    onCounted: CallOptions['onCounted'],
+  ): ModelResponse {
     const call = (this.#waiting = 'call' in outcome ? outcome.call : undefined);
     const ending = 'ending' in outcome ? outcome.ending : undefined;
     const toolCalls = call ? [{ id: newCallId(), name: call.name, arguments: JSON.stringify(call.input) }] : [];
     const reply: Reply = { ...this.#words, toolCalls, stop: ending ? STOPS[ending.stopReason] : 'end' };
-    const plan = this.#plan;
-    [this.#words, this.#plan] = [{ text: '', reasoning: '' }, undefined];
+    const notes = [...this.#notes].map(([title, detail]) => ({ title, detail }));
+    this.#notes.clear();
+    this.#words = { text: '', reasoning: '' };
     const written = Buffer.byteLength(reply.text + reply.reasoning + (toolCalls[0]?.arguments ?? ''));
-    return { reply, plan, ...this.#meter.step(written, { total: ending?.usage, isFree }) };
+    const counts = this.#meter.step(written, modelCalls, onCounted);
+    if (ending) this.#count();
+    return { reply, notes, ...counts };
   }
 
   #isPartOf({ count, digest }: Bookmark, request: ModelRequest): boolean {
@@ -229,8 +283,9 @@ export class AgentClient {
     if (!this.#bookmark) return;
     this.#bookmark = { ...this.#bookmark, count: messages.length, digest: this.#digestOf(request, messages) };
     if (!this.#bookmarkFile) return;
-    mkdirSync(dirname(this.#bookmarkFile), { recursive: true });
-    writeFileSync(this.#bookmarkFile, JSON.stringify(this.#bookmark));
+    const [file, text] = [this.#bookmarkFile, JSON.stringify(this.#bookmark)];
+    // A full disk must not lose a reply. It leaves the file empty, and the agent then starts from our history.
+    unlessThrown(() => writeFileSync(file, text));
   }
 }
 
@@ -242,12 +297,20 @@ const STOPS: Record<PromptResponse['stopReason'], Reply['stop']> = {
   cancelled: 'length',
 };
 
+/** Bookmarks that nobody has come back to, and the folders that a kill left. */
+function removeOld(folder: string): void {
+  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+    const changedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (changedAt < Date.now() - BOOKMARK_LASTS_MS) rmSync(path, { recursive: true, force: true });
+  }
+}
+
 const digests = new WeakMap<Message, string>();
 
-/** A reply's words are left out, since they may be masked as they are stored. */
 function digestOfMessage(message: Message): string {
   let digest = digests.get(message);
-  const gist = () => (message.role === 'assistant' ? message.reply.toolCalls.map(({ id }) => id) : message.text);
+  const gist = () =>
+    message.role === 'assistant' ? [message.reply.text, message.reply.toolCalls.map(({ id }) => id)] : message.text;
   if (!digest) digests.set(message, (digest = hash('sha256', JSON.stringify([message.role, gist()]), 'base64url')));
   return digest;
 }

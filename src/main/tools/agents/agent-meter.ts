@@ -1,23 +1,21 @@
-import type { Usage as ReportedUsage } from '@agentclientprotocol/sdk/unstable';
+import type { PromptResponse } from '@agentclientprotocol/sdk/unstable';
 import type { Usage } from '../../../shared/spend.ts';
-import type { ModelResponse } from '../../core/models/endpoint.ts';
+import type { CallOptions, ModelResponse } from '../../core/models/endpoint.ts';
 
 const BYTES_A_TOKEN = 4;
 /** Providers keep a prompt in their cache for at least this long. */
 const CACHE_MS = 5 * 60_000;
-const PARTS = ['input', 'output', 'cacheRead', 'cacheWrite'] as const;
 
-const usageOf = (count: (part: keyof Usage) => number): Usage => ({
-  input: count('input'),
-  output: count('output'),
-  cacheRead: count('cacheRead'),
-  cacheWrite: count('cacheWrite'),
-});
-const totalOf = (usage: Usage) => PARTS.reduce((sum, part) => sum + usage[part], 0);
+const tokensOf = ({ input, output, cacheRead, cacheWrite }: Usage) => input + output + cacheRead + cacheWrite;
+
+interface Step {
+  tokens: number;
+  onCounted: CallOptions['onCounted'];
+}
 
 /**
  * An agent reports the size of its context as it goes, and its tokens only when a prompt ends. So each step is estimated
- * from that size, and the last one of a prompt is charged what the report leaves over.
+ * from that size, and the report is then shared out among the prompt's steps.
  */
 export class AgentMeter {
   readonly #reportsLate: boolean;
@@ -26,7 +24,7 @@ export class AgentMeter {
   #added = 0;
   #countsReply = false;
   #cached = { tokens: 0, at: 0 };
-  #charged = usageOf(() => 0);
+  #steps: Step[] = [];
 
   constructor(reportsLate = false) {
     this.#reportsLate = reportsLate;
@@ -46,38 +44,51 @@ export class AgentMeter {
     this.#countsReply = false;
   }
 
-  beginPrompt(): void {
-    this.#charged = usageOf(() => 0);
-  }
-
-  /** `total` is the whole prompt's, and comes with its last step. A step is free if no model was called for it. */
-  step(
-    writtenBytes: number,
-    { total, isFree }: { total?: ReportedUsage | null; isFree: boolean },
-  ): Pick<ModelResponse, 'usage' | 'charge'> {
+  step(writtenBytes: number, calls: number, onCounted: Step['onCounted']): Pick<ModelResponse, 'usage' | 'estimate'> {
     const output = Math.ceil(writtenBytes / BYTES_A_TOKEN);
     if (!this.#countsReply) this.#context += output;
-    this.#added = 0;
     const read = Math.max(0, this.#context - output);
     const cacheRead = Date.now() - this.#cached.at < CACHE_MS ? Math.min(read, this.#cached.tokens) : 0;
     const usage = { input: read - cacheRead, output, cacheRead, cacheWrite: 0 };
-    this.#cached = { tokens: read, at: Date.now() };
-    if (total?.totalTokens) return { usage, charge: { usage: this.#restOf(total), estimated: false } };
-    const owed = isFree ? { ...usage, input: 0, cacheRead: 0 } : usage;
-    this.#charged = usageOf((part) => this.#charged[part] + owed[part]);
-    return { usage, charge: { usage: owed, estimated: true } };
+    const estimate =
+      calls === 0 ? { ...usage, input: 0, cacheRead: 0 } : { ...usage, cacheRead: cacheRead + read * (calls - 1) };
+    [this.#added, this.#cached] = [0, { tokens: read, at: Date.now() }];
+    this.#steps.push({ tokens: tokensOf(estimate), onCounted });
+    return { usage, estimate };
   }
 
-  /** Nothing is paid back, so what was counted under one part lowers what is owed under the others. */
-  #restOf({ inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens }: ReportedUsage): Usage {
-    const total = {
+  /** Without a report, the estimates stand. */
+  endPrompt(ending: Pick<PromptResponse, 'usage' | 'stopReason'> | undefined): void {
+    const steps = this.#steps.splice(0);
+    if (!ending?.usage) return;
+    const { inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } = ending.usage;
+    const rest = {
       input: inputTokens,
       output: outputTokens,
       cacheRead: cachedReadTokens ?? 0,
       cacheWrite: cachedWriteTokens ?? 0,
     };
-    const owed = usageOf((part) => Math.max(0, total[part] - this.#charged[part]));
-    const share = Math.max(0, totalOf(total) - totalOf(this.#charged)) / (totalOf(owed) || 1);
-    return usageOf((part) => Math.round(owed[part] * share));
+    const estimated = () => steps.reduce((sum, { tokens }) => sum + tokens, 0);
+    // The report of a prompt that was cut short may lack its last steps.
+    const lacksLast = () => tokensOf(rest) < estimated() - (steps.at(-1)?.tokens ?? 0) / 2;
+    if (ending.stopReason === 'cancelled') while (lacksLast() && steps.length > 0) steps.pop();
+    if (tokensOf(rest) <= 0) return;
+
+    let weight = estimated();
+    for (const { tokens, onCounted } of steps) {
+      const share = tokens < weight ? tokens / weight : 1;
+      const take = (part: keyof Usage) => {
+        const taken = Math.max(0, Math.round(rest[part] * share));
+        rest[part] -= taken;
+        return taken;
+      };
+      onCounted?.({
+        input: take('input'),
+        output: take('output'),
+        cacheRead: take('cacheRead'),
+        cacheWrite: take('cacheWrite'),
+      });
+      weight -= tokens;
+    }
   }
 }

@@ -11,7 +11,8 @@ import { formatDuration } from '../../../shared/format.ts';
 import type { AgentEndpoint, AgentKind, Launch, Place } from '../../core/models/agents/kind.ts';
 import { kindOf } from '../../core/models/agents/kinds.ts';
 import type { ModelRequest } from '../../core/models/endpoint.ts';
-import { ModelError } from '../../core/models/model-error.ts';
+import { kindInWords } from '../../core/models/failures.ts';
+import { ModelError, QuotaReached } from '../../core/models/model-error.ts';
 import { AwakeTimer } from '../../platform/clock/awake-timer.ts';
 import { VERSION } from '../../platform/config/version.ts';
 import { networkVariables } from '../../platform/network/fetch-outward.ts';
@@ -19,9 +20,13 @@ import { startServerProcess, type ServerProcess } from '../shell/server-process.
 import { openRelay, SERVER_NAME, toolServer } from './tool-server.ts';
 
 /** How long an agent may say nothing: while it starts or stops, and while its model works. */
-export const PATIENCE_MS = { setUp: 60_000, reply: 10 * 60_000 };
+const PATIENCE_MS = { setUp: 60_000, reply: 10 * 60_000 };
 const LAST_WORDS_MS = 200;
 const LAST_WORDS_CHARACTERS = 400;
+/** A reset that is overdue by our clock is looked at again after this long. */
+const LATE_RESET_MS = 60_000;
+/** An agent that is told to stop gets this long to save its session and report its tokens. */
+const STOP_MS = 2000;
 const SIGNED_OUT = -32_000;
 const QUOTA_EXCEEDED = -32_003;
 
@@ -41,6 +46,8 @@ export interface AgentCall {
 interface Listener {
   onUpdate(update: acp.SessionUpdate): void;
   onCall(call: AgentCall): void;
+  /** It has used a tool of its own without asking. */
+  onOwnTool(title: string): void;
 }
 
 /** One running agent with one session. It turns whatever goes wrong into a cause and a remedy. */
@@ -159,6 +166,14 @@ export class AgentProcess {
     // Not every model has every effort.
     const effortChosen = choose('thought_level', effort).catch(() => {});
     await this.wait(effortChosen, 'setUp', signal);
+    // Without a title it would ask a model for one, and not report that call.
+    const titled = can?.title && agent.request('session/set_title', { sessionId, title: 'Quarterdeck' });
+    if (titled)
+      await this.wait(
+        titled.catch(() => {}),
+        'setUp',
+        signal,
+      );
     // Until now its updates were a replay of the session.
     return (this.#sessionId = sessionId);
   }
@@ -206,8 +221,7 @@ export class AgentProcess {
   }
 
   async close(): Promise<void> {
-    // An agent that is told to stop saves its session first.
-    await Promise.race([this.interrupt(), sleep(LAST_WORDS_MS)]);
+    await Promise.race([this.interrupt(), sleep(STOP_MS, undefined, { ref: false })]);
     await this.#process.stop();
     this.#connection.close();
     this.#closeRelay?.();
@@ -238,8 +252,11 @@ export class AgentProcess {
     this.#timer?.renew();
     if (sessionId !== this.#sessionId) return;
     if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
-      if (update.status === 'completed' || update.status === 'failed') this.#toolCalls.delete(update.toolCallId);
-      else this.#toolCalls.set(update.toolCallId, this.#whole(update));
+      const call = this.#whole(update);
+      const hasEnded = call.status === 'completed' || call.status === 'failed';
+      if (!hasEnded) this.#toolCalls.set(call.toolCallId, call);
+      else this.#toolCalls.delete(call.toolCallId);
+      if (call.status === 'completed' && call.title && !this.#isOurs(call)) this.#listener.onOwnTool(call.title);
     }
     this.#listener.onUpdate(update);
   }
@@ -250,12 +267,15 @@ export class AgentProcess {
     return { toolCallId: call.toolCallId, ...this.#toolCalls.get(call.toolCallId), ...known };
   }
 
+  #isOurs(call: acp.ToolCallUpdate): boolean {
+    return this.#kind.isOurTool?.(call) ?? OUR_TOOL.test(call.name ?? call.title ?? '');
+  }
+
   async #permit({ toolCall, options }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse> {
     const call = this.#whole(toolCall);
     const name = call.name ?? call.title ?? 'unnamed';
     const allow = options.find(({ kind }) => kind === 'allow_once');
-    if (allow && (this.#kind.isOurTool?.(call) ?? OUR_TOOL.test(name)))
-      return { outcome: { outcome: 'selected', optionId: allow.optionId } };
+    if (allow && this.#isOurs(call)) return { outcome: { outcome: 'selected', optionId: allow.optionId } };
 
     const refused = this.#refusal.promise;
     // No tool of its own may pass for ours.
@@ -285,13 +305,17 @@ export class AgentProcess {
     const { label, signIn } = this.#kind;
     if (error.code === SIGNED_OUT) return new ModelError('auth', `${label} is signed out. ${signIn}`);
     if (error.code === QUOTA_EXCEEDED) {
-      const resetsAt = z.object({ resetsAt: z.coerce.date() }).safeParse(error.data).data?.resetsAt;
-      const retryAfterMs = resetsAt && resetsAt.getTime() - Date.now();
+      const resetsAt = z.object({ resetsAt: z.iso.datetime({ offset: true }) }).safeParse(error.data).data?.resetsAt;
       const message = `${label} has reached its quota ("${said}"). Wait for the reset, or choose another model.`;
-      return new ModelError('quota', message, { retryAfterMs });
+      if (!resetsAt) return new ModelError('quota', message);
+      const time = Date.parse(resetsAt);
+      return new QuotaReached(message, time > Date.now() ? time : Date.now() + LATE_RESET_MS);
     }
     const details = z.object({ details: z.string() }).safeParse(error.data).data?.details;
     const cause = `failed ("${details ? this.#quote(details) : said}").`;
+    const kind = kindInWords(cause);
+    if (kind === 'auth') return new ModelError(kind, `${label} ${cause} ${signIn}`);
+    if (kind) return new ModelError(kind, `${label} ${cause} Try again later, or choose another model.`);
     return this.#sessionId
       ? this.#error('server', `${cause} Try again, or choose another model.`)
       : this.#error('missing', `${cause} Check its catalog entry, and that it works in a terminal.`);
