@@ -124,6 +124,14 @@ function play(script, tally) {
 
   const restore = (overwrite) => store.transaction(() => restoreDiscard(place, undefined, overwrite));
 
+  /** Words whose own step has gone come back in a new one. */
+  function creditRestored(before) {
+    const step = stagedSteps(place).at(-1);
+    if (step?.title !== 'Restored edits' || before.steps.some(({ name }) => name === step.name)) return;
+    const words = agentsWords(step.files.map((path) => conversation.contents()[path]));
+    for (const word of words.difference(wordsIn(staging.disk()))) writers.set(word, step.name);
+  }
+
   function restoresTo(before) {
     expect(restore(false).collisions).toEqual([]);
     expect(Object.keys(conversation.contents()).toSorted()).toEqual(Object.keys(before.view).toSorted());
@@ -183,6 +191,7 @@ function play(script, tally) {
       const { files } = restore(overwrite);
       if (files.length === 0) return expect(state()).toEqual(before);
       marks = [];
+      creditRestored(before);
       const others = (view) => Object.fromEntries(Object.entries(view).filter(([path]) => !files.includes(path)));
       expect([staging.disk(), others(conversation.contents())]).toEqual([before.disk, others(before.view)]);
     },
@@ -252,6 +261,7 @@ function play(script, tally) {
       if (conversation.undo().conflicts.length > 0) return expect(state()).toEqual(before);
       marks = [];
       expect(result()).toEqual(whole);
+      creditRestored(before);
       tally.undone++;
     },
 
@@ -312,6 +322,16 @@ test('undoing the swap of a file for a folder keeps what was staged in that fold
   const turns = [inner, outer].map((list) => ({ kind: 'turn', edits: list }));
   play([...turns, { kind: 'apply', step: 0 }, turns[0], { kind: 'undo' }], tally);
   expect(tally.undone).toBe(1);
+});
+
+test.each([
+  ['undone after its step was discarded', true, [{ kind: 'discard', step: 0 }, { kind: 'undo' }]],
+  ['restored after its step was applied', false, [{ kind: 'apply' }, { kind: 'restore' }]],
+])('a hunk that is %s comes back as a step', (_, applies, later) => {
+  const tally = { partial: 0, undone: 0, discarded: 0, hunks: 0 };
+  const turn = { kind: 'turn', edits: [0, 2].map((slot) => ({ path: 'a', slot })) };
+  play([turn, { kind: 'hunk', hunk: 0, applies }, ...later, { kind: 'apply', step: 0 }], tally);
+  expect(tally.hunks).toBe(1);
 });
 
 test('no order of turns, runs, hand edits, applies, undos, discards, settlings, restores and rewinds loses an edit or applies one unannounced', async () => {

@@ -207,10 +207,20 @@ export function replaceEdits(store: Store, layerId: number, path: string, edits:
   }
 }
 
-/** The edits that an apply took are staged again. */
-export function logUndo(store: Store, layerId: number, applyId: number): void {
+const restoredStep = (): StepLabel => ({ name: newId('step'), kind: 'turn', title: 'Restored edits' });
+
+/** The edits that an apply took are staged again. Call it once `files` are. */
+export function logUndo(store: Store, layerId: number, applyId: number, files: string[]): void {
   const step = store.get(stepRow, `${STEPS} AND apply_id = ?`, layerId, applyId);
-  if (step) removeStep(store, layerId, step.position);
+  if (!step) return;
+  removeStep(store, layerId, step.position);
+  let restored: number | undefined;
+  for (const path of files) {
+    // The step that a hunk came from has been discarded since, so the hunk comes back as a step of its own.
+    const entry = openEdits(store, layerId, path).length === 0 && changedEntry(store, layerId, path);
+    if (entry && isFileChange(entry))
+      putEdit(store, layerId, (restored ??= addStep(store, layerId, restoredStep())), path, entry);
+  }
 }
 
 /** Each of `dropped` goes from what was staged to what is left. Without `leaving`, every step keeps a part. */
@@ -232,7 +242,7 @@ export function reopenDiscarded(store: Store, layerId: number, paths: string[]):
     store.run('UPDATE step_edits SET closed_by = NULL WHERE layer_id = ? AND path = ? AND closed_by = ?', ...at);
     if (openEdits(store, layerId, path).some(({ position }) => position < discard.position)) continue;
     // The step that a hunk came from has been applied since, so the hunk comes back as a step of its own.
-    restored ??= addStep(store, layerId, { name: newId('step'), kind: 'turn', title: 'Restored edits' });
+    restored ??= addStep(store, layerId, restoredStep());
     putEdit(store, layerId, restored, path, {
       base: readSide(store, discard.new),
       version: readSide(store, discard.old),

@@ -237,7 +237,7 @@ export function undoApply(
     };
     const isSettled = (id: number, path: string) => restaged.has(`${id} ${path}`);
     withLayersFollowing(layer, files, work, { isSettled, others: staged.map(({ id }) => id) });
-    logUndo(store, layerId, last.id);
+    logUndo(store, layerId, last.id, files);
     forgetApply(store, layerId, last.id);
     notify(files);
     return { files, merged, conflicts };
