@@ -46,11 +46,11 @@ export interface Command {
   timeoutMs: number;
 }
 
-interface OutputJoin {
+export interface OutputJoin {
   from: string;
   /** The key that takes the output, followed by those that it inherits from. */
   into: string[];
-  /** `copy` puts a copy in place of that key's output, and `clear` empties it. Both leave `from` as it is. */
+  /** `copy` lends that key what `from` has written, and `clear` takes that back. Both leave `from` as it is. */
   way?: 'move' | 'copy' | 'clear';
 }
 

@@ -81,10 +81,7 @@ export class Sandbox {
     const job = { ...given, folder: realPathOf(given.folder), cwd: given.cwd === '.' ? '' : given.cwd };
     checkJob(job);
     const home = realPathOf(this.#machine.home);
-    for (const { from, into, way = 'move' } of job.joins ?? []) {
-      if (way === 'move') await CacheEntry.join(home, job.folder, from, into);
-      else await CacheEntry.replace(home, job.folder, way === 'copy' ? from : null, into);
-    }
+    for (const owed of job.joins ?? []) await CacheEntry.join(home, job.folder, owed);
     const entry = await CacheEntry.open(home, job.folder, [job.cacheKey, ...(job.inherits ?? [])]);
     // This job's entry is in use by now, so the tidying leaves it alone.
     this.#inBackground(tidyCache(home));

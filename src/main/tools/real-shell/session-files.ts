@@ -107,7 +107,8 @@ export async function withOutputOf<Result>(
   );
   const joins = owed.map(({ from, into, way }) => ({
     way,
-    from: cacheKeyOf(from),
+    // An attempt that a fork inherited has its output under the original's key.
+    from: cacheKeyOf(store.all(numericIdRow, AND_ORIGINALS, from).at(-1) ?? from),
     into: keysOf(store, keeperOf(store, into)),
   }));
   const result = await work({ cacheKey: cacheKeyOf(layerId), inherits: keysOf(store, layerId).slice(1), joins });

@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, utimesSync, 
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
+import type { OutputJoin } from '../sandbox-job.ts';
 import { namesIn, removeTree, splitNames, textOf } from './disk.ts';
 import { KeptOutput } from './kept-output.ts';
 import { forgetLaid } from './laid-files.ts';
@@ -100,8 +101,8 @@ export class CacheEntry {
     }
   }
 
-  /** Moves the output that `from` has written into the first of `into`. Its next job inherits afresh. */
-  static async join(home: string, folder: string, from: string, into: string[]): Promise<void> {
+  /** Moves the output that `from` has written into the first of `into`, unless `way` says otherwise. Its next job inherits afresh. */
+  static async join(home: string, folder: string, { from, into, way = 'move' }: OutputJoin): Promise<void> {
     const root = CacheEntry.rootOf(home, folder, from);
     if (!existsSync(CacheEntry.labelOf(root))) return;
     const parent = await CacheEntry.open(home, folder, into);
@@ -113,22 +114,16 @@ export class CacheEntry {
           parent.#eachArea(child, async (own, childs) => {
             if (!childs.hasOwnWrites) return;
             await parent.vacate();
-            await own.absorb(childs);
+            const shelf = join(own.files, '..', `before-${nameFor(from)}`);
+            if (way === 'move') await own.absorb(childs);
+            else await (way === 'copy' ? own.borrow(childs, shelf) : own.giveBack(childs, shelf));
           }),
         );
-        rmSync(CacheEntry.labelOf(root), { force: true });
+        if (way === 'move') rmSync(CacheEntry.labelOf(root), { force: true });
       });
     } finally {
       for (const entry of [parent, child]) entry.release();
     }
-  }
-
-  /** Gives the first of `into` a copy of the output of `from` in place of its own. With null, it is left with none. */
-  static async replace(home: string, folder: string, from: string | null, into: string[]): Promise<void> {
-    const roots = from === null ? [] : [CacheEntry.rootOf(home, folder, from)];
-    if (roots.some((root) => !existsSync(CacheEntry.labelOf(root)))) return;
-    const entry = await CacheEntry.open(home, folder, into);
-    await entry.inTurn(() => entry.#inherit(roots)).finally(() => entry.release());
   }
 
   static ifFree(root: string): CacheEntry | undefined {

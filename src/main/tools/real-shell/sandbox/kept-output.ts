@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { rename, rmdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
@@ -12,6 +12,9 @@ import { readRecord, writeRecord } from './laid-files.ts';
 const SHARE = process.platform === 'darwin' ? '-cRPp' : '-al';
 
 const TOOL_CACHE = /^\.(?:cache|tmp|vite.*|astro)$/;
+
+/** No content has this fingerprint, so the source looks new to build tools. */
+const UNKNOWN_SOURCE = { fingerprint: '', time: 0 };
 
 const rootSchema = z.object({
   /** When the same path last changed in the real folder. */
@@ -74,7 +77,7 @@ export class KeptOutput {
 
   /** Whether it is more than what it inherited. */
   get hasOwnWrites(): boolean {
-    return this.#roots.values().some(({ version, inherited }) => version !== inherited);
+    return this.#written().length > 0;
   }
 
   holds(root: string): boolean {
@@ -170,7 +173,7 @@ export class KeptOutput {
 
   /** Takes what a child has written since it inherited. Where both have written, the newer of each file stays. */
   async absorb(child: KeptOutput): Promise<void> {
-    const written = [...child.#roots].filter(([, { version, inherited }]) => version !== inherited);
+    const written = child.#written();
     const isAsInherited = (path: string) => this.#roots.get(path)?.version === child.#roots.get(path)?.inherited;
     const isChildsAlone = this.#roots.keys().every(isAsInherited);
     rmSync(child.#record);
@@ -178,21 +181,70 @@ export class KeptOutput {
       for (const [path, { realTime }] of written) {
         const { inherited } = this.#roots.get(path) ?? {};
         if (isAsInherited(path)) await this.#clear(path);
-        // A job may have put a link in the place of a folder above it, on either side, and that could lead anywhere.
-        if (foldersAbove(path).every((folder) => statOf(join(child.files, folder))?.isDirectory())) {
-          makeFoldersAbove(this.files, path);
-          await moveNewer(join(child.files, path), join(this.files, path));
-        }
-        for (const gone of child.removed) if (isWithin(path, gone)) this.removed.add(gone);
+        await this.#moveIn(child, path);
         this.#roots.set(path, { realTime, version: randomUUID(), inherited });
       }
       for (const path of new Set([...this.#sources.keys(), ...child.#sources.keys()])) {
         const [own, childs] = [this.#sources.get(path), child.#sources.get(path)];
         const isAgreed = isChildsAlone || (own?.fingerprint === childs?.fingerprint && own?.time === childs?.time);
-        this.#sources.set(path, (isAgreed && childs) || { fingerprint: '', time: 0 });
+        this.#sources.set(path, (isAgreed && childs) || UNKNOWN_SOURCE);
       }
       this.builtAt = Math.max(this.builtAt, child.builtAt);
     });
+  }
+
+  /** As `absorb`, but the lender keeps its files, and the folder `shelf` keeps what was here for `giveBack`. */
+  async borrow(lender: KeptOutput, shelf: string): Promise<void> {
+    if (this.#borrowedFrom(lender).length > 0) return;
+    await removeTree(shelf);
+    await this.#copyIn(shelf);
+    await this.absorb(await lender.#copyIn(join(shelf, 'lent')));
+    for (const [path, { version, realTime }] of lender.#written())
+      this.#roots.set(path, { ...this.#roots.get(path), version, realTime });
+    this.#save();
+  }
+
+  /** Puts back what `borrow` replaced. What has been written again since stays. */
+  async giveBack(lender: KeptOutput, shelf: string): Promise<void> {
+    if (!statOf(shelf)) return;
+    const earlier = await KeptOutput.open(shelf);
+    await this.#change(async () => {
+      for (const path of this.#borrowedFrom(lender)) {
+        await this.#clear(path);
+        const root = earlier.#roots.get(path);
+        if (!root) continue;
+        await this.#moveIn(earlier, path);
+        this.#roots.set(path, root);
+      }
+      for (const path of this.#sources.keys()) this.#sources.set(path, UNKNOWN_SOURCE);
+    });
+    await removeTree(shelf);
+  }
+
+  #written() {
+    return [...this.#roots].filter(([, { version, inherited }]) => version !== inherited);
+  }
+
+  #borrowedFrom(lender: KeptOutput): string[] {
+    return lender.#written().flatMap(([path, { version }]) => (this.#roots.get(path)?.version === version ? path : []));
+  }
+
+  async #copyIn(folder: string): Promise<KeptOutput> {
+    const copy = new KeptOutput(folder);
+    mkdirSync(copy.files, { recursive: true });
+    await copy.inherit(this);
+    for (const [path, root] of this.#roots) copy.#roots.set(path, root);
+    copy.#save();
+    return copy;
+  }
+
+  async #moveIn(other: KeptOutput, root: string): Promise<void> {
+    // A job may have put a link in the place of a folder above it, on either side, and that could lead anywhere.
+    if (foldersAbove(root).every((folder) => statOf(join(other.files, folder))?.isDirectory())) {
+      makeFoldersAbove(this.files, root);
+      await moveNewer(join(other.files, root), join(this.files, root));
+    }
+    for (const gone of other.removed) if (isWithin(root, gone)) this.removed.add(gone);
   }
 
   async #clear(root: string): Promise<void> {
