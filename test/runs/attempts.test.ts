@@ -22,7 +22,7 @@ const picking = (index) => (request) => handIn({ pick: attemptIds(request)[index
 
 async function contest(rounds, leaders = {}, { real = false } = {}) {
   const settings = real ? { shell: { real_shell: 'always' } } : undefined;
-  const files = { '.gitignore': 'out\n', 'a.txt': ORIGINAL, ...workflowFiles('race', rounds) };
+  const files = { '.gitignore': 'out\ndeps\n', 'a.txt': ORIGINAL, ...workflowFiles('race', rounds) };
   const world = await makeWorld(team({ try: attempt, ...leaders }), { env: THREE_MODELS, settings, files });
   return attach(real ? { ...world, workspace: makeRepository(onTestFinished, files) } : world);
 }
@@ -128,6 +128,80 @@ test("checks run on each attempt's own files and builds, and the run stands or f
   await pick(deck, ended, 3);
   expect(await built()).toContain('built: .');
 });
+
+test('a pick brings only what its attempt built, and taking it out brings back what that replaced', async () => {
+  const build = (request) => run(`echo ${request.model} | tee out/built > a.txt`, () => 'Done.')(request);
+  const rounds = [
+    { id: 'install', profile: 'coder' },
+    { ...TRY, fanout: 2, model: MODELS.slice(0, 2) },
+  ];
+  const install = run('mkdir out; echo early > out/built', () => 'Done.');
+  const deck = await contest(rounds, { install, try: build }, { real: true });
+  const ended = await deck.run('race');
+  const kept = async ({ managerId }) => (await deck.say(managerId, '$ cat out/* deps/* | xargs')).output.stdout;
+  await deck.say(ended.managerId, '$ mkdir deps; echo installed > deps/later');
+  await pick(deck, ended, 0);
+  expect(await kept(ended)).toBe('small installed\n');
+  await pick(deck, ended, 1);
+  await pick(deck, ended, 2);
+  expect(await kept(ended)).toBe('early installed\n');
+}, 60_000);
+
+test('a pick counts only while its work is staged or applied, and the synthesis says when another does', async () => {
+  const deck = await contest([TRY, JUDGE], { judge: picking(0) });
+  const ended = await deck.run('race');
+  const { managerId: id } = ended;
+  const standing = async () => [
+    ended.leaders.findIndex(
+      await contestOf(deck, ended).then(
+        ({ pickedId }) =>
+          (one) =>
+            one.id === pickedId,
+      ),
+    ),
+    (await view(deck, ended)).synthesis.split('\n')[0],
+  ];
+  const AS_ENDED = [0, 'That is the report.'];
+  const SECOND = [1, expect.stringMatching(/pick has changed.*2\/3/)];
+
+  await deck.invoke('changes.discard', { id });
+  expect(await standing()).toEqual([-1, expect.stringMatching(/pick has changed.*no attempt/)]);
+  await deck.invoke('changes.restore', { id, overwrite: false });
+  expect(await standing()).toEqual(AS_ENDED);
+
+  await deck.say(id, 'Hm.');
+  await pick(deck, ended, 1);
+  expect(await standing()).toEqual(SECOND);
+  const [message] = await deck.invoke('rewind.messages', { sessionId: id });
+  await deck.invoke('rewind.back', { sessionId: id, messageId: message.id });
+  expect([await standing(), await staged(deck, id)]).toEqual([AS_ENDED, only(0)]);
+
+  await deck.invoke('changes.apply', { id });
+  await pick(deck, ended, 1);
+  await deck.invoke('changes.discard', { id });
+  expect(await standing()).toEqual(AS_ENDED);
+  await pick(deck, ended, 1);
+  await deck.invoke('changes.apply', { id });
+  expect(await standing()).toEqual(SECOND);
+  expect(readFileSync(join(deck.workspace, 'a.txt'), 'utf8')).toMatch(/^medium/);
+});
+
+test('an attempt that passed completes the run when it is picked after a discard, or in a fork with its builds', async () => {
+  const build = (request) => run(`mkdir out; echo ${request.model} | tee out/built > a.txt`, () => 'Done.')(request);
+  const rounds = [{ ...TRY, fanout: 2, model: MODELS.slice(0, 2) }, checkEach('true'), JUDGE];
+  const deck = await contest(rounds, { try: build, judge: picking(0) }, { real: true });
+  const ended = await deck.run('race');
+  await deck.invoke('changes.discard', { id: ended.id });
+  await pick(deck, ended, 0);
+  expect(await view(deck, ended)).toMatchObject({ status: 'completed', changedFiles: ['a.txt'] });
+
+  const { runId } = await deck.invoke('forks.request', { runId: ended.id, from: 'judge' });
+  await deck.approve(runId);
+  const forked = await deck.rest(runId);
+  await pick(deck, forked, 1);
+  expect(await view(deck, forked)).toMatchObject({ status: 'completed', checks: { outcome: 'passed' } });
+  expect((await deck.say(forked.managerId, '$ cat out/built')).output.stdout).toBe('medium\n');
+}, 60_000);
 
 test("a person's early pick stands against the judge, and leaks into no rival's review", async () => {
   const deck = await contest([TRY, { id: 'look', within: 'try', profile: 'coder' }, JUDGE], {

@@ -1,3 +1,4 @@
+import { numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { changedEntry, createLayer, deleteLayer, entryPaths, putEntry, stackOf, type StagedLayer } from './layers.ts';
 import { mergeIntoParent, rebase } from './merge.ts';
@@ -19,6 +20,23 @@ export function swapAttempt(run: StagedLayer, { from, to, overwrite }: Swap): st
   if (to === undefined) return [];
   oweOutput(run.store, to, 'copy');
   return mergeCopy(run, to, { isReversed: false, overwrite });
+}
+
+const EDITS_OF_RUN = `SELECT step.position AS id FROM layers
+  JOIN steps AS step ON step.layer_id = parent_id AND step.name = step_name
+  JOIN step_edits AS edit ON edit.layer_id = step.layer_id AND edit.position = step.position
+  LEFT JOIN steps AS closer ON closer.layer_id = step.layer_id AND closer.position = closed_by
+  WHERE layers.id = :layerId AND closer.kind IS NOT 'discard'`;
+
+/** The place in the conversation's log of what has just merged into a run. Undefined if that came to nothing. */
+export function latestStepOf(store: Store, layerId: number): number | undefined {
+  const isLast = 'step.position = (SELECT max(position) FROM steps WHERE layer_id = parent_id)';
+  return store.get(numericIdRow, `${EDITS_OF_RUN} AND ${isLast} LIMIT 1`, { layerId });
+}
+
+/** Whether any of what a run did there is staged or applied, and so was neither discarded nor rewound. */
+export function stepStands(store: Store, layerId: number, step: number): boolean {
+  return store.get(numericIdRow, `${EDITS_OF_RUN} AND step.position = :step LIMIT 1`, { layerId, step }) !== undefined;
 }
 
 function mergeCopy(

@@ -4,7 +4,7 @@ import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import type { Json } from '../../../../shared/json.ts';
 import { isUnfinished } from '../../../../shared/runs.ts';
-import { swapAttempt } from '../../../core/files/attempts.ts';
+import { latestStepOf, stepStands, swapAttempt } from '../../../core/files/attempts.ts';
 import { countChangedFiles, getLayer } from '../../../core/files/layers.ts';
 import { jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -12,7 +12,7 @@ import { getSession } from '../../../sessions/session.ts';
 import { roundOf, type Workflow } from '../format/workflow.ts';
 import { textOf, valueAt } from '../planning/values.ts';
 import { getLeader, leadersOf, resultOf, unitOf, type Leader } from './leaders.ts';
-import { getRun, recordDecision, snapshotOf, type Run } from './run.ts';
+import { getRun, recordDecision, snapshotOf, synthesisOfRun, type Run } from './run.ts';
 
 // The attempts of a round with `changes: hold`, and the pick that lets one of them into the run.
 
@@ -22,8 +22,24 @@ const pickSchema = z.object({
   /** The run's revision before this pick and any that it directly replaced, and after it. */
   from: z.number(),
   to: z.number(),
+  /** Where the conversation's log of steps has its edits, if it made any. */
+  step: z.number().optional(),
+  at: z.number(),
 });
-const pickRow = z.object({ pick: jsonColumn(pickSchema).nullable() });
+type Picked = z.infer<typeof pickSchema>;
+/** No step has this place. */
+const UNDONE = -1;
+const picksRow = z.object({ picks: jsonColumn(z.array(pickSchema)).nullable() });
+
+/** Oldest first. A discard or a rewind takes a pick's edits out of the files, and the one before it then counts again. */
+function picksAt(store: Store, runId: string, position: number): Picked[] {
+  const sql = 'SELECT pick AS picks FROM rounds WHERE run_id = ? AND position = ?';
+  return store.one(picksRow, sql, runId, position).picks ?? [];
+}
+
+function standingPick(store: Store, { layerId }: Run, picks: Picked[]): Picked | null {
+  return picks.findLast(({ step }) => step === undefined || stepStands(store, layerId, step)) ?? null;
+}
 
 export interface Contest {
   position: number;
@@ -32,7 +48,7 @@ export interface Contest {
   /** The leaders that ran within an attempt, each with that attempt. */
   examiners: Map<Leader, Leader>;
   judge: Leader | undefined;
-  pick: z.infer<typeof pickSchema> | null;
+  pick: Picked | null;
 }
 
 /** Oldest first. A repeated round has one for each pass. */
@@ -44,7 +60,7 @@ export function contestsOf(store: Store, runId: string, workflow = snapshotOf(st
     const { position, roundId } = leader;
     const { holds, within, pick: judged } = roundOf(workflow, roundId);
     if (holds && contests.at(-1)?.position !== position) {
-      const { pick } = store.one(pickRow, 'SELECT pick FROM rounds WHERE run_id = ? AND position = ?', runId, position);
+      const pick = standingPick(store, getRun(store, runId), picksAt(store, runId, position));
       contests.push({ position, roundId, attempts: [], examiners: new Map(), judge: undefined, pick });
     }
     const contest = contests.findLast((one) => one.roundId === (within ?? judged ?? roundId));
@@ -179,6 +195,10 @@ export function pickAttempt(store: Store, run: Run, contest: Contest, order: Ord
   const [from, to] = [leaving, joining].map((attempt) => attempt && getSession(store, attempt.id).layerId);
   return store.transaction(() => {
     const before = getLayer(store, run.layerId).revision;
+    // A rewind frees places in the log, so a pick that it undid must not be taken for the one that is there next.
+    const kept = picksAt(store, run.id, position).map((one) =>
+      standingPick(store, run, [one]) ? one : { ...one, step: UNDONE },
+    );
     const conflicts = from === to ? [] : swapAttempt({ store, ...run }, { from, to, overwrite });
     if (conflicts.length > 0) {
       throw new Refusal(
@@ -190,13 +210,34 @@ export function pickAttempt(store: Store, run: Run, contest: Contest, order: Ord
       from: earlier?.to === before ? earlier.from : before,
       to: getLayer(store, run.layerId).revision,
     };
-    const pick = JSON.stringify({ attemptId, by, ...revisions });
-    store.run('UPDATE rounds SET pick = ? WHERE run_id = ? AND position = ?', pick, run.id, position);
+    // Without edits of its own, it leaves the files as an earlier pick had them, and stands or falls with that.
+    const step = (from === to ? undefined : latestStepOf(store, run.layerId)) ?? standingPick(store, run, kept)?.step;
+    const pick = { attemptId, by, ...revisions, step, at: Date.now() };
+    const picks = JSON.stringify([...kept, pick]);
+    store.run('UPDATE rounds SET pick = ? WHERE run_id = ? AND position = ?', picks, run.id, position);
     const replaced = leaving && leaving !== joining ? ` in place of "${leaving.title}"` : '';
     const summary = `Picked ${joining ? `"${joining.title}"` : 'no attempt'}${replaced}`;
     if (by === 'person') recordDecision(store, run, { action: 'pick', by, summary, reason });
     return summary;
   });
+}
+
+/** What a reader of the synthesis must know, if another attempt is in the run than when it ended. */
+export function remarkOnPicks(store: Store, runId: string): string {
+  const { endedAt } = getRun(store, runId);
+  const remarks = contestsOf(store, runId).flatMap(({ position, attempts, pick }) => {
+    const atEnd = picksAt(store, runId, position).findLast(({ at }) => at <= (endedAt ?? Infinity));
+    if ((atEnd?.attemptId ?? null) === (pick?.attemptId ?? null)) return [];
+    const title = attempts.find(({ id }) => id === pick?.attemptId)?.title;
+    return `The pick has changed since the run ended: ${title ? `"${title}"` : 'no attempt'} is in it.`;
+  });
+  return remarks.join(' ');
+}
+
+export function synthesisWithRemark(store: Store, runId: string): string | null {
+  const synthesis = synthesisOfRun(store, runId);
+  const remark = synthesis !== null && remarkOnPicks(store, runId);
+  return remark ? `> ${remark}\n\n${synthesis}` : synthesis;
 }
 
 /**

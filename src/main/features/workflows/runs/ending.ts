@@ -8,7 +8,7 @@ import { getSession } from '../../../sessions/session.ts';
 import { openTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { affordableNotice } from './allowance.ts';
-import { checksOfRun } from './checks.ts';
+import { checksNow, checksOfRun } from './checks.ts';
 import { fellShort, leadersOf, leadersWithStatus } from './leaders.ts';
 import { finishedNotice } from './notices.ts';
 import { placeOf, setSynthesis, snapshotOf, updateRun, type Run, type RunServices } from './run.ts';
@@ -118,8 +118,11 @@ function announce(store: Store, run: Run): void {
 }
 
 function unmetChecks(store: Store, run: Run): RunChecks | null {
-  const checks = checksOfRun(store, run, snapshotOf(store, run.id).workflow);
-  return checks?.outcome === 'passed' ? null : checks;
+  const { workflow } = snapshotOf(store, run.id);
+  const checks = checksOfRun(store, run, workflow);
+  if (checks?.outcome === 'passed') return null;
+  // A pick after a discard or a rewind may bring back the very files that passed.
+  return run.endedAt !== null && checksNow(store, run, workflow)?.outcome === 'passed' ? null : checks;
 }
 
 function shortfallOf(store: Store, run: Run): string | null {

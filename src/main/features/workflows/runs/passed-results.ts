@@ -8,9 +8,10 @@ import type { Workflow } from '../format/workflow.ts';
 import { stateAt } from '../planning/state.ts';
 import { Unplannable } from '../planning/unit.ts';
 import { textOf } from '../planning/values.ts';
+import { synthesisWithRemark } from './attempts.ts';
 import { chooseFindings, findingText } from './findings.ts';
 import { historyOf } from './rounds.ts';
-import { getRun, snapshotOf, synthesisOfRun, type Run } from './run.ts';
+import { getRun, snapshotOf, type Run } from './run.ts';
 
 const MAX_PASSED_CHARACTERS = 200_000;
 
@@ -51,7 +52,7 @@ function textAt(store: Store, run: Run, path: string): string {
   if (numbers) return chooseFindings(store, run, numbers.map(Number)).map(findingText).join('\n\n');
   if (path.startsWith('.state.')) return stateText(store, run, path.slice('.state.'.length));
   if (path === '.synthesis') {
-    const synthesis = synthesisOfRun(store, run.id);
+    const synthesis = synthesisWithRemark(store, run.id);
     if (synthesis === null) throw new Refusal(`${run.id} has no synthesis. Refer to {{${run.id}.state.ROUND}}.`);
     return synthesis;
   }

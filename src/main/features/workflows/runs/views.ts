@@ -20,6 +20,7 @@ import { changedFiles } from '../../../core/files/layers.ts';
 import { filesStagedBy } from '../../../core/files/steps.ts';
 import { roundOf } from '../format/workflow.ts';
 import { allowanceOf } from './allowance.ts';
+import { synthesisWithRemark } from './attempts.ts';
 import { checkpointOf, retryObstacle } from './checkpoints.ts';
 import { checksNow, checksOfLeader, outdatedLeaders } from './checks.ts';
 import { recheckObstacle } from './controls.ts';
@@ -38,7 +39,7 @@ import {
 } from './leaders.ts';
 import { reproductionOf } from './reproductions.ts';
 import { findProposal, roundsOf, type Proposal, type StoredRound } from './rounds.ts';
-import { decisionsOf, getRun, snapshotOf, synthesisOfRun, type Run, type Snapshot } from './run.ts';
+import { decisionsOf, getRun, snapshotOf, type Run, type Snapshot } from './run.ts';
 import { caveatsOf, holdAfterOf } from './steering.ts';
 import { forkOf } from './fork.ts';
 
@@ -102,7 +103,7 @@ function readRunView(store: Store, runId: string): RunView {
       checks !== null &&
       checks.results.length > 0 &&
       recheckObstacle(store, run, currentLeaders(store, runId)) === undefined,
-    synthesis: synthesisOfRun(store, runId),
+    synthesis: synthesisWithRemark(store, runId),
   };
 }
 
