@@ -11,6 +11,7 @@ import { FileRefusal } from '../core/files/file-error.ts';
 import { statsOf } from '../core/files/folder-history.ts';
 import {
   candidatesFor,
+  isAsTold,
   keepVersions,
   setBaselines,
   stampsOf,
@@ -86,7 +87,8 @@ export async function findEdits(store: Store, session: Session, view: StagedView
       const outputs = () => outputsSinceChange(store, session.id, view, path, undefined);
       return { path, current, unseen: unshown(untold, contentOf(current), { outputs }).map(({ content }) => content) };
     });
-    const edited = files.filter(({ unseen }) => unseen.length > 0);
+    const unread = files.filter(({ unseen }) => unseen.length > 0);
+    const edited = unread.filter(({ path, current }) => !isAsTold(store, view, path, contentOf(current)));
     const { text, shown } = showEdits(edited, masker);
     const baselines = edited
       .filter(({ path }) => shown.has(path))
@@ -104,7 +106,7 @@ export async function findEdits(store: Store, session: Session, view: StagedView
     keepVersions(
       store,
       view,
-      edited.flatMap(({ path }) => (shown.has(path) ? [] : path)),
+      unread.flatMap(({ path }) => (shown.has(path) ? [] : path)),
       { isTold: true },
     );
     if (edited.length === 0) return;

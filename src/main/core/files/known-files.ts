@@ -3,6 +3,7 @@ import { flagColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import {
   contentOf,
+  isSameContent,
   keepCopy,
   NOT_KEPT,
   readCopy,
@@ -218,6 +219,14 @@ export function touchedFiles(store: Store, { workspace, layerId }: ViewLayer): s
     ({ path, diskTime }) => diskTime === null || diskTime !== (statsOf(workspace, path)?.ctimeMs ?? 0),
   );
   return [...new Set(touched.map(({ path }) => path))];
+}
+
+/** Whether a file is still as it was when the agent last heard that it had changed. An apply only moves it to the disk. */
+export function isAsTold(store: Store, { layerId }: ViewLayer, path: string, current: Content): boolean {
+  const heard = store.all(versionRow, VERSIONS, layerId, path).findLast(({ afterEvent }) => afterEvent !== null);
+  if (!heard || heard.isBaseline) return false;
+  const content = readCopy(store, heard.hash, current);
+  return content !== NOT_KEPT && isSameContent(content, current);
 }
 
 function isNoted(store: Store, { layerId }: ViewLayer, path: string, { staged, changedAt }: Stamp): boolean {
