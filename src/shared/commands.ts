@@ -343,9 +343,9 @@ export const engineCommands = {
   }>(),
   'workflows.preview': query(inWorkspace.extend({ folder: path })).gives<InstallPreview>(),
   /** Null unless Admiral wrote the run's workflow. */
-  'workflows.saveOffer': query(run).gives<SaveOffer | null>(),
+  'workflows.saveOffer': query(run.extend({ choices })).gives<SaveOffer | null>(),
   /** Gives the folder. `replace` also allows it to hide another. */
-  'workflows.save': action(run.extend({ scope: installScopeSchema, replace: z.boolean() })).gives<string>(),
+  'workflows.save': action(run.extend({ choices, scope: installScopeSchema, replace: z.boolean() })).gives<string>(),
   'workflows.install': action(inWorkspace.extend({ folder: path, scope: installScopeSchema, replace: z.boolean() })),
 
   /** Opens a review under a new Admiral session. */

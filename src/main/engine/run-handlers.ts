@@ -55,7 +55,7 @@ export function runHandlers(
     'workflows.list': ({ workspace }) => workflowEntries(services.configurationOf(workspace)),
     'workflows.check': ({ workspace, ...launch }) => checkLaunch(store, services.configurationOf(workspace), launch),
     'workflows.preview': ({ workspace, folder }) => previewInstall(services.configurationOf(workspace), folder),
-    'workflows.saveOffer': ({ runId }) => saveOfferOf(store, configurationFor(runId), runId),
+    'workflows.saveOffer': (order) => saveOfferOf(store, configurationFor(order.runId), order),
     'workflows.save'(order) {
       const folder = saveDraft(store, configurationFor(order.runId), order);
       filesChanged();

@@ -1,6 +1,12 @@
 import { useState } from 'react';
 import { spellOut } from '../../shared/unseen.ts';
-import { describeOrigin, type InstallScope, type SaveOffer, type WorkflowOutline } from '../../shared/workflows.ts';
+import {
+  describeOrigin,
+  type InstallScope,
+  type RoundChoices,
+  type SaveOffer,
+  type WorkflowOutline,
+} from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { rereadDisk, useQuery } from '../engine/use-query.ts';
@@ -11,27 +17,31 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { SCOPE_LABELS } from '../workflows/launch.ts';
 import './origin.css';
 
+interface Reviewed {
+  runId: string;
+  choices?: RoundChoices | undefined;
+}
+
 /** What a review must say of a workflow that Admiral wrote, or that stands in for another of its name. */
-export function OriginNotice({ runId, outline }: { runId: string; outline: WorkflowOutline }) {
+export function OriginNotice({ outline, ...reviewed }: Reviewed & { outline: WorkflowOutline }) {
   const origin = describeOrigin(outline);
   if (outline.scope !== 'draft') return origin && <Notice tone="attention">{origin}</Notice>;
   return (
-    <DraftNotice runId={runId} tone="attention" text={origin}>
+    <DraftNotice {...reviewed} tone="attention" text={origin}>
       <Exact text={outline.description} />
     </DraftNotice>
   );
 }
 
-interface DraftNoticeProps {
-  runId: string;
+interface DraftNoticeProps extends Reviewed {
   tone: 'attention' | 'quiet';
   text: string | null;
   children?: React.ReactNode;
 }
 
 /** Shows nothing unless Admiral wrote the run's workflow. */
-export function DraftNotice({ runId, tone, text, children }: DraftNoticeProps) {
-  const { data: offer } = useQuery('workflows.saveOffer', { runId }, 'disk');
+export function DraftNotice({ tone, text, children, ...reviewed }: DraftNoticeProps) {
+  const { data: offer } = useQuery('workflows.saveOffer', reviewed, 'disk');
   const [isSaving, setIsSaving] = useState(false);
   if (offer === null || (!offer && tone === 'quiet')) return null;
   const saved = offer?.places.find(({ isSaved }) => isSaved);
@@ -47,19 +57,23 @@ export function DraftNotice({ runId, tone, text, children }: DraftNoticeProps) {
         {children && <p className="muted">{children}</p>}
         {saved && <p role="status">Saved in {spellOut(saved.folder)}</p>}
       </Notice>
-      {offer && isSaving && <SaveChoices runId={runId} offer={offer} onSaved={() => setIsSaving(false)} />}
+      {offer && isSaving && <SaveChoices {...reviewed} offer={offer} onSaved={() => setIsSaving(false)} />}
     </div>
   );
 }
 
-function SaveChoices({ runId, offer, onSaved }: { runId: string; offer: SaveOffer; onSaved: () => void }) {
+function SaveChoices({ offer, onSaved, ...reviewed }: Reviewed & { offer: SaveOffer; onSaved: () => void }) {
   const [scope, setScope] = useState<InstallScope>();
   const { run, busy, error } = useAction();
   const place = offer.places.find((candidate) => candidate.scope === scope) ?? offer.places[0];
   if (!place) return null;
   const replace = place.effects.length > 0;
   const save = () =>
-    run(() => call('workflows.save', { runId, scope: place.scope, replace }).finally(rereadDisk).then(onSaved));
+    run(() =>
+      call('workflows.save', { ...reviewed, scope: place.scope, replace })
+        .finally(rereadDisk)
+        .then(onSaved),
+    );
   return (
     <div className="card stack tight" role="group" aria-label={`Save ${offer.name}`}>
       <div className="row">

@@ -1,16 +1,24 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { isMap, isSeq, parseDocument } from 'yaml';
 import { messageOf, Refusal } from '../../../../shared/errors.ts';
 import { formatProblem } from '../../../../shared/problems.ts';
 import type { ScopeName } from '../../../../shared/profiles.ts';
-import { installScopeSchema, type InstallScope, type SaveOffer } from '../../../../shared/workflows.ts';
+import {
+  installScopeSchema,
+  type InstallScope,
+  type RoundChoices,
+  type SaveOffer,
+} from '../../../../shared/workflows.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { writableScope } from '../../../platform/config/scopes.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { statIfPresent } from '../../../core/files/apply/disk.ts';
+import { getSession } from '../../../sessions/session.ts';
 import type { Workflow } from '../format/workflow.ts';
-import { entryOf } from '../runs/crew.ts';
-import { snapshotOf } from '../runs/run.ts';
+import { entryOf, withRoundChoices } from '../runs/crew.ts';
+import { getRun, snapshotOf } from '../runs/run.ts';
 import { DOCUMENT, documentIn, resolvesWithin } from './folder.ts';
 import { foldersByName, loadFolder, namesakesOf, type Library } from './library.ts';
 
@@ -42,9 +50,41 @@ export function installWorkflow(library: Library, folder: string, scope: Install
   return putInPlace(targetOf(library, scope, name), [[DOCUMENT, readFileSync(documentIn(workflow.folder))], ...briefs]);
 }
 
+interface Reviewed {
+  runId: string;
+  /** Those of a review that is still open. An approval stores its own. */
+  choices?: RoundChoices | undefined;
+}
+
+/** The run's workflow, with the models, efforts and numbers of attempts of its review written into its document. */
+function asReviewed(store: Store, configuration: Configuration, { runId, choices }: Reviewed): Workflow {
+  const manager = getSession(store, getRun(store, runId).managerId);
+  const { workflow, missingModels } = withRoundChoices(configuration, snapshotOf(store, runId), manager, choices);
+  const document = workflow.document?.replace(/(?<=^---.*\r?\n)[^]*?(?=^---[ \t]*$)/m, (text) => {
+    const yaml = parseDocument(text);
+    const entries = yaml.get(keyIn(yaml.contents, 'rounds'));
+    for (const [index, { id, models, effort, fanout, holds }] of workflow.rounds.entries()) {
+      const entry = isSeq(entries) && entries.items[index];
+      if (!isMap(entry)) continue;
+      // A model that only stands in for one that this catalog lacks was not chosen.
+      const model = Object.hasOwn(missingModels, id) ? undefined : new Set(models).size === 1 ? models?.[0] : models;
+      for (const [name, value] of Object.entries({ model, effort, fanout: holds && fanout }))
+        if (value) entry.set(keyIn(entry, name), yaml.createNode(value, { flow: true }));
+    }
+    return isDeepStrictEqual(yaml.toJS(), parseDocument(text).toJS()) ? text : yaml.toString({ lineWidth: 0 });
+  });
+  return { ...workflow, document };
+}
+
+/** Keys are read in any case. */
+function keyIn(map: unknown, name: string): string {
+  const keys = isMap(map) ? map.items.map(({ key }) => String(key)) : [];
+  return keys.find((key) => key.toLowerCase() === name) ?? name;
+}
+
 /** What saving the run's workflow would do in each scope. Null unless Admiral wrote it. */
-export function saveOfferOf(store: Store, library: Library, runId: string): SaveOffer | null {
-  const { workflow } = snapshotOf(store, runId);
+export function saveOfferOf(store: Store, library: Configuration, reviewed: Reviewed): SaveOffer | null {
+  const workflow = asReviewed(store, library, reviewed);
   if (workflow.scope !== 'draft') return null;
   const { name } = workflow;
   const namesakes = namesakesOf(library, name);
@@ -68,11 +108,12 @@ export function saveOfferOf(store: Store, library: Library, runId: string): Save
 /** Writes the text that the run's review showed, whatever has happened to Admiral's files since. Returns the new folder. */
 export function saveDraft(
   store: Store,
-  library: Library,
-  { runId, scope, replace }: { runId: string; scope: InstallScope; replace: boolean },
+  library: Configuration,
+  { scope, replace, ...reviewed }: Reviewed & { scope: InstallScope; replace: boolean },
 ): string {
-  const { workflow } = snapshotOf(store, runId);
-  const offer = saveOfferOf(store, library, runId);
+  const { runId } = reviewed;
+  const workflow = asReviewed(store, library, reviewed);
+  const offer = saveOfferOf(store, library, reviewed);
   if (!offer)
     throw new Refusal(`${runId} uses the ${workflow.scope} workflow ${workflow.name}, which is saved already.`);
   const place = offer.places.find((candidate) => candidate.scope === scope);
