@@ -12,7 +12,7 @@ const FOUND = {
   a: ['Totals overflow', 'Names are lost {{args.goal}}'],
   b: ['Totals overflow again', 'Dates drift', 'Locks leak'],
 };
-const SCRIPT = `[ -n "$CONTROL" ] && exit 0\necho total is $((1 - 2)); exit 1`;
+const SCRIPT = `test -f ledger.txt || exit 2\n[ -n "$CONTROL" ] && exit 0\necho total is $((1 - 2)); exit 1`;
 
 /** The built-in audit: one duplicate, one reproduced, one refuted, one confirmed by reading, and one on a second opinion. */
 function respond(request) {
@@ -48,7 +48,7 @@ async function audited(world) {
 }
 
 test('Fix these gives implement the confirmed findings and their reproductions, in the same conversation', async () => {
-  const deck = await audited(realWorld({ respond }));
+  const deck = await audited(realWorld({ respond, files: { 'ledger.txt': '1' } }));
   const { runId, audit } = deck;
   const listed = await deck.invoke('runs.findings', { runId });
   expect(listed.map(({ number, outcome, reproduction }) => [number, outcome, reproduction?.outcome])).toEqual([

@@ -15,6 +15,7 @@ import { hasConsent } from '../../../core/approvals/consent.ts';
 import { mergedWithFolder } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { checkRunnerOf, withCopyOfOutput, type CheckServices } from '../../../sessions/run-check.ts';
+import { getSession } from '../../../sessions/session.ts';
 import type { Versions } from '../../../tools/real-shell/sandbox-job.ts';
 import { roundOf } from '../format/workflow.ts';
 import { judgeTrials, NOT_THE_PROJECT } from '../planning/proof.ts';
@@ -25,6 +26,7 @@ import { countSendBack, getLeader, handIn, resultOf, type Leader } from './leade
 import { getRun, snapshotOf } from './run.ts';
 
 const MAX_SCRIPTS_SENT_BACK = 2;
+const NO_GRANT = "It was not run, as its leader's profile may run no commands. You can read it and run it yourself.";
 const NO_CONSENT =
   'It was not run, as the real shell is not allowed in this workspace. You can read it and run it yourself.';
 
@@ -90,7 +92,9 @@ export function receiveResult(
   const recipe = reproductionIn(value);
   if (!recipe || faultOfPick(store, leader, value)) return offerResult(store, leader, text);
 
-  const { workspace } = getRun(store, leader.runId);
+  const { workspace, grants } = getSession(store, leaderId);
+  if (!grants.some((grant) => grant === 'try_commands' || grant === 'run_commands'))
+    return keepVerdict(store, leader, value, notRun(recipe, NO_GRANT));
   if (!hasConsent(store, workspace, services.configurationOf(workspace).settings))
     return keepVerdict(store, leader, value, notRun(recipe, NO_CONSENT));
   return async (signal) => {
