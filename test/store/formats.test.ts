@@ -8,6 +8,7 @@ import { fileWrite } from '../../src/main/core/files/stage.ts';
 import { getRun } from '../../src/main/features/workflows/runs/run.ts';
 import { mailSetOf } from '../../src/main/tools/mail/environment.ts';
 import { MIGRATIONS } from '../../src/main/platform/database/migrate.ts';
+import { readEdit } from '../../src/shared/steering.ts';
 import { below, line } from '../peers/scripted.ts';
 import { attach, makeWorld } from '../support/deck.ts';
 import { git, writeFiles } from '../support/folders.ts';
@@ -121,6 +122,17 @@ describe.each(readdirSync(FORMATS))('the data of %s', (release) => {
     await invoke('shipping.ship', { ...choices, stamp });
     expect(git(workspace, 'show', `fix:${path}`)).toBe('49\n');
     expect(await invoke('changes.apply', { id: finished })).toMatchObject({ files: [path] });
+  });
+
+  test('has a waiting run whose plan can be changed, and which can then be forked', async () => {
+    const deck = await openCopy();
+    const { plan } = (await deck.invoke('runs.view', { runId: held })).checkpoint;
+    const edits = [readEdit('drop', plan.items[0].key)];
+    await deck.invoke('runs.decide', { runId: held, revision: 1, action: 'continue', reason: '', edits });
+    expect(await deck.rest(held)).toMatchObject({ leaderCount: 2, checkpoint: { round: 'wrap' } });
+    const { runId } = await deck.invoke('forks.request', { runId: held, from: 'wrap' });
+    await deck.approve(runId);
+    expect(await deck.rest(runId)).toMatchObject({ status: 'completed', leaderCount: 1 });
   });
 
   test('goes on from where it waited, and pays for nothing twice', async () => {

@@ -2,15 +2,17 @@ import { z } from 'zod';
 import { describeCheck, type Checks } from '../../../../shared/checks.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
 import { inert } from '../../../../shared/unseen.ts';
+import { getLayer } from '../../../core/files/layers.ts';
 import { stagedSteps, stepsThrough, type StagedStep } from '../../../core/files/steps.ts';
 import { MASK, type Masker } from '../../../core/secrets/masker.ts';
-import { countRow, idRow } from '../../../platform/database/columns.ts';
+import { countRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { inputsAndEndings } from '../../../sessions/events.ts';
 import { getSession, titleOf } from '../../../sessions/session.ts';
 import { RESULT_REFERENCE } from '../../workflows/format/args.ts';
+import { remarkOnPicks } from '../../workflows/runs/attempts.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
-import { getRun, runsManagedBy, synthesisOfRun } from '../../workflows/runs/run.ts';
+import { getRun, runsManagedBy, synthesisOfRun, type Run } from '../../workflows/runs/run.ts';
 import { checksOfWork } from '../checks.ts';
 import type { Owner } from '../sets.ts';
 import { caveatsOf } from '../../workflows/runs/steering.ts';
@@ -50,9 +52,9 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
   const current = await checksOfWork(store, owner);
   const checks = checkLines(current, clean);
   const [first, ...later] = requests.slice(0, MAX_LISTED);
-  const reviews = reviewsOf(store, owner, first?.at ?? 0, clean);
-  const caveats = runsManagedBy(store, owner.sessionId)
-    .toReversed()
+  const runs = runsBehind(store, owner, first?.at ?? 0);
+  const reviews = reviewsOf(store, owner, runs, clean);
+  const caveats = runs
     .flatMap((run) => caveatsOf(store, run))
     .map((caveat) => `- ${asText(oneLine(clean(caveat), MAX_PART_CHARACTERS))}`);
   const sections = (leftOut: number) => [
@@ -84,9 +86,22 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
   };
 }
 
+function stepsOf(store: Store, owner: Owner): StagedStep[] {
+  const all = stagedSteps({ store, ...owner });
+  return owner.step === null ? all : stepsThrough(all, owner.step);
+}
+
+/** Oldest first: the runs whose edits are in this work, and those that have only read since it began. */
+function runsBehind(store: Store, owner: Owner, since: number): Run[] {
+  const staged = new Set([owner.id, ...stepsOf(store, owner).map(({ name }) => name)]);
+  const onlyRead = ({ layerId, createdAt }: Run) => createdAt >= since && getLayer(store, layerId).revision === 0;
+  return runsManagedBy(store, owner.sessionId)
+    .filter((run) => !run.rehearsal && (staged.has(run.id) || onlyRead(run)))
+    .toReversed();
+}
+
 /** Oldest first, and never empty. */
 function requestsOf(store: Store, owner: Owner): Request[] {
-  const all = stagedSteps({ store, ...owner });
   const events = inputsAndEndings(store, owner.sessionId);
   const titles = events.map((event) => event.kind === 'input' && event.origin === 'person' && titleOf(event.text));
 
@@ -98,7 +113,8 @@ function requestsOf(store: Store, owner: Owner): Request[] {
       const goal = asked.replaceAll(RESULT_REFERENCE, (reference) =>
         asked.endsWith(`\n${reference}`) ? '' : 'the results of an earlier run',
       );
-      return { at: createdAt, goal, account: synthesisOfRun(store, name) ?? '' };
+      // After a change of pick, the synthesis describes other work than this.
+      return { at: createdAt, goal, account: remarkOnPicks(store, name) ? '' : (synthesisOfRun(store, name) ?? '') };
     }
     const index = titles.lastIndexOf(title);
     const [asked, ending] = [events[index], events.slice(index).find((event) => event.kind !== 'input')];
@@ -106,10 +122,11 @@ function requestsOf(store: Store, owner: Owner): Request[] {
     return { at: asked.at, goal: asked.text, account: ending?.kind === 'reply' ? ending.reply.text : '' };
   }
 
-  const steps = owner.step === null ? all : stepsThrough(all, owner.step);
   // A run that version 0.1.0 stored has a set of its own, without steps.
   const isOwnSet = owner.kind === 'run' && owner.step === null;
-  const requests = isOwnSet ? [requestOf({ ...owner, name: owner.id, kind: 'run' })] : steps.map(requestOf);
+  const requests = isOwnSet
+    ? [requestOf({ ...owner, name: owner.id, kind: 'run' })]
+    : stepsOf(store, owner).map(requestOf);
   const distinct = [...new Map(requests.map((request) => [request.goal, request])).values()].filter(({ goal }) => goal);
   return distinct.length > 0 ? distinct : [{ at: 0, goal: owner.title, account: '' }];
 }
@@ -185,11 +202,10 @@ function checkLines(checks: Checks | null, clean: Clean): string {
 const findingsSchema = z.object({ findings: z.array(z.object({ title: z.string(), claim: z.string().default('') })) });
 
 /** A reviewer is a leader that hands in findings and may not edit. Its run may have changed no file itself. */
-function reviewsOf(store: Store, { sessionId, layerId }: Owner, since: number, clean: Clean): string {
-  const runsSince = 'SELECT id FROM runs WHERE manager_id = ? AND created_at >= ? AND NOT rehearsal ORDER BY rowid';
+function reviewsOf(store: Store, { layerId }: Owner, runs: Run[], clean: Clean): string {
   const lastEdit = 'SELECT coalesce(max(modified_at), 0) AS count FROM layer_entries WHERE layer_id = ?';
   const editedAt = store.one(countRow, lastEdit, layerId);
-  const reviews = store.all(idRow, runsSince, sessionId, since).flatMap((runId) => {
+  const reviews = runs.flatMap(({ id: runId }) => {
     const { leaders, rail, workflow } = runRecord(store, runId);
     const verdicts = new Map(
       rail.flatMap(({ judgements }) => judgements.map(({ title, outcome }) => [title, outcome])),

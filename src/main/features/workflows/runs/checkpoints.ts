@@ -215,11 +215,13 @@ export function retryLeader(
 /** Rounds that have run are not run again, so the outcome must say what they did not see. Checks show that by themselves. */
 function noteLateRetry(store: Store, run: Run, { title, position }: Leader, { by }: Decider): void {
   const { workflow } = snapshotOf(store, run.id);
-  const later = roundsOf(store, run.id)
+  const rounds = roundsOf(store, run.id);
+  const later = rounds
     .slice(position + 1)
     .filter(({ roundId, skipReason }) => skipReason === null && callsModel(roundOf(workflow, roundId)));
   const caveats = [`"${title}" was retried after ${later.map(roundLabel).join(', ')}, where nobody saw its work.`];
-  if (later.length > 0) addAmendment(store, run.id, position, { by, caveats });
+  // It goes with the latest round, so that a fork inherits it only together with the retry.
+  if (later.length > 0) addAmendment(store, run.id, rounds.length - 1, { by, caveats });
 }
 
 export function reopenRound(store: Store, run: Run): void {

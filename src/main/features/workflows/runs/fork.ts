@@ -22,6 +22,7 @@ import { mistakesInBrief } from '../format/read-document.ts';
 import { isRepeated, roundOf, type Round, type Workflow } from '../format/workflow.ts';
 import { MAX_BRIEF_BYTES } from '../library/folder.ts';
 import { findWorkflow } from '../library/library.ts';
+import { amendmentsIn } from '../planning/amendments.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf } from './allowance.ts';
 import { leaderModels, MANAGER_PROFILE, takeSnapshot, withRoundChoices } from './crew.ts';
@@ -92,7 +93,7 @@ export function forkRun(
       position,
       inherited: rest.inherited,
       briefs,
-      notes: [...notes, ...changesIn(rounds, original.workflow)],
+      notes: [...notes, ...changesIn(rounds, original.workflow), ...steeringBefore(store, origin, position)],
     };
     store.run('INSERT INTO forks (run_id, fork) VALUES (?, ?)', id, JSON.stringify(fork));
     saveSnapshot(store, id, snapshot);
@@ -241,6 +242,20 @@ function changesIn(rounds: Round[], original: Workflow): string[] {
     return changed.length > 0 ? `${round.id} (${changed.join(', ')})` : [];
   });
   return changes.length > 0 ? [`Changed: ${changes.join('; ')}.`] : [];
+}
+
+/** The briefs in a review do not show what checkpoints did to the plan, and the fork's first round starts on that. */
+function steeringBefore(store: Store, origin: Run, position: number): string[] {
+  const amendments = amendmentsIn(roundsOf(store, origin.id).slice(0, position));
+  const hasEdits = amendments.some(({ sources, addedChecks }) => sources.length + addedChecks.length > 0);
+  return [
+    ...(hasEdits ? ['Checkpoints changed the plan, and it keeps those changes.'] : []),
+    ...amendments.flatMap(({ caveats, addedChecks, note, round }) => [
+      ...caveats,
+      ...addedChecks.map((command) => `The check "${command}" was added.`),
+      ...(note === '' ? [] : [`The note for ${round} stays: "${note}"`]),
+    ]),
+  ];
 }
 
 /** It has the original manager's profile and model, where those can still be had. */
