@@ -1,5 +1,19 @@
 import { makeRepository } from '../support/folders.ts';
+import { png, widthsIn } from '../support/images.ts';
 import { button, composer, conversation, expect, expectAccessible, goTo, send, test } from './window.ts';
+
+/** Pastes or drops a file on an element. */
+function give(target, how, type, content) {
+  return target.evaluate(
+    (element, file) => {
+      const data = new DataTransfer();
+      data.items.add(new File([Uint8Array.fromBase64(file.data)], 'shot', { type: file.type }));
+      const init = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+      element.dispatchEvent(file.how === 'paste' ? new ClipboardEvent('paste', init) : new DragEvent('drop', init));
+    },
+    { how, type, data: Buffer.from(content).toString('base64') },
+  );
+}
 
 test('a reply streams while the composer stays live, and a failed turn leaves the session usable', async ({
   onEnd,
@@ -60,15 +74,53 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
   await expect(page.getByRole('alert')).toHaveCount(0);
 });
 
-test("a model's markup stays text, and its images are not loaded", async ({ onEnd, serve, launch }) => {
+test("a model's markup stays text and its images are not loaded, while the person's are shown and sent", async ({
+  onEnd,
+  serve,
+  launch,
+}, { outputDir }) => {
   const server = await serve(
     () =>
       `**Bold** pkg/__init__.py <b id="raw">raw</b> ![chart](${server.url}/chart.png) [script](javascript:void(0)) [site](${server.url})`,
   );
-  const { page } = await launch({ workspace: makeRepository(onEnd, {}), env: server.env });
+  const { page } = await launch({ workspace: makeRepository(onEnd, { 'logo.png': png(300, 400) }), env: server.env });
   await send(page, 'Show off.');
   const transcript = page.getByRole('log');
   await expect(transcript).toContainText('Bold pkg/__init__.py <b id="raw">raw</b> [image: chart] script site');
   await expect(transcript.locator('img, #raw')).toHaveCount(0);
   await expect(transcript.getByRole('link')).toHaveText(['site']);
+
+  const thumbnails = (within) => within.getByRole('button', { name: 'Enlarge image' });
+  await give(
+    composer(page),
+    'paste',
+    'image/svg+xml',
+    '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>',
+  );
+  await expect(page.getByRole('alert')).toContainText('shot was not attached');
+  await give(composer(page), 'paste', 'image/png', png(640, 400));
+  await expect(thumbnails(page)).toHaveCount(1);
+  // This one is past the limit, so it is scaled down.
+  await give(composer(page), 'drop', 'image/png', png(9000, 900));
+  await expect(thumbnails(page)).toHaveCount(2);
+  await page.reload();
+  await send(page, '$ view-image logo.png');
+  await expect(thumbnails(transcript)).toHaveCount(1);
+  await button(page, 'Remove image 2').click();
+  await send(page, 'What is wrong here?');
+  await expect(thumbnails(transcript).locator('canvas[width="320"]')).toHaveCount(1);
+  await expect.poll(() => server.requests.map(widthsIn)).toEqual([[], [300, 640]]);
+
+  await give(composer(page), 'paste', 'image/png', png(500, 300));
+  await goTo(page, 'Workflows');
+  await page.getByRole('list', { name: 'Workflows' }).getByRole('button', { name: 'implement' }).click();
+  await page.getByLabel('goal', { exact: true }).fill('Match this');
+  await give(page.getByLabel('goal', { exact: true }), 'paste', 'image/png', png(700, 400));
+  await expect(thumbnails(page.getByRole('form', { name: 'Start implement' }))).toHaveCount(1);
+  await expectAccessible(page);
+  await page.screenshot({ path: `${outputDir}/images.png` });
+  await button(page, 'Run').click();
+  await thumbnails(page.getByRole('dialog')).click();
+  await expect(page.getByRole('dialog', { name: 'Image' }).locator('canvas')).toHaveAttribute('width', '700');
+  await page.screenshot({ path: `${outputDir}/enlarged.png` });
 });

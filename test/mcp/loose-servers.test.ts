@@ -38,7 +38,11 @@ describe.each(['usual', 'handshake', 'stateless'])('a loose server of the %s kin
       ],
       [{ content: [text('{"id":7}')], structuredContent: { id: 7 } }, '{"id":7}\n', ''],
       [{ content: [text('5')], structuredContent: { result: 5 } }, '5\n', ''],
-      [{ content: [image], structuredContent: {} }, '{}\n', '[image/png, 3 bytes: shown only with --json]\n'],
+      [
+        { content: [image], structuredContent: {} },
+        '{}\n',
+        '[image/png, 3 bytes: shown only with --json] It is not a PNG, JPEG, GIF or WebP image. Convert it to one, or read an SVG as text.\n',
+      ],
       [{ content: [text('a'), { type: 'table', rows: [1] }] }, 'a\n{"type":"table","rows":[1]}\n', ''],
       [
         { content: [text('a'), { type: 'resource', resource: { uri: 'x:b', text: 'c' } }] },

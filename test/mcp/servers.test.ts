@@ -47,9 +47,7 @@ test.each(['stdio', 'http'])('the sample and the reference server work in a shel
   expect(await printed(`echo '{"a": 2, "b": 3}' | everything call get-sum`)).toBe('The sum of 2 and 3 is 5.\n');
   expect(await printed('everything call get-sum --help | jq -c .inputSchema.required')).toBe('["a","b"]\n');
   expect(await printed('everything prompts args-prompt --arg city=10115')).toMatch(/^\[user\] .*10115/);
-  expect(await printed('everything call get-tiny-image')).toMatch(
-    /\[image\/png, [\d,]+ bytes: shown only with --json\]/,
-  );
+  expect(await printed('everything call get-tiny-image')).toMatch(/\[image \d+x\d+ [\da-f]{16}\]/);
   expect(await printed("everything call --json get-tiny-image | jq -r '.content[1].data' | head -c 5")).toBe('iVBOR');
   expect(await printed('head -n 1 mcp/everything/architecture.md')).toMatch(/^# .*Architecture/);
   expect(await sh('everything call get-summ')).toMatchObject({

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Grant } from '../../shared/profiles.ts';
 import type { Printed } from '../../shared/terminals.ts';
+import { imageKeeper } from '../core/models/images.ts';
 import { changesProgram } from '../features/changes/changes-program.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { readTextFile } from '../platform/config/text-file.ts';
@@ -14,6 +15,7 @@ import { mcpMount } from '../tools/integrations/mcp/mount.ts';
 import { deploymentMounts } from '../tools/integrations/obelisk/deployment-mount.ts';
 import { obeliskProgram } from '../tools/integrations/obelisk/obelisk-program.ts';
 import { registryPrograms } from '../tools/integrations/registry-programs.ts';
+import { viewImageProgram } from '../tools/integrations/view-image.ts';
 import type { ChatContext, PeerServices } from '../features/chat/chat.ts';
 import { addChatVerbs, chatProgram } from '../features/chat/chat-program.ts';
 import { mailProgram } from '../features/chat/mail/mail-program.ts';
@@ -33,7 +35,14 @@ export function buildCapabilities(
   tasks: TaskServices,
   host: HostServices,
 ) {
-  const builtIn = [workflowProgram(services), resultProgram(tasks), askUserProgram, chatProgram(peers)];
+  const keepImage = imageKeeper(services.store);
+  const builtIn = [
+    workflowProgram(services),
+    resultProgram(tasks),
+    askUserProgram,
+    chatProgram(peers),
+    viewImageProgram(keepImage),
+  ];
   const mcp = new McpConnections();
   return {
     programsOf: (configuration: Configuration): Program[] => [
@@ -49,7 +58,7 @@ export function buildCapabilities(
       curlProgram(configuration.settings),
       obeliskProgram(services.store, configuration.settings.obelisk),
       ...registryPrograms(configuration),
-      ...mcpPrograms(mcp.remotesOf(configuration)),
+      ...mcpPrograms(mcp.remotesOf(configuration), keepImage),
     ],
     mountsOf: (configuration: Configuration, caller: Caller): Mount[] => [
       ...deploymentMounts(services.store, configuration.settings.obelisk, caller),

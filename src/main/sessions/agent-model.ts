@@ -16,6 +16,7 @@ export function agentModel(place: Configuration, endpoint: AgentEndpoint, sessio
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
+    viewer: endpoint,
     overheadTokens: kind.overheadTokens,
     get contextWindow() {
       return endpoint.contextWindow ?? client?.contextWindow;

@@ -3,16 +3,25 @@ import { Refusal } from '../../shared/errors.ts';
 import { formatNumber, plural } from '../../shared/format.ts';
 import type { SessionEvent } from '../../shared/sessions.ts';
 import type { ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
+import { imagesIn } from '../core/models/images.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import type { Store } from '../platform/database/store.ts';
 import type { CacheWarming } from './cache-warming.ts';
 import { appendEvent, appendNote, inputsAndEndings } from './events.ts';
 import { inputText, type History } from './history.ts';
 import { RULES } from './kinds.ts';
-import { estimateContext, meteredCall, type Measurement, type MeteredCall, type RequestSize } from './metered-call.ts';
+import {
+  estimateContext,
+  imageTokensIn,
+  meteredCall,
+  type Measurement,
+  type MeteredCall,
+  type RequestSize,
+} from './metered-call.ts';
 import { withRetries, type Model, type Throttles } from './model.ts';
 import { BASH_TOOL } from './scripts.ts';
 import { findSession, setContextUse, type Session } from './session.ts';
+import { freshImages, Sight, type Seen } from './sight.ts';
 import type { Drafts } from './streams.ts';
 import type { Replier, Turn } from './services.ts';
 
@@ -30,6 +39,7 @@ const REQUEST_TOO_LONG =
   'The request itself takes most of the window, and it is never shortened. Send a shorter one, and put long material in a file.';
 
 class ModelSwitched extends Error {}
+class ImagesWithdrawn extends Error {}
 
 type ModelTurn = Turn & { store: Store; drafts: Drafts; throttles: Throttles; warming: CacheWarming };
 
@@ -37,6 +47,7 @@ type ModelTurn = Turn & { store: Store; drafts: Drafts; throttles: Throttles; wa
 export class Dialogue implements Replier {
   readonly #turn: ModelTurn;
   readonly #model: Model;
+  #sight: Sight | undefined;
   #measured: Measurement | undefined;
 
   constructor(turn: ModelTurn, model: Model) {
@@ -48,19 +59,23 @@ export class Dialogue implements Replier {
   async reply(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void> {
     const tokens = this.#tokensOfRoom();
     const history = this.#turn.history();
-    const isFull = estimateContext(sizeOf(history, system), this.#measured, session.contextTokens) > tokens * FULL;
+    const sight = (this.#sight ??= new Sight(this.#turn.store, session.id, this.#model.viewer));
+    const isFull =
+      estimateContext(sizeOf(history, sight.of(history), system), this.#measured, session.contextTokens) >
+      tokens * FULL;
     const hasBegun = history.messages.some(({ role }) => role === 'assistant');
     let room = isFull && hasBegun && this.#canShrink(session) ? tokens * CHARACTERS_A_TOKEN : Infinity;
 
     for (let overflows = 0; ; overflows++) {
       try {
-        if (room < Infinity) await this.#compact(session, room);
-        return await this.#ask(session, system, keep);
+        if (room < Infinity) await this.#compact(session, sight, room);
+        return await this.#askWithImages(session, sight, system, keep);
       } catch (error) {
         if (error instanceof ModelSwitched) return;
         if (!(error instanceof ModelError) || error.kind !== 'overflow' || overflows === MAX_OVERFLOWS) throw error;
         if (!this.#canShrink(session)) throw new Refusal(`${error.message} ${REQUEST_TOO_LONG}`);
-        room = Math.min(room / 2, this.#turn.history().bytes / 2, tokens * CHARACTERS_A_TOKEN);
+        const held = this.#turn.history().bytes + imageTokensIn(sight.of(this.#turn.history())) * CHARACTERS_A_TOKEN;
+        room = Math.min(room / 2, held / 2, tokens * CHARACTERS_A_TOKEN);
       }
     }
   }
@@ -69,17 +84,40 @@ export class Dialogue implements Replier {
     await this.#model.close?.();
   }
 
-  async #ask(session: Session, system: string, keep: (reply: Reply, model: string) => void): Promise<void> {
+  /** A refused request goes again at once, without the images that may have caused the refusal. */
+  async #askWithImages(
+    session: Session,
+    sight: Sight,
+    system: string,
+    keep: (reply: Reply, model: string) => void,
+  ): Promise<void> {
+    try {
+      await this.#ask(session, sight, system, keep);
+    } catch (error) {
+      if (error instanceof ImagesWithdrawn) return await this.#askWithImages(session, sight, system, keep);
+      sight.acquit();
+      throw error;
+    }
+  }
+
+  async #ask(
+    session: Session,
+    sight: Sight,
+    system: string,
+    keep: (reply: Reply, model: string) => void,
+  ): Promise<void> {
     const { store, drafts } = this.#turn;
     const history = this.#turn.history();
-    const size = sizeOf(history, system);
+    const seen = sight.of(history);
+    const size = sizeOf(history, seen, system);
     await this.#call({
+      withdrawsImages: (error) => sight.withdraw(history, error),
       session,
       size,
       measured: this.#measured,
       request: {
         system,
-        messages: history.messages,
+        messages: seen.messages,
         tools: TOOLS,
         effort: session.effort,
         cacheKey: (RULES[session.kind].isScheduledByRun && session.runId) || session.id,
@@ -87,6 +125,7 @@ export class Dialogue implements Replier {
       onDelta: (part, text) => part !== 'arguments' && drafts.append(session.id, part, text),
       commit: ({ reply, usage, notes = [] }) => {
         for (const note of notes) appendNote(store, session.id, { kind: 'notice', ...note });
+        sight.answered(history);
         this.#measured = usage && { size, usage };
         const { contextWindow, windowAdvice: detail } = this.#model;
         if (detail && contextWindow !== findSession(store, session.id)?.contextWindow)
@@ -103,7 +142,7 @@ export class Dialogue implements Replier {
   }
 
   /** The full transcript stays stored. Only what the model is sent starts afresh, from a handover. */
-  async #compact(session: Session, room: number): Promise<void> {
+  async #compact(session: Session, sight: Sight, room: number): Promise<void> {
     const { store } = this.#turn;
     const text = summaryPrompt(this.#turn.history().messages, room);
     const request: ModelRequest = {
@@ -121,17 +160,21 @@ export class Dialogue implements Replier {
         ? 'The model now sees a summary'
         : 'The model gave no whole summary, so it now sees extracts';
       const detail = `${seen} in place of ${plural(messages.length, 'message')}. All of them are still here.`;
+      const requests = this.#requests(session);
+      // The request's own images stay in sight, and so do those that the model has not seen yet.
+      const images = [...imagesIn(store, keptWhole(requests)), ...freshImages(messages)];
       appendEvent(store, session.id, {
         kind: 'input',
         origin: 'system',
-        text: handover({ requests: this.#requests(session), summary, messages, room }),
+        text: handover({ requests, summary, messages, room }),
+        images: [...new Map(images.map((image) => [image.id, image])).values()],
         card: { kind: 'compacted', title: 'Compacted the conversation', detail },
       });
       this.#measured = undefined;
       setContextUse(
         store,
         session.id,
-        estimateContext(sizeOf(this.#turn.history(), ''), undefined, 0),
+        estimateContext(sizeOf(this.#turn.history(), sight.of(this.#turn.history()), ''), undefined, 0),
         this.#model.contextWindow,
       );
     };
@@ -139,16 +182,22 @@ export class Dialogue implements Replier {
     await this.#call({ session, request, size, measured: undefined, onDelta: () => {}, commit });
   }
 
-  async #call(call: Omit<MeteredCall, 'model' | 'signal'>): Promise<void> {
+  async #call(
+    call: Omit<MeteredCall, 'model' | 'signal'> & { withdrawsImages?: (error: unknown) => boolean },
+  ): Promise<void> {
     const { store, drafts, throttles, warming, signal } = this.#turn;
     const { id, rootId, model } = call.session;
     const commit = (response: ModelResponse) => this.#turn.commit(() => call.commit(response));
     const onBegin = await warming.turnOf(this.#model, call.request, signal);
     const attempt = () =>
-      meteredCall(store, { ...call, model: this.#model, signal, commit, onBegin }).finally(() => {
-        onBegin();
-        drafts.end(id);
-      });
+      meteredCall(store, { ...call, model: this.#model, signal, commit, onBegin })
+        .catch((error: unknown) => {
+          throw call.withdrawsImages?.(error) ? new ImagesWithdrawn() : error;
+        })
+        .finally(() => {
+          onBegin();
+          drafts.end(id);
+        });
 
     // A person who chooses another model should not have to sit out this one's waits.
     const switched = new AbortController();
@@ -184,14 +233,16 @@ export class Dialogue implements Replier {
   }
 }
 
-function sizeOf({ bytes, messages }: History, system: string): RequestSize {
-  return { bytes: bytes + Buffer.byteLength(system) + TOOLS_BYTES, messages: messages.length };
+function sizeOf({ bytes, messages }: History, { images, addedBytes }: Seen, system: string): RequestSize {
+  return { bytes: bytes + addedBytes + Buffer.byteLength(system) + TOOLS_BYTES, messages: messages.length, images };
 }
 
 const OUTPUT_CHARACTERS = 3000;
 const LATEST_MESSAGES = 6;
 /** A shorter extract of a message would say nothing. */
 const MIN_EXTRACT_CHARACTERS = 200;
+
+const EARLIER_IMAGES = '[To see an earlier image again, echo its whole reference, brackets included.]';
 
 const SUMMARY_SYSTEM = `\
 You write the handover for a coding agent whose conversation has grown too long. The agent will go on with only the request \
@@ -208,7 +259,11 @@ record. Reply with the handover alone, as short as it can be while complete.`;
 
 /** The conversation as one text of at most `room` characters. It holds no tool calls, so any model can be given it. */
 function summaryPrompt(messages: readonly Message[], room: number): string {
-  return `<record>\n${clip(messages.map(render).join('\n\n'), room)}\n</record>\n\nWrite the handover.`;
+  const hasImages = messages.some((message) => 'images' in message);
+  const images = hasImages
+    ? ' For each image that still matters, copy its [image …] reference and say what it showed.'
+    : '';
+  return `<record>\n${clip(messages.map(render).join('\n\n'), room)}\n</record>\n\nWrite the handover.${images}`;
 }
 
 /** What a session has been told, in the senders' own words. Each list has the oldest first. */
@@ -282,6 +337,7 @@ export function handover({ requests, summary, messages, room }: Parts): string {
   return [
     ...briefs,
     '[Quarterdeck shortened this conversation to fit the context window. Your files, /tmp and shell are unchanged. Go on from where you are, and do not redo what is done.]',
+    ...(messages.some((message) => 'images' in message) ? [EARLIER_IMAGES] : []),
     ...Object.entries(sections).flatMap(([title, text]) => (text ? `# ${title}\n\n${text}` : [])),
   ].join('\n\n');
 }

@@ -56,7 +56,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
     charge(
       {
         ...NO_USAGE,
-        input: Math.min(estimateTokens(size.bytes), inputTokens),
+        input: Math.min(estimateTokens(size.bytes) + imageTokensIn(size), inputTokens),
         output: Math.min(estimateTokens(streamedBytes), model.maxTokens),
       },
       true,
@@ -137,6 +137,13 @@ const TYPICAL_BYTES_A_TOKEN = 4;
 export interface RequestSize {
   bytes: number;
   messages: number;
+  /** The tokens of each image, by its id. An image's bytes are never counted. */
+  images?: ReadonlyMap<string, number>;
+}
+
+/** Of the images that the `earlier` request did not have. */
+export function imageTokensIn({ images }: Pick<RequestSize, 'images'>, earlier?: RequestSize): number {
+  return [...(images ?? [])].reduce((sum, [id, tokens]) => sum + (earlier?.images?.has(id) ? 0 : tokens), 0);
 }
 
 /** An earlier request of the same conversation to the same model, and what the provider counted for it. */
@@ -147,12 +154,16 @@ export interface Measurement {
 
 /** A token is never shorter than a byte, which bounds any text. A measured prefix makes the bound tight. */
 export function inputBound(size: RequestSize, measured: Measurement | undefined): number {
-  const whole = size.bytes + size.messages * FRAMING_TOKENS;
+  const whole = size.bytes + size.messages * FRAMING_TOKENS + imageTokensIn(size);
   if (!measured) return whole + PREAMBLE_TOKENS;
   const { input, output, cacheRead, cacheWrite } = measured.usage;
   const added = size.bytes - measured.size.bytes + (size.messages - measured.size.messages) * FRAMING_TOKENS;
   // The last reply's reasoning may come back as input without its text being in the request.
-  return Math.min(whole, input + cacheRead + cacheWrite + added) + output + PREAMBLE_TOKENS;
+  return (
+    Math.min(whole, input + cacheRead + cacheWrite + added + imageTokensIn(size, measured.size)) +
+    output +
+    PREAMBLE_TOKENS
+  );
 }
 
 function estimateTokens(bytes: number): number {
@@ -161,7 +172,13 @@ function estimateTokens(bytes: number): number {
 
 /** What a request is likely to take. `atLeast` is what the last one took, when that was in an earlier turn. */
 export function estimateContext(size: RequestSize, measured: Measurement | undefined, atLeast: number): number {
-  if (!measured) return Math.max(atLeast, estimateTokens(size.bytes));
+  if (!measured) return Math.max(atLeast, estimateTokens(size.bytes) + imageTokensIn(size));
   const { input, cacheRead, cacheWrite } = measured.usage;
-  return input + cacheRead + cacheWrite + estimateTokens(size.bytes - measured.size.bytes);
+  return (
+    input +
+    cacheRead +
+    cacheWrite +
+    estimateTokens(size.bytes - measured.size.bytes) +
+    imageTokensIn(size, measured.size)
+  );
 }

@@ -12,6 +12,7 @@ import { ModelClient } from '../core/models/model-client.ts';
 import { ModelError } from '../core/models/model-error.ts';
 import { windowAdvice } from '../core/models/ollama.ts';
 import { contextWindowOf, hasCache, pricingOf, type Pricing } from '../core/models/prices.ts';
+import type { Viewer } from '../core/models/vision.ts';
 import { agentModel } from './agent-model.ts';
 
 /** What the loop needs of a model, be it a provider's, an outside agent or the rehearsal's stand-in. */
@@ -23,6 +24,7 @@ export interface Model {
   windowAdvice?: string | undefined;
   pricing: Pricing | undefined;
   hasCache?: boolean;
+  viewer?: Viewer;
   /** The most that it adds to a request by itself. */
   overheadTokens?: number;
   /** Comes before each reservation, costs nothing, and may change `pricing`. */
@@ -43,6 +45,7 @@ export function providerModel(configuration: Configuration, id: string | null, s
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
+    viewer: endpoint,
     get contextWindow() {
       return client.ollamaWindow === undefined ? stated : Math.min(client.ollamaWindow, stated ?? Infinity);
     },

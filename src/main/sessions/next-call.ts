@@ -3,7 +3,9 @@ import type { Amount } from '../core/budget/ledger.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { kindOf } from '../core/models/agents/kinds.ts';
 import { resolveEndpoint } from '../core/models/catalog.ts';
+import { imagesIn } from '../core/models/images.ts';
 import { pricingOf } from '../core/models/prices.ts';
+import { imageTokens } from '../core/models/vision.ts';
 import { idRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { storedHistory } from './history.ts';
@@ -11,6 +13,7 @@ import { RULES } from './kinds.ts';
 import { inputBound } from './metered-call.ts';
 import { BASH_TOOL } from './scripts.ts';
 import { getSession, type Session } from './session.ts';
+import { Sight } from './sight.ts';
 import { sentPromptOf } from './system-prompt.ts';
 import { pendingInputs } from './turns.ts';
 import type { Using } from './services.ts';
@@ -30,11 +33,15 @@ export function nextCallOf(
   const system = sentPromptOf(services, session, configuration);
   const history = storedHistory(store, sessionId);
   const waiting = pendingInputs(store, sessionId, 'prompt').map(({ text }) => ({ role: 'user', text }));
-  const bytes = history.bytes + Buffer.byteLength(system + JSON.stringify([BASH_TOOL, ...waiting]));
+  const seen = new Sight(store, sessionId, endpoint).of(history);
+  const images = new Map(seen.images);
+  for (const image of waiting.flatMap(({ text }) => imagesIn(store, text)))
+    images.set(image.id, imageTokens(endpoint, image));
+  const bytes = history.bytes + seen.addedBytes + Buffer.byteLength(system + JSON.stringify([BASH_TOOL, ...waiting]));
   const messages = history.messages.length + waiting.length + 1;
   const overhead = endpoint.apiType === 'acp' ? kindOf(endpoint.agent).overheadTokens : 0;
   return (moreBytes) => {
-    const input = overhead + inputBound({ bytes: bytes + Math.ceil(moreBytes), messages }, undefined);
+    const input = overhead + inputBound({ bytes: bytes + Math.ceil(moreBytes), messages, images }, undefined);
     return { tokens: input + endpoint.maxTokens, usd: pricing?.ceiling(input, endpoint.maxTokens) ?? 0 };
   };
 }

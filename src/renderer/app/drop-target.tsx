@@ -1,12 +1,13 @@
 import { FolderInput } from 'lucide-react';
 import { useEffect, useState } from 'react';
+import { carriesImage } from '../images/attaching.ts';
 
 interface Props {
   hint: string;
   onDrop: (path: string) => void;
 }
 
-/** The whole window takes a folder. Text that is dragged into a field is left alone. */
+/** The whole window takes a folder. Text or an image that is dragged into a field is left alone. */
 export function DropTarget({ hint, onDrop }: Props) {
   const [isOver, setIsOver] = useState(false);
 
@@ -18,7 +19,7 @@ export function DropTarget({ hint, onDrop }: Props) {
         (event) => {
           if (!event.dataTransfer?.types.includes('Files')) return;
           event.preventDefault();
-          listener(event);
+          if (!carriesImage(event.dataTransfer)) listener(event);
         },
         { signal: listening.signal },
       );

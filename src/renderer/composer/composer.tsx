@@ -2,8 +2,11 @@ import { ArrowUp, CircleStop } from 'lucide-react';
 import { useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
 import { flushSync } from 'react-dom';
 import { messageOf } from '../../shared/errors.ts';
+import { attach, detach } from '../../shared/images.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { useQuery } from '../engine/use-query.ts';
+import { useAttaching } from '../images/attaching.ts';
+import { BlindWarning, Thumbnails } from '../images/thumbnails.tsx';
 import { COMPOSER_ID } from '../navigation/focus.ts';
 import { IconButton } from '../ui/button.tsx';
 import { keepInView } from '../ui/keep-in-view.ts';
@@ -11,12 +14,13 @@ import { Failure } from '../ui/notice.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { mentionAt, withPath, type Mention } from './mentions.ts';
 import { readLine, suggestionsFor, type SlashCommand, type Suggestion } from './slash-commands.ts';
-import { setUnsentText, useUnsentText } from './unsent.ts';
+import { attachToUnsent, setUnsentText, useUnsentText } from './unsent.ts';
 import './composer.css';
 
 interface Props {
   sessionId: string | null;
   agent: string;
+  model: string | null;
   commands: SlashCommand[];
   onSend: (text: string) => Promise<void>;
   /** Present while there is something to stop. */
@@ -24,8 +28,10 @@ interface Props {
   children: ReactNode;
 }
 
-export function Composer({ sessionId, agent, commands, onSend, onStop, children }: Props) {
-  const text = useUnsentText(sessionId);
+export function Composer({ sessionId, agent, model, commands, onSend, onStop, children }: Props) {
+  const draft = useUnsentText(sessionId);
+  const { words: text, references } = detach(draft);
+  const attaching = useAttaching(draft, (reference) => attachToUnsent(sessionId, reference));
   const [active, setActive] = useState(0);
   const [error, setError] = useState<string>();
   const [shownId, setShownId] = useState(sessionId);
@@ -46,20 +52,24 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
 
   function edit(next: string, typedAt: number | null = null) {
     setCaret(typedAt);
-    setUnsentText(sessionId, next);
+    setUnsentText(sessionId, attach(next, references));
+    attaching.clearError();
     setActive(0);
     setError(undefined);
   }
 
   function submit(line: string) {
-    if (!line.trim()) return;
+    if (!attach(line, references).trim() || attaching.isBusy) return;
     const reading = readLine(line, commands);
     if (reading.kind === 'mistake') return setError(reading.message);
     edit(reading.kind === 'incomplete' ? reading.line : '');
     if (reading.kind === 'command') reading.command.run(reading.value);
     if (reading.kind !== 'message') return;
     lastSent.current = line;
-    onSend(line).catch((failure: unknown) => setError(messageOf(failure)));
+    // A shell line takes no images, so they wait for the next message.
+    const isScript = line.trimStart().startsWith('$');
+    if (!isScript) setUnsentText(sessionId, '');
+    onSend(isScript ? line : attach(line, references)).catch((failure: unknown) => setError(messageOf(failure)));
   }
 
   function complete(path: string) {
@@ -92,11 +102,13 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
 
   return (
     <>
-      <Failure message={error} />
-      <div className="composer">
+      <Failure message={error ?? attaching.error} />
+      <BlindWarning text={draft} models={[model]} />
+      <div className="composer" {...attaching.handlers}>
         {suggestion && (
           <SuggestionList suggestions={suggestions} active={active} onChoose={mention ? complete : submit} />
         )}
+        <Thumbnails text={draft} onChange={(next) => setUnsentText(sessionId, next)} />
         <textarea
           ref={input}
           id={COMPOSER_ID}
@@ -117,7 +129,12 @@ export function Composer({ sessionId, agent, commands, onSend, onStop, children 
         <div className="row">
           <div className="row grow composer-choices">{children}</div>
           {onStop && <IconButton icon={CircleStop} label="Stop this turn" onClick={onStop} />}
-          <IconButton icon={ArrowUp} label="Send" disabled={!text.trim()} onClick={() => submit(text)} />
+          <IconButton
+            icon={ArrowUp}
+            label="Send"
+            disabled={!draft.trim() || attaching.isBusy}
+            onClick={() => submit(text)}
+          />
         </div>
       </div>
     </>

@@ -11,6 +11,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { LimitFields, limitsSoFar } from '../limits/limit-dialogs.tsx';
 import { limitsText, readLimits, type LimitsText } from '../limits/limit-text.ts';
 import { AssumedPrices } from '../models/prices.tsx';
+import { BlindWarning, Thumbnails } from '../images/thumbnails.tsx';
 import { closeOverlay } from '../navigation/route.ts';
 import { ShellStatus } from '../needs/consent.tsx';
 import { Button } from '../ui/button.tsx';
@@ -57,6 +58,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
       choose({ rounds: choices, limits: { ...limits, budgetUsd } });
       setShown({ review: next, rounds: choices });
     });
+  const given = Object.values(args).join('\n');
   const facts = [`Asked by ${review.askedBy}`, outline.scope, review.models.join(', ')];
 
   return (
@@ -74,6 +76,8 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
             <Facts facts={args} />
           </div>
         )}
+        <Thumbnails text={given} />
+        <BlindWarning text={given} models={review.models} />
         <PassedResults passed={outline.passed} />
         <RoundsTable
           onChoose={chooseRound}

@@ -88,6 +88,7 @@ export function Conversation() {
         <Composer
           sessionId={sessionId}
           agent={agentName(profile)}
+          model={model}
           commands={commands}
           onSend={send}
           onStop={isBusy ? () => attempt(call('sessions.cancel', { sessionId: session.id })) : undefined}

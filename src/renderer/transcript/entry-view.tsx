@@ -13,9 +13,11 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import { createContext, memo, use } from 'react';
+import { detach } from '../../shared/images.ts';
 import type { Card } from '../../shared/sessions.ts';
 import { useLapses } from '../changes/lapses.ts';
 import { keepUnchanged } from '../engine/keep-unchanged.ts';
+import { Thumbnails } from '../images/thumbnails.tsx';
 import { showSession } from '../navigation/route.ts';
 import { Prose } from '../prose/prose.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
@@ -31,7 +33,8 @@ export function Prompt({ text, label }: { text: string; label: string | null }) 
   return (
     <div className="prompt verbatim">
       {label && <div className="muted small">{label}</div>}
-      {text}
+      {detach(text).words}
+      <Thumbnails text={text} />
     </div>
   );
 }
@@ -76,7 +79,13 @@ function EntryBody({ entry, isFound = false }: { entry: Entry; isFound?: boolean
     case 'reasoning':
       return <Reasoning text={entry.text} />;
     case 'script': {
-      const line = <ScriptLine script={entry.script} outcome={entry.outcome} startsOpen={entry.typed || isFound} />;
+      const { script, outcome, typed } = entry;
+      const line = (
+        <>
+          <ScriptLine script={script} outcome={outcome} startsOpen={typed || isFound} />
+          {outcome && typeof outcome === 'object' && <Thumbnails text={outcome.stdout + outcome.stderr} />}
+        </>
+      );
       if (entry.messageId === undefined) return line;
       return (
         <div className="copyable typed-line">
@@ -147,6 +156,7 @@ function EventCard({ card, text, at }: { card: Card; text: string | null; at: nu
           <pre tabIndex={0}>{text}</pre>
         </details>
       )}
+      {card.kind === 'brief' && text && <Thumbnails text={text} />}
       {id && <Button onClick={() => showSession({ id, runId: null })}>Open that session</Button>}
     </div>
   );

@@ -1,12 +1,16 @@
 import { FolderInput, Layers, Play, Repeat, TriangleAlert, User } from 'lucide-react';
-import { useId, useState } from 'react';
+import { useId, useState, type ComponentProps } from 'react';
 import { create } from 'zustand';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
+import { attach, detach } from '../../shared/images.ts';
 import type { RoundOutline, WorkflowEntry, WorkflowOutline } from '../../shared/workflows.ts';
 import { useChangeSets } from '../changes/change-actions.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
+import { useAttaching } from '../images/attaching.ts';
+import { holdImages } from '../images/held.ts';
+import { Thumbnails } from '../images/thumbnails.tsx';
 import { showWorkflow, useRoute } from '../navigation/route.ts';
 import { RoundsTable } from '../review/rounds-table.tsx';
 import { Button } from '../ui/button.tsx';
@@ -87,6 +91,34 @@ export function WorkflowsView() {
 /** Outside the form, so that a goal outlasts a look at another view, a rehearsal or a declined review. */
 const useTyped = create<Record<string, string | undefined>>(() => ({}));
 
+type ArgProps = { typedKey: string } & Pick<ComponentProps<typeof TextArea>, 'id' | 'rows' | 'onSend'>;
+
+function ArgBox({ typedKey, onSend, ...rest }: ArgProps) {
+  const text = useTyped((typed) => typed[typedKey] ?? '');
+  const { words, references } = detach(text);
+  function set(next: string) {
+    useTyped.setState({ [typedKey]: next });
+    holdImages(typedKey, next);
+  }
+  const { handlers, error, isBusy } = useAttaching(text, (reference) => {
+    const latest = detach(useTyped.getState()[typedKey] ?? '');
+    set(attach(latest.words, [...latest.references, reference]));
+  });
+  return (
+    <>
+      <TextArea
+        {...rest}
+        {...handlers}
+        value={words}
+        onChange={(next) => set(attach(next, references))}
+        onSend={() => isBusy || onSend?.()}
+      />
+      <Thumbnails text={text} onChange={set} />
+      <Failure message={error} />
+    </>
+  );
+}
+
 function LaunchForm({ outline }: { outline: WorkflowOutline }) {
   const { path: workspace, models } = useWorkspace();
   const typed = useTyped();
@@ -123,11 +155,10 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
             {name}
             {outline.optionalArgs.includes(name) && ' (optional)'}
           </label>
-          <TextArea
+          <ArgBox
             id={formId + name}
             rows={outline.args.length === 1 ? 2 : 1}
-            value={typed[keyOf(name)] ?? ''}
-            onChange={(text) => useTyped.setState({ [keyOf(name)]: text })}
+            typedKey={keyOf(name)}
             onSend={hasModel ? request : rehearse}
           />
         </div>

@@ -17,6 +17,7 @@ import { withEngine } from './invocation.ts';
 import { mailCommand } from './mail.ts';
 import { addCacheCommand, addStorageCommand, checkSandbox, doctorCommand, setupCommand } from './maintenance.ts';
 import { allowedCommand, answerNeed, listNeeds } from './needs.ts';
+import { imageOption } from './images.ts';
 import { FROM_INPUT, printCommand } from './print.ts';
 import { addSearchCommand, addSpendCommand } from './reports.ts';
 import { resumeCommand } from './resume.ts';
@@ -28,6 +29,7 @@ import { addMovedCommand, trustCommand } from './workspace.ts';
 interface RootOptions extends SessionOptions {
   C: string;
   print?: string;
+  image?: string[];
   session?: string;
 }
 
@@ -43,27 +45,29 @@ export function commandLine(): Command {
       'run one turn and print the reply; piped input is added to the prompt, or is it',
       notBlank,
     )
+    .addOption(imageOption('--image <file>', 'for -p: attach an image'))
     .addOption(new Option('--session <id>', 'for -p: go on with the session of this id or name').conflicts('continue'));
   addSessionOptions(root, 'for -p: ');
   const folder = () => root.opts<RootOptions>().C;
 
   root.hook('preAction', (_, command) => {
-    const { print, agent, model, effort, session, continue: continues } = root.opts<RootOptions>();
+    const { print, image, agent, model, effort, session, continue: continues } = root.opts<RootOptions>();
     if (print === undefined && (agent ?? model ?? effort))
       root.error('error: --agent, --model and --effort go with -p, or after "chat"');
+    if (print === undefined && image) root.error('error: --image goes with -p, or after "workflow run"');
     if (print === undefined && (session ?? continues))
       root.error(`error: that goes with -p. For a conversation: quarterdeck chat ${session ?? '--continue'}`);
     if (print !== undefined && command !== root) root.error(`error: -p does not go with ${command.name()}`);
   });
 
-  root.action((dir: string | undefined, { print, agent, model, effort, ...which }: RootOptions) => {
+  root.action((dir: string | undefined, { print, image, agent, model, effort, ...which }: RootOptions) => {
     const workspace = resolve(folder(), dir ?? '.');
     if (dir !== undefined && !existsSync(workspace))
       root.error(`error: '${dir}' is neither a command nor a folder. ${adviceOn(root, dir)}`);
     if (root.args.length > 1) root.error(`error: too many arguments: ${root.args.join(' ')}. See --help.`);
     if (print === undefined) return openWindow(workspacePath(workspace));
     return withEngine(workspace, 'queue', (invocation) =>
-      printCommand(invocation, print, which, { profile: agent, model, effort }),
+      printCommand(invocation, print, which, { profile: agent, model, effort }, image),
     );
   });
 

@@ -1,10 +1,12 @@
 import { scriptOf, shownWords } from '../../../shared/conversation.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { formatSpend } from '../../../shared/format.ts';
+import { attach } from '../../../shared/images.ts';
 import type { SessionEvent } from '../../../shared/sessions.ts';
 import { MEBIBYTE } from '../../core/files/limits.ts';
 import { printStagedNotice } from './changes.ts';
 import { chosenSession, followTree, stopTurn, takeUp, type Choices } from './follow.ts';
+import { attachFiles } from './images.ts';
 import { eventReader, INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Invocation } from './invocation.ts';
 import { introduceShell } from './needs.ts';
 import { hasTerminal, pipedInput, printProgress, printResult, readStandardInput } from './terminal.ts';
@@ -22,12 +24,18 @@ export async function printCommand(
   prompt: string,
   which: Parameters<typeof chosenSession>[1],
   choices: Choices,
+  images: string[] = [],
 ): Promise<number> {
-  const { engine, signal } = invocation;
+  const { engine, workspace, signal } = invocation;
   printConfigurationNotices(invocation);
   const earlier = chosenSession(invocation, which);
-  const text = await withInput(prompt, signal);
+  const text = attach(await withInput(prompt, signal), await attachFiles(invocation, images));
   const sessionId = await takeUp(invocation, earlier, choices);
+  if (images.length > 0) {
+    const { model } = engine.read('sessions.view', { sessionId });
+    const warning = engine.read('images.warning', { workspace, models: [model] });
+    if (warning) throw new Refusal(`Nothing was sent. ${warning}`);
+  }
   if (hasTerminal()) await introduceShell(invocation, sessionId);
 
   const unseen = eventReader(engine);

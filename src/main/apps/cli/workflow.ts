@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { LimitsTooLow, Refusal } from '../../../shared/errors.ts';
 import { formatDuration, formatRates, formatSpend, plural, shellWord } from '../../../shared/format.ts';
+import { imageIdsIn } from '../../../shared/images.ts';
 import { isRequest } from '../../../shared/needs.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import {
@@ -30,6 +31,7 @@ import {
   type Args,
   type ChoiceOptions,
 } from '../../features/workflows/programs/options.ts';
+import { imageOption, withImages } from './images.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
 import { askAmounts, askCap, askNumber, offerBudget, offerCap, offerRoom } from './limits.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
@@ -86,13 +88,21 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
     .description('review a run at this terminal, then drive it to its end')
     .argument('<name>')
     .addOption(argOption())
+    .addOption(imageOption('--image <[key=]file>', 'attach an image to that argument, or to the first'))
     .option('--hold', "decide each checkpoint yourself, in Admiral's place")
     .option('--session <id>', 'run it in this conversation, on top of what that has staged')
     .action(
       async (
         name: string,
-        { arg = {}, hold = false, session, ...chosen }: { arg?: Args; hold?: Hold; session?: string } & ChoiceOptions,
+        {
+          arg: typed = {},
+          image,
+          hold = false,
+          session,
+          ...chosen
+        }: { arg?: Args; image?: string[]; hold?: Hold; session?: string } & ChoiceOptions,
       ) => {
+        const arg = await withImages(invocation, typed, image);
         const launch = checkLaunch(name, arg);
         const sessionId =
           session === undefined ? undefined : engine.read('sessions.find', { workspace, reference: session });
@@ -386,6 +396,10 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold, choic
   printProgress(
     `${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n${choiceHint(review)}`,
   );
+  if (imageIdsIn(Object.values(review.args).join()).length > 0) {
+    const warning = engine.read('images.warning', { workspace: run.workspace, models: review.models });
+    if (warning) printProgress(warning);
+  }
   const offer = saveHint(engine, runId);
   if (offer) printProgress(offer);
   const needed = callsModel({ type: review.outline.rounds[0]?.type }) ? used.leaders + review.firstRoundLeaders : 0;

@@ -131,6 +131,7 @@ function endpointOf(entry: ModelEntry, baseUrl: string): Endpoint | AgentEndpoin
     wireModel: wire_model ?? id,
     maxTokens: max_tokens ?? (api_type === 'acp' ? AGENT_MAX_TOKENS : DEFAULT_MAX_TOKENS),
     contextWindow: context_window,
+    vision: entry.vision,
     prices: prices && {
       input: prices.input,
       output: prices.output,

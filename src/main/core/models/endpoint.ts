@@ -27,6 +27,8 @@ export interface Endpoint {
   /** The output limit of every call, reasoning included. */
   maxTokens: number;
   contextWindow?: number | undefined;
+  /** Whether it sees images, if the catalog says. */
+  vision?: boolean | undefined;
   prices?: Prices | undefined;
   /** What is known of this server, over what its address and the model's name suggest. */
   quirks?: Partial<Quirks> | undefined;

@@ -58,13 +58,17 @@ export function attachImage(store: Store, content: Uint8Array): string {
   });
 }
 
-/** Stores an image that a session's program has come by, and gives its reference. */
-export function keepImage(store: Store, sessionId: string, content: Uint8Array): string {
-  return store.transaction(() => {
-    const image = save(store, content);
-    giveTo(store, sessionId, image);
-    return referenceTo(image);
-  });
+/** Stores an image that a program has come by. The agent is shown it when the reference that this gives is in a script's output. */
+export type ImageKeeper = (sessionId: string | null, content: Uint8Array) => string;
+
+export function imageKeeper(store: Store): ImageKeeper {
+  return (sessionId, content) =>
+    store.transaction(() => {
+      if (sessionId === null) return attachImage(store, content);
+      const image = save(store, content);
+      giveTo(store, sessionId, image);
+      return referenceTo(image);
+    });
 }
 
 /** Makes the images of a message or an arg last as long as the session. */

@@ -5,7 +5,7 @@ import type { Endpoint } from './endpoint.ts';
 
 // Which models see images, and what an image costs them.
 
-export type Viewer = Pick<Endpoint, 'id' | 'baseUrl' | 'wireModel'> & { vision?: boolean | undefined };
+export type Viewer = Pick<Endpoint, 'id' | 'baseUrl' | 'wireModel'> & { vision?: boolean | undefined; agent?: string };
 
 /** Some servers drop an image without a word, so these are not left to a refusal. */
 const TEXT_ONLY =
@@ -35,8 +35,8 @@ const squares = ({ width, height }: Size, side: number, scale = 1) =>
 const WRAPPING_TOKENS = 48;
 
 /** The most that an image takes, by its pixels and the rule of the model's family. Its bytes cost nothing. */
-export function imageTokens(wireModel: string, size: Size): number {
-  return Math.ceil(pixelTokens(wireModel.toLowerCase(), size)) + WRAPPING_TOKENS;
+export function imageTokens({ agent, wireModel }: Viewer, size: Size): number {
+  return Math.ceil(pixelTokens((agent ?? wireModel).toLowerCase(), size)) + WRAPPING_TOKENS;
 }
 
 function pixelTokens(model: string, size: Size): number {

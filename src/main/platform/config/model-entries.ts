@@ -49,6 +49,7 @@ const ENTRY = {
   wire_model: nameSchema,
   max_tokens: countSchema(),
   context_window: countSchema(),
+  vision: z.boolean().describe('true or false'),
   api_key_env: z
     .string()
     .trim()

@@ -27,7 +27,9 @@ const COMMANDS = words(`
   printenv printf pwd readlink realpath rev rg rm rmdir sed seq sh sha1sum sha256sum sleep sort split stat tac tail
   tee time timeout touch tr true truncate uniq wc which xargs xxd yes zcat`);
 
-const PROGRAMS = words('ask-user changes chat curl fleet-mail host kei-spawn mcp obelisk result task workflow');
+const PROGRAMS = words(
+  'ask-user changes chat curl fleet-mail host kei-spawn mcp obelisk result task view-image workflow',
+);
 
 /** The names are listed here because asking the shell would load it on every start. A test checks that none is missing. */
 export const BUILT_IN_NAMES: ReadonlySet<string> = new Set([...BASH, ...COMMANDS, ...PROGRAMS]);

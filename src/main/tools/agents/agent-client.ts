@@ -142,10 +142,11 @@ export class AgentClient {
       const texts = [result.text, ...others.map((message) => `<${tag}>\n${render(message, tag)}\n</${tag}>`)];
       this.#mark(request, messages);
       this.#meter.add(Buffer.byteLength(texts.join('')));
-      return answer({ content: texts.map((text) => ({ type: 'text', text })), isError: result.isError });
+      const content = [...texts.map((text) => ({ type: 'text' as const, text })), ...this.#imagesOf(agent, news)];
+      return answer({ content, isError: result.isError });
     }
     await agent.wait(agent.interrupt(), 'setUp', signal);
-    this.#prompt(agent, request, [this.#waiting && CUT_SHORT, ...news.map((message) => render(message, tag))]);
+    this.#prompt(agent, request, news, [this.#waiting && CUT_SHORT, ...news.map((message) => render(message, tag))]);
   }
 
   async #open(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
@@ -165,30 +166,42 @@ export class AgentClient {
     const from = isResumed ? Math.max(0, last + Number(hasEnded)) : 0;
     const news = messages.slice(from);
     const isTold = isResumed || agent.capabilities.sessionCapabilities?.systemPrompt;
-    this.#meter.add(Buffer.byteLength((isTold ? system : '') + JSON.stringify(messages.slice(0, from))));
-    this.#prompt(agent, request, [
+    const earlierText = JSON.stringify(messages.slice(0, from).map((message) => ({ ...message, shown: undefined })));
+    this.#meter.add(Buffer.byteLength((isTold ? system : '') + earlierText));
+    this.#prompt(agent, request, news, [
       !isTold && system,
       news.some(({ role }) => role !== 'user') && RECORD,
       ...news.map((message) => render(message, tag)),
     ]);
   }
 
-  #prompt(agent: AgentProcess, request: ModelRequest, parts: (string | false | undefined)[]): void {
+  #prompt(agent: AgentProcess, request: ModelRequest, news: Message[], parts: (string | false | undefined)[]): void {
     // An agent would take a leading slash for one of its own commands.
     const text = parts
       .filter(Boolean)
       .join('\n\n')
       .replace(/^\s*\//, '[The message:]\n/')
       .toWellFormed();
+    const images = this.#imagesOf(agent, news);
     this.#mark(request, request.messages);
     this.#count();
     this.#meter.add(Buffer.byteLength(text));
     const outcomes: Outcome[] = (this.#outcomes = []);
     const end = (outcome: Outcome) => this.#outcomes === outcomes && this.#end(outcome);
-    agent.prompt([{ type: 'text', text }]).then(
+    agent.prompt([{ type: 'text', text }, ...images]).then(
       (ending) => end({ ending: (this.#ending = ending) }),
       (error: unknown) => end({ error }),
     );
+  }
+
+  /** Gives blocks that suit both a prompt and a tool's answer. */
+  #imagesOf(agent: AgentProcess, news: Message[]) {
+    const shown = news.flatMap((message) => ('shown' in message && message.shown) || []);
+    if (shown.length > 0 && !agent.capabilities.promptCapabilities?.image) {
+      const said = 'This agent does not support images.';
+      throw new ModelError('request', said, { said });
+    }
+    return shown.flatMap(({ label, ...image }) => [{ type: 'text' as const, text: label }, image]);
   }
 
   #update(update: SessionUpdate): void {

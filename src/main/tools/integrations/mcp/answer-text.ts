@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GetPromptResult } from '@modelcontextprotocol/client';
 import { z } from 'zod';
+import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 
 const PROTOCOL_FIELDS = new Set(['isError', 'resultType', 'ttlMs', 'cacheScope']);
@@ -13,10 +14,12 @@ export const toolAnswerSchema = z.looseObject({
   _meta: z.record(z.string(), z.unknown()).optional(),
 });
 
+type ToolAnswer = z.infer<typeof toolAnswerSchema>;
+
 const textBlock = z.object({ type: z.literal('text'), text: z.string() });
 
 const knownBlock = z.union([
-  textBlock.transform(({ text }) => text),
+  textBlock.extend({ type: z.literal(['text', 'image']) }).transform(({ text }) => text),
   z
     .object({ type: z.literal('resource_link'), name: z.string(), uri: z.string(), description: z.string().nullish() })
     .transform(({ name, uri, description }) => `[link to ${name}: ${uri}]${description ? ` ${description}` : ''}`),
@@ -33,8 +36,33 @@ export function jsonText(value: unknown): string {
   return JSON.stringify(value, null, 2);
 }
 
+const imageData = z.union([
+  z.object({ type: z.literal('image'), data: z.string() }).transform(({ data }) => data),
+  z
+    .object({ resource: z.object({ mimeType: z.string().startsWith('image/'), blob: z.string() }) })
+    .transform(({ resource }) => resource.blob),
+]);
+
+/** Puts a reference in the place of each image, so that the agent is shown it. */
+export function withReferences(answer: ToolAnswer, keep: (content: Uint8Array) => string): ToolAnswer {
+  if (!Array.isArray(answer.content)) return answer;
+  // Structured content stays what a pipe gets.
+  const type = (answer.structuredContent ?? null) === null ? 'text' : 'image';
+  const content = answer.content.map((block: unknown) => {
+    const { data } = imageData.safeParse(block);
+    if (data === undefined) return block;
+    try {
+      return { type, text: keep(Buffer.from(data, 'base64')) };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { type, text: `${blockText(block)} ${error.message}` };
+    }
+  });
+  return { ...answer, content };
+}
+
 /** `text` is for a pipe. `asides` are whatever else the answer holds, so that the agent misses none of it. */
-export function toolText(answer: z.infer<typeof toolAnswerSchema>): { text: string; asides: string[] } {
+export function toolText(answer: ToolAnswer): { text: string; asides: string[] } {
   const { content, structuredContent: structured, _meta = {}, ...rest } = answer;
   const blocks = [content ?? []].flat();
   const hasText = blocks.some((block) => textBlock.safeParse(block).success);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
+import type { ImageKeeper } from '../../../core/models/images.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
 import {
   failed,
@@ -11,7 +12,7 @@ import {
   type Step,
 } from '../../shell/program.ts';
 import { runWithArguments } from '../../shell/program-arguments.ts';
-import { jsonText, promptText, toolAnswerSchema, toolText } from './answer-text.ts';
+import { jsonText, promptText, toolAnswerSchema, toolText, withReferences } from './answer-text.ts';
 import { listAll, type Remote } from './connections.ts';
 import { addressOf, hideSecrets } from './secrets.ts';
 import { propertiesOf, readArguments, requiredOf, typesOf } from './arguments.ts';
@@ -20,7 +21,7 @@ import { mountPathOf } from './mount.ts';
 const NONE = 'No MCP server is configured. A person can add one under "mcpServers" in the settings.';
 
 /** `mcp`, and a program for each server. */
-export function mcpPrograms(remotes: Remote[]): Program[] {
+export function mcpPrograms(remotes: Remote[], keep: ImageKeeper): Program[] {
   const mcp: Program = {
     name: 'mcp',
     summary: 'mcp lists the MCP servers. Each is a command, and its resources are files in /workspace/mcp/NAME.',
@@ -40,7 +41,7 @@ export function mcpPrograms(remotes: Remote[]): Program[] {
           .action(() => offer({ repeatable: true, outside: (signal) => allTools(remotes, signal) }));
       }),
   };
-  return [mcp, ...remotes.map(serverProgram)];
+  return [mcp, ...remotes.map((remote) => serverProgram(remote, keep))];
 }
 
 function lineOf(server: McpServer): string {
@@ -75,7 +76,7 @@ export function mayUseMcp({ grants }: Caller): boolean {
   return grants.includes('use_mcp');
 }
 
-export function serverProgram(remote: Remote): Program {
+export function serverProgram(remote: Remote, keep: ImageKeeper): Program {
   const { name } = remote.server;
   return {
     name,
@@ -83,11 +84,11 @@ export function serverProgram(remote: Remote): Program {
     isGrantedTo: mayUseMcp,
     readsInput: (argv) => argv.filter((word) => word !== '--json').length === 2,
     begin: (call) =>
-      withoutSecrets(remote.server, { repeatable: true, outside: (signal) => answer(remote, call, signal) }),
+      withoutSecrets(remote.server, { repeatable: true, outside: (signal) => answer(remote, call, keep, signal) }),
   };
 }
 
-async function answer(remote: Remote, call: ProgramCall, signal: AbortSignal): Promise<Step> {
+async function answer(remote: Remote, call: ProgramCall, keep: ImageKeeper, signal: AbortSignal): Promise<Step> {
   const [verb = '--help', ...rest] = call.argv;
   const asJson = rest[0] === '--json';
   const [name, ...argv] = rest.slice(asJson ? 1 : 0);
@@ -96,7 +97,13 @@ async function answer(remote: Remote, call: ProgramCall, signal: AbortSignal): P
     if (verb === 'info') return printed(jsonText(await infoOf(remote, signal)));
     if (verb === 'tools' || verb === 'prompts') return printed(jsonText(await listAll(remote, verb, signal)));
   } else {
-    const request = { ...call, name, argv, asJson };
+    const request = {
+      ...call,
+      name,
+      argv,
+      asJson,
+      keepImage: (content: Uint8Array) => keep(call.caller.sessionId, content),
+    };
     if (verb === 'call' || verb === 'tools') return prepareToolCall(remote, request, signal);
     if (verb === 'prompt' || verb === 'prompts') return getPrompt(remote, request, signal);
   }
@@ -143,6 +150,7 @@ function withoutSecrets(server: McpServer, step: Step): Step {
 
 /** A named tool or prompt, with the words that follow its name. */
 interface Request extends Pick<ProgramCall, 'argv' | 'stdin' | 'isAllowed'> {
+  keepImage: (content: Uint8Array) => string;
   name: string;
   asJson: boolean;
 }
@@ -181,7 +189,9 @@ async function prepareToolCall(remote: Remote, request: Request, signal: AbortSi
           if (isReadOnly || !(error instanceof Refusal)) throw error;
           throw new Refusal(`${error.message}\nThe call may have taken effect: check before you repeat it.`);
         });
-      const { text, asides } = request.asJson ? { text: jsonText(answer), asides: [] } : toolText(answer);
+      const { text, asides } = request.asJson
+        ? { text: jsonText(answer), asides: [] }
+        : toolText(withReferences(answer, request.keepImage));
       const outcome = (answer.isError ? failed : printed)(text.replace(/\n$/, ''));
       return { ...outcome, stderr: outcome.stderr + asides.map((aside) => `${aside}\n`).join('') };
     },
