@@ -334,6 +334,13 @@ test.each([
   expect(tally.hunks).toBe(1);
 });
 
+test('a restore does not put a file over a folder that has been staged since', () => {
+  const tally = { hunks: 0 };
+  const [outer, inner] = ['swap', 'swap/inner'].map((path) => ({ kind: 'turn', edits: [{ path, slot: 1 }] }));
+  play([outer, { kind: 'hunk', hunk: 0 }, inner, { kind: 'restore', overwrite: true }], tally);
+  expect(tally.hunks).toBe(1);
+});
+
 test('no order of turns, runs, hand edits, applies, undos, discards, settlings, restores and rewinds loses an edit or applies one unannounced', async () => {
   const tally = { partial: 0, undone: 0, discarded: 0, rewound: 0, settled: 0, hunks: 0, restored: 0 };
   await fc.assert(

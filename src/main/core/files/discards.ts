@@ -3,9 +3,19 @@ import type { Discard } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { flagColumn, numericIdRow, textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { changedEntry, countRevision, entryRow, entryValues, stackOf, type Entry, type StagedLayer } from './layers.ts';
+import {
+  changedEntry,
+  changedFiles,
+  countRevision,
+  entryRow,
+  entryValues,
+  stackOf,
+  type Entry,
+  type StagedLayer,
+} from './layers.ts';
 import { foldersAbove } from './paths.ts';
 import { setEntry, withLayersFollowing } from './restage.ts';
+import { withoutFolder } from './staged-files.ts';
 import { editsOf, moveEdits, reopenDiscarded, replaceEdits } from './steps.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
 import { isSameVersion } from './version.ts';
@@ -99,7 +109,11 @@ export function restoreDiscard(
   const [last] = found;
   if (!last) throw new Refusal(`Nothing has been discarded${paths ? ' there' : ''}, so there is nothing to restore.`);
   const files = found.flatMap((file) => (file.id === last.id ? file.path : []));
-  return restoreFiles(layer, last, files, overwrite);
+  const { hidden, ...outcome } = restoreFiles(layer, last, files, overwrite);
+  if (hidden === undefined) return outcome;
+  throw new Refusal(
+    `${hidden} is staged in a folder where this would put a file, so nothing was restored. Discard it first.`,
+  );
 }
 
 function restoreFiles(
@@ -123,7 +137,12 @@ function restoreFiles(
     if (!entry) collisions.push(path);
     entries.set(path, entry ?? dropped);
   }
-  if (collisions.length > 0 && !overwrite) return { files: [], collisions };
+  const hidden = changedFiles(store, layerId).find(
+    (path) =>
+      foldersAbove(path).some((folder) => withoutFolder(entries.get(folder)?.version ?? null)) &&
+      (entries.get(path) ?? changedEntry(store, layerId, path))?.version,
+  );
+  if (hidden !== undefined || (collisions.length > 0 && !overwrite)) return { files: [], collisions, hidden };
 
   for (const path of files) store.run(`DELETE FROM ${stored}`, id, path);
   const record = watchDiscard(layer, collisions);
