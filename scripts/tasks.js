@@ -1,4 +1,4 @@
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { runBenchmarks } from './benchmarks.js';
 import { Failure, runInForeground, say } from './processes.js';
@@ -70,6 +70,18 @@ function runCrashes(args) {
   return runVitest(['test/crashes/kills.test.ts', '--disable-console-intercept']);
 }
 
+/** The adapters are fetched first. The agents then run with a cleared environment and no network but loopback. */
+async function runRealAgents(args) {
+  preparePlainNode();
+  prepareBuild();
+  prepareSystem(UNIT_TEST_PROGRAMS);
+  await runInForeground(findNode(), ['test/real-agents/fetch.ts'], { cwd: root, env: toolEnvironment() });
+  const alone = ['--map-root-user', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+  const vitest = [findNode(), toolScript('vitest'), 'run', '--config=test/real-agents/vitest.config.ts', ...args];
+  const env = { PATH: `${dirname(findNode())}:/usr/sbin:/usr/bin:/sbin:/bin` };
+  return runInForeground('unshare', [...alone, ...vitest], { cwd: root, env });
+}
+
 function runPlaywright(args) {
   preparePlainNode();
   setUp(TEST_PROGRAMS);
@@ -98,6 +110,7 @@ export const tasks = {
   'test:unit': runVitest,
   'test:e2e': runPlaywright,
   'test:install': (args) => runPlaywright(['--config=test/install/playwright.config.ts', ...args]),
+  'test:agents': runRealAgents,
   'test:crashes': runCrashes,
   fixture: () => runVitest(['--config=vitest.fixture.config.ts']),
   'test:live': (args) => runVitest(['--config=vitest.live.config.ts', ...args]),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { formatNumber } from './format.ts';
 import type { Rates } from './spend.ts';
 
 export const apiTypeSchema = z.enum(['anthropic-messages', 'openai-chat-completions', 'openai-responses']);
@@ -53,6 +54,13 @@ export interface ConnectionTest {
   advice?: string | undefined;
 }
 
+export function describeTest({ milliseconds, calledTool }: ConnectionTest): string {
+  const outcome = calledTool
+    ? ' and called a tool.'
+    : ', but did not call the test tool. Agents need a model that can.';
+  return `Connected: it answered in ${formatNumber(Math.round(milliseconds))} ms${outcome}`;
+}
+
 export const keyStorageSchema = z.enum(['keychain', 'file']);
 export type KeyStorage = z.infer<typeof keyStorageSchema>;
 
@@ -73,4 +81,24 @@ export interface ModelView {
   /** What a hosted model is counted at until it has prices. */
   assumedRates: Rates | null;
   source: 'environment' | 'global' | 'workspace';
+}
+
+/** An outside agent that Quarterdeck has an adapter for. */
+export interface AgentOffer {
+  agent: string;
+  label: string;
+  isInstalled: boolean;
+  isFetched: boolean;
+  /** The npm package and its version. */
+  adapter: string;
+  megabytes: number;
+}
+
+export function describeFetch({ adapter, megabytes }: AgentOffer): string {
+  return `npm fetches ${adapter}, about ${megabytes} MB, into Quarterdeck's own folder.`;
+}
+
+export interface AgentAccount {
+  isSignedOut: boolean;
+  description: string;
 }

@@ -110,7 +110,12 @@ const TRANSPORT_HINT = 'stdio or http. It may be left blank.';
 export const BORROWED_FIELDS: EntryField[] = ['enabled', 'type', 'transport'];
 
 export const FIELDS: Record<EntryField, Wording> = {
-  api_type: ['text', 'API type', 'anthropic-messages, openai-chat-completions or openai-responses.'],
+  api_type: [
+    'text',
+    'API type',
+    'anthropic-messages, openai-chat-completions, openai-responses, or acp for an outside agent.',
+  ],
+  agent: ['text', 'Outside agent', 'With acp: claude, codex, or any name with a command.'],
   label: ['text', 'Label', 'Its name in the window.'],
   wire_model: ['text', 'Name at the server', 'If that is not its id.'],
   base_url: ['text', 'Base address', 'With or without /v1.'],

@@ -86,7 +86,7 @@ function itemsOf({ id, reasoning, text, calls }: Turn, body: any) {
     ...(reasoning ? [thinking] : []),
     ...(text ? [prose] : []),
     ...calls.map((call) => ({
-      item: { ...call, id: `fc_${call.id}`, type: 'function_call', call_id: call.id },
+      item: { type: 'function_call', ...call, id: `fc_${call.id}`, call_id: call.id },
       empty: { arguments: '' },
       stream: 'function_call_arguments',
       text: call.arguments,

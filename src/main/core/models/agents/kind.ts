@@ -32,6 +32,18 @@ export interface Launch {
   mode?: string;
 }
 
+/** The npm package that makes an agent speak ACP. It brings its own copy of the agent. */
+export interface Adapter {
+  name: string;
+  /** How the agent is contained was proven for this version alone. */
+  version: string;
+  /** Packages that the adapter would take at any version of a range. */
+  pins?: string[];
+  /** The package with the agent's program, without the system and processor that end its name. */
+  binary: string;
+  megabytes: number;
+}
+
 /** All that differs from one outside agent to another. */
 export interface AgentKind {
   label: string;

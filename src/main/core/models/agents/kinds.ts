@@ -1,7 +1,9 @@
 import { Refusal } from '../../../../shared/errors.ts';
+import { claude } from './claude.ts';
+import { codex } from './codex.ts';
 import type { AgentKind } from './kind.ts';
 
-const KINDS = new Map<string, AgentKind>();
+export const KINDS = new Map(Object.entries({ claude, codex }));
 
 export function kindOf(agent: string): AgentKind {
   return KINDS.get(agent) ?? otherAgent(agent);
