@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { resolveEndpoint } from '../../src/main/core/models/catalog.ts';
+import { AgentClient } from '../../src/main/tools/agents/agent-client.ts';
 import { testAgent } from '../../src/main/tools/agents/probe.ts';
 import { formatSpend } from '../../src/shared/format.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
@@ -188,6 +189,19 @@ describe('a fault', () => {
   ])('%s gives a cause and a remedy', async (_, entry, reply, message) => {
     const deck = await openAgent(() => reply, { entry });
     expect(await deck.say(await deck.session(), 'Go')).toMatchObject({ message: expect.stringMatching(message) });
+  });
+
+  test('silence gives a cause and a remedy', async () => {
+    const deck = await openAgent(() => '', { entry: node('setInterval(() => {}, 1000)') });
+    const configuration = deck.engine.services.configurationOf(deck.workspace);
+    const client = new AgentClient(resolveEndpoint(configuration, 'outside'), configuration);
+    await deck.close();
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
+    onTestFinished(() => vi.useRealTimers());
+
+    const failure = client.start(new AbortController().signal).catch((error) => error);
+    await vi.advanceTimersByTimeAsync(61_000);
+    expect((await failure).message).toMatch(/did not answer in 1m.*speaks ACP/);
   });
 
   test('a crash is tried again in its own session, and no finished script runs twice', async () => {

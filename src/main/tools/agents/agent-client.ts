@@ -14,7 +14,7 @@ import { AgentMeter } from './agent-meter.ts';
 import { AgentProcess, type AgentCall } from './agent-process.ts';
 
 /** Twice what a token of ordinary text has, so only a reply far over its output limit is stopped. */
-const MAX_BYTES_A_TOKEN = 8;
+const MAX_CHARACTERS_A_TOKEN = 8;
 /** Only the first of a step's calls is reserved. */
 const MAX_MODEL_CALLS = 4;
 const MAX_NOTE_CHARACTERS = 8000;
@@ -49,7 +49,7 @@ export class AgentClient {
   /** By their titles, so that a step shows only its last plan. */
   readonly #notes = new Map<string, string>();
   /** What this step has shown of the agent calling its model: its counts of tokens, and the tools that it served itself. */
-  #signs = { counts: new Set<number>(), ownTools: 0 };
+  #signs = { counts: new Set<number>(), ownTools: 0, isAnswer: false };
   #ending: PromptResponse | undefined;
   #onDelta: CallOptions['onDelta'] | undefined;
   #wake = () => {};
@@ -78,7 +78,7 @@ export class AgentClient {
       };
       // A second call of the last reply may be here already, and no model is called for it.
       const queued = this.#outcomes[0];
-      this.#signs = { counts: new Set(), ownTools: 0 };
+      this.#signs = { counts: new Set(), ownTools: 0, isAnswer: false };
       await this.#bringUpToDate(agent, request, signal);
       const outcome = await agent.wait(this.#nextOutcome(), 'reply', signal);
       const response = this.#respond(outcome, outcome === queued ? 0 : this.#modelCalls(), onCounted);
@@ -109,7 +109,7 @@ export class AgentClient {
       .catch((error: unknown) =>
         Promise.reject(error instanceof Refusal ? new ModelError('missing', error.message) : error),
       );
-    this.#meter = new AgentMeter(kind.reportsLate);
+    this.#meter = new AgentMeter(kind);
     const agent = (this.#process = new AgentProcess(this.#endpoint, this.#place, launch, {
       onUpdate: (update) => this.#update(update),
       onCall: (call) => this.#end({ call }),
@@ -141,6 +141,7 @@ export class AgentClient {
     if (answer && agent.isPrompted && result?.role === 'tool') {
       const texts = [result.text, ...others.map((message) => `<${tag}>\n${render(message, tag)}\n</${tag}>`)];
       this.#mark(request, messages);
+      this.#signs.isAnswer = true;
       this.#meter.add(Buffer.byteLength(texts.join('')));
       const content = [...texts.map((text) => ({ type: 'text' as const, text })), ...this.#imagesOf(agent, news)];
       return answer({ content, isError: result.isError });
@@ -222,7 +223,9 @@ export class AgentClient {
   /** A contained agent answers a call of a missing tool by itself, which shows only in its counts. */
   #modelCalls(): number {
     const { isContained, reportsLate } = kindOf(this.#endpoint.agent);
-    const { counts, ownTools } = this.#signs;
+    const { counts, ownTools, isAnswer } = this.#signs;
+    // It reports every call, so this result only let it make the next call of the same reply.
+    if (isContained && isAnswer && counts.size === 0 && this.contextWindow) return 0;
     // An agent that is not late counts as each reply begins, and again as it ends.
     return Math.max(ownTools + 1, isContained ? Math.floor(counts.size / (reportsLate ? 1 : 2)) : 1);
   }
@@ -241,7 +244,7 @@ export class AgentClient {
 
   #write(part: 'text' | 'reasoning', text: string): void {
     const { agent, maxTokens } = this.#endpoint;
-    const isOver = () => this.#words.text.length + this.#words.reasoning.length > maxTokens * MAX_BYTES_A_TOKEN;
+    const isOver = () => this.#words.text.length + this.#words.reasoning.length > maxTokens * MAX_CHARACTERS_A_TOKEN;
     if (isOver()) return;
     this.#words[part] += text;
     this.#onDelta?.(part, text);

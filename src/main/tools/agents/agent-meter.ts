@@ -19,15 +19,16 @@ interface Step {
  */
 export class AgentMeter {
   readonly #reportsLate: boolean;
-  #context = 0;
+  #context: number;
   /** What the agent has been sent since its last step. */
   #added = 0;
   #countsReply = false;
   #cached = { tokens: 0, at: 0 };
   #steps: Step[] = [];
 
-  constructor(reportsLate = false) {
+  constructor({ reportsLate = false, overheadTokens = 0 } = {}) {
     this.#reportsLate = reportsLate;
+    this.#context = overheadTokens;
   }
 
   /** The agent's own count of its context. */

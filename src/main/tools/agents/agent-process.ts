@@ -33,8 +33,10 @@ const QUOTA_EXCEEDED = -32_003;
 /** What a program needs to run and to find its own sign-in. No key is among them. */
 const PASSED_VARIABLES =
   /^(HOME|PATH|PATHEXT|SHELL|USER|USERNAME|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(LOCAL)?APPDATA|USERPROFILE|HOME(DRIVE|PATH)|SYSTEM(DRIVE|ROOT)|PROGRAMFILES|COMSPEC)$/i;
+/** Other updates can come for ever from an agent whose model is not working. */
+const PROGRESS = /_chunk$|^tool_call|^plan$/;
 /** The ways in which agents name a tool of an MCP server. */
-const OUR_TOOL = new RegExp(`^((mcp[_.]+)?${SERVER_NAME}[_./]+bash|bash \\(${SERVER_NAME} MCP Server\\))$`);
+const OUR_TOOL = new RegExp(`^((mcp[_.]+)?${SERVER_NAME}([_./]+|: )bash|bash \\(${SERVER_NAME} MCP Server\\))$`);
 
 /** A call that the agent waits on. One of its own tools has no `answer`: it is refused by ending the prompt. */
 export interface AgentCall {
@@ -249,7 +251,7 @@ export class AgentProcess {
   }
 
   #update({ sessionId, update }: acp.SessionNotification): void {
-    this.#timer?.renew();
+    if (PROGRESS.test(update.sessionUpdate)) this.#timer?.renew();
     if (sessionId !== this.#sessionId) return;
     if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       const call = this.#whole(update);
