@@ -237,8 +237,10 @@ function changesIn(rounds: Round[], original: Workflow): string[] {
   const changes = rounds.flatMap((round) => {
     const was = original.rounds.find(({ id }) => id === round.id);
     if (!was) return `${round.id} (new)`;
-    const keys = ['brief', 'models', 'effort', 'profile', 'over', 'fanout', 'accept', 'when', 'commands'] as const;
-    const changed = keys.filter((key) => !isDeepStrictEqual(round[key], was[key]));
+    const [now, then] = [new Map(Object.entries(round)), new Map(Object.entries(was))];
+    const changed = [...new Set([...now.keys(), ...then.keys()])].filter(
+      (key) => !isDeepStrictEqual(now.get(key), then.get(key)),
+    );
     return changed.length > 0 ? `${round.id} (${changed.join(', ')})` : [];
   });
   return changes.length > 0 ? [`Changed: ${changes.join('; ')}.`] : [];
