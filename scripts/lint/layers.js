@@ -14,7 +14,7 @@ const MAIN_LAYERS = [
   ['sessions'],
   ['tools/mail', 'tools/real-shell', 'tools/integrations', 'tools/agents'],
   ['tools/shell'],
-  ['core/secrets'],
+  ['core/secrets', 'core/conventions'],
   ['core/models', 'core/budget', 'core/approvals', 'core/files'],
   ['platform/config'],
   ['platform/database'],

@@ -27,6 +27,7 @@ import {
   type Unacked,
   type WaitingMail,
 } from './inbox.ts';
+import type { ContextView, SkillView } from './conventions.ts';
 import { MAX_IMAGE_BYTES, type ImageBlock } from './images.ts';
 import { inputRefusal } from './input-refusal.ts';
 import { jsonSchema } from './json.ts';
@@ -201,6 +202,12 @@ export const engineCommands = {
   'workspaces.recent': action(nothing).gives<WorkspaceSummary[]>(),
   'workspaces.activity': query(nothing).gives<WorkspaceActivity[]>(),
   'workspaces.view': action(inWorkspace).gives<WorkspaceView>(),
+  /** What a run's leaders or a session were given or, with neither, what a new session of that profile would be. */
+  'context.view': query(
+    inWorkspace.extend({ sessionId: id.optional(), runId: id.optional(), profile: id.optional() }),
+  ).gives<ContextView>(),
+  /** The skills that the person can call in that session, or in a new one. */
+  'context.skills': query(inWorkspace.extend({ sessionId: id.optional() })).gives<SkillView[]>(),
   'workspaces.configuration': query(inWorkspace).gives<Pick<WorkspaceView, 'problems' | 'trust'>>(),
   /** What was interrupted or paused. A run's manager is not among the sessions. */
   'workspaces.unfinished': query(inWorkspace).gives<{

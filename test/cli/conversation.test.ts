@@ -222,3 +222,16 @@ test('comments are drafted, edited, deleted and sent by separate commands', asyn
     stderr: expect.stringMatching(/quarterdeck changes send s-\w+/),
   });
 }, 60_000);
+
+test('a skill is completed and called with a slash, and /context lists it', async () => {
+  const files = { '.agents/skills/ship-it/SKILL.md': '---\ndescription: Ships.\n---\nShip $ARGUMENTS today.' };
+  const talk = chat(await makeWorld(({ last }) => `Got ${last.text.split('\n').at(-1)}`, { settings, files }));
+  await talk.sees(/\n> ?$/);
+  talk.type('/ship-\t');
+  await talk.sees(/> \/ship-it ?$/);
+  talk.type(' v2\r');
+  await talk.sees('Got Ship v2 today.');
+  await talk.say('/context');
+  await talk.sees(/ship-it +22 B +\.agents\/skills\/ship-it\/SKILL\.md/);
+  expect(await talk.leave()).toBe(0);
+});

@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { profileNamed } from '../../src/main/platform/config/configuration.ts';
@@ -123,7 +123,7 @@ test('a new agent that names no grants gets none, and a warning', () => {
 test('a profile that cannot be had says why', () => {
   const configuration = configured({
     [`${AGENTS}/open.md`]: '---\ngrants: []',
-    [`${AGENTS}/colon.md`]: '---\ndescription: Reviews: carefully\n---',
+    [`${AGENTS}/colon.md`]: '---\nbase_prompt: Review: carefully\n---',
     'project/.clarvis/agents/reviewer.md': REVIEWER,
   }).load();
   expect(() => profileNamed(configuration, 'explorr')).toThrow('Did you mean explorer?');
@@ -131,7 +131,7 @@ test('a profile that cannot be had says why', () => {
     'The agents are admiral, coder, default, explorer, planner.',
   );
   expect(() => profileNamed(configuration, 'open')).toThrow(/open.md:1: .*never closed/);
-  expect(() => profileNamed(configuration, 'colon')).toThrow('Write: description: "Reviews: carefully"');
+  expect(() => profileNamed(configuration, 'colon')).toThrow('Write: base_prompt: "Review: carefully"');
   expect(() => profileNamed(configuration, 'reviewer')).toThrow('withheld until you trust');
 });
 
@@ -145,27 +145,4 @@ test('stray files are not agents, and one unreadable file spoils no other', () =
   mkdirSync(join(root, AGENTS, 'folder.md'));
   expect([...load().profiles.keys()].slice(5)).toEqual(['réviseur en chef']);
   expect(said(load())).toEqual([expect.stringContaining('not a regular file')]);
-});
-
-describe('AGENTS.md', () => {
-  test.each(['AGENTS.md', 'Agents.md'])('is read from %s without trust', (name) => {
-    expect(configured({ [`project/${name}`]: '\uFEFFUse tabs.\r\nBe brief.\r\n' }).load().guidance).toBe(
-      'Use tabs.\nBe brief.',
-    );
-  });
-
-  test.each([
-    ['project/CLAUDE.md', 'Text', 0],
-    ['project/.env', '', 1],
-    ['project-notes/private.md', '', 1],
-  ])('as a link to %s gives "%s"', (target, guidance, warnings) => {
-    const { root, workspace, load } = configured({ [target]: 'Text' });
-    symlinkSync(join(root, target), join(workspace, 'AGENTS.md'));
-    expect([load().guidance, load().problems.length]).toEqual([guidance, warnings]);
-  });
-
-  test('is left out with a warning when it is too big', () => {
-    const configuration = configured({ 'project/AGENTS.md': 'x'.repeat(256 * 1024 + 1) }).load();
-    expect([configuration.guidance, said(configuration)]).toEqual(['', [expect.stringContaining('too big')]]);
-  });
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { readConventions } from '../../src/main/core/conventions/conventions.ts';
 import { parseTask } from '../../src/main/features/tasks/format/task-file.ts';
 import { Roles } from '../../src/main/features/tasks/roles.ts';
 import { checkWorkflow } from '../../src/main/features/workflows/library/library.ts';
@@ -8,6 +9,7 @@ import { fanOut } from '../support/workflow-files.ts';
 
 const FILES = {
   ...fanOut({ brief: 'One.\n\nTwo, with an é.' }),
+  '.agents/skills/a/SKILL.md': '---\ndescription: For: this\n---\nOne.\nTwo.\n',
   'AGENTS.md': '# Rules\n\nBe brief.\n',
   '.quarterdeck/settings.json': '{\n  // Fewer at once.\n  "workflows": { "max_concurrency": 2 },\n  "colour": 1\n}\n',
   '.quarterdeck/agents/pirate.md': '---\ngrants: [read_workspace]\ndescription: >\n  A pirate\n---\nArr.\nAhoy.\n',
@@ -19,10 +21,10 @@ function readingOf(save, project) {
   project.write(Object.fromEntries(Object.entries(FILES).map(([path, text]) => [`project/${path}`, save(text)])));
   project.trust();
   const configuration = project.load();
-  const { settings, guidance, profiles, trust } = configuration;
+  const { settings, profiles, trust } = configuration;
   return {
     settings,
-    guidance,
+    conventions: readConventions(configuration).conventions,
     trust,
     profile: profiles.get('pirate'),
     problems: said(configuration),

@@ -19,6 +19,7 @@ import { finishDeletions } from '../features/disk-space/deletion.ts';
 import { finishScans } from '../core/files/folder-history.ts';
 import { changeHandlers } from './change-handlers.ts';
 import { checkHandlers } from './check-handlers.ts';
+import { contextHandlers } from './context-handlers.ts';
 import { Driver } from './driver.ts';
 import { imageHandlers } from './image-handlers.ts';
 import { inboxHandlers } from './inbox-handlers.ts';
@@ -90,6 +91,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...modelHandlers(home, environment, filesChanged),
     ...settingsHandlers(services, filesChanged),
     ...sessionHandlers(services),
+    ...contextHandlers(services),
     ...imageHandlers(services),
     ...rewindHandlers(store, services.drafts),
     ...terminalHandlers(services),

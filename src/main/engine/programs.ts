@@ -6,6 +6,7 @@ import { imageKeeper } from '../core/models/images.ts';
 import { changesProgram } from '../features/changes/changes-program.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { readTextFile } from '../platform/config/text-file.ts';
+import { skillProgram } from '../sessions/conventions.ts';
 import { hostProgram, type HostServices } from '../tools/real-shell/host-program.ts';
 import { askUserProgram } from '../tools/integrations/ask-user.ts';
 import { curlProgram } from '../tools/integrations/curl/curl-program.ts';
@@ -49,6 +50,7 @@ export function buildCapabilities(
       ...builtIn,
       mailProgram(services.store, configuration.environment),
       changesProgram(services.store),
+      skillProgram(services.store),
       ...taskPrograms(tasks),
       withheldGit(services.store),
       hostProgram(

@@ -4,6 +4,7 @@ import { openNeeds } from '../core/approvals/needs.ts';
 import { budgetOf, setBudget } from '../core/budget/ledger.ts';
 import { ledgerSpend } from '../core/budget/spend.ts';
 import { answersOf, sessionFor } from '../features/chat/chat.ts';
+import { tellOfSkill } from '../sessions/conventions.ts';
 import { lastReplyText, latestEventId, retriesAfter } from '../sessions/events.ts';
 import { finishIfSettled } from '../sessions/finish.ts';
 import { RULES } from '../sessions/kinds.ts';
@@ -174,6 +175,7 @@ function prompt(store: Store, session: Session, text: string): void {
   checkAcceptsInput(store, session);
   setTreePaused(store, session.rootId, false);
   sendPrompt(store, session.id, { origin: 'person', text });
+  tellOfSkill(store, session, text);
 }
 
 function send(store: Store, session: Session, text: string): void {

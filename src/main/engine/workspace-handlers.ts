@@ -6,6 +6,7 @@ import { holdsScript } from '../../shared/needs.ts';
 import type { Activity, WorkspaceActivity } from '../../shared/workspaces.ts';
 import { openNeeds } from '../core/approvals/needs.ts';
 import { spendReport, spendSince } from '../core/budget/spend.ts';
+import { problemsOf } from '../core/conventions/conventions.ts';
 import { trustWorkspace } from '../platform/config/trust.ts';
 import { listCatalog } from '../core/models/catalog.ts';
 import { FileFinder } from '../features/search/search-files.ts';
@@ -56,14 +57,14 @@ export function workspaceHandlers(
         branch: currentBranch(workspace) ?? null,
         move: findMove(store, path),
         trust: configuration.trust,
-        problems: configuration.problems,
+        problems: problemsOf(configuration),
         profiles: profiles.map(({ name, scope, description, grants }) => ({ name, scope, description, grants })),
       };
     },
 
     'workspaces.configuration'({ workspace }) {
-      const { problems, trust } = services.configurationOf(workspace);
-      return { problems, trust };
+      const configuration = services.configurationOf(workspace);
+      return { problems: problemsOf(configuration), trust: configuration.trust };
     },
 
     'workspaces.unfinished'({ workspace }) {

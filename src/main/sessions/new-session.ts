@@ -5,6 +5,7 @@ import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
 import type { Grant, Profile } from '../../shared/profiles.ts';
 import { budgetOf, createLedger } from '../core/budget/ledger.ts';
+import { allowedBy, keepConventions, storedConventions } from '../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, stemOfAddress, type AgentRole } from '../tools/mail/addresses.ts';
 import { mailSetOf } from '../tools/mail/environment.ts';
@@ -46,9 +47,9 @@ export function createSession(
   const { isScheduledByRun } = RULES[kind];
   return store.transaction(() => {
     store.run(
-      `INSERT INTO sessions (id, session_kind, workspace, parent_id, root_id, run_id, leader_id, name, title, profile, grants, prompt_hash, model, effort,
+      `INSERT INTO sessions (id, session_kind, workspace, parent_id, root_id, run_id, leader_id, name, title, profile, grants, prompt_hash, conventions, model, effort,
          step_limit, rehearsal, layer_id, tmp_layer_id, ledger_id, needs_price, scope, task_id, state, created_at)
-       VALUES (:id, :kind, :workspace, :parentId, :rootId, :runId, :leaderId, :name, :title, :profile, :grants, :promptHash, :model, :effort,
+       VALUES (:id, :kind, :workspace, :parentId, :rootId, :runId, :leaderId, :name, :title, :profile, :grants, :promptHash, :conventions, :model, :effort,
          :stepLimit, :rehearsal, :layerId, :tmpLayerId, :ledgerId, :needsPrice, :scope, :taskId, :state, :now)`,
       {
         ...session,
@@ -108,7 +109,7 @@ export function createTopLevelSession(
     createSession(store, {
       workspace: configuration.workspace,
       mailSet: mailSetOf(configuration.environment),
-      persona,
+      persona: { ...persona, conventions: keepConventions(store, configuration) },
       title: details.title ?? '',
       name: details.name,
       rehearsal: details.rehearsal ?? false,
@@ -124,7 +125,7 @@ export function createTopLevelSession(
 export function createSessionLike(store: Store, original: Session, title: string): Session {
   const id = newId('s');
   const same =
-    'session_kind, workspace, profile, grants, prompt_hash, model, effort, step_limit, rehearsal, needs_price, scope';
+    'session_kind, workspace, profile, grants, prompt_hash, conventions, model, effort, step_limit, rehearsal, needs_price, scope';
   store.run(
     `INSERT INTO sessions (id, root_id, title, layer_id, tmp_layer_id, ledger_id, state, created_at, ${same})
      SELECT :id, :id, :title, :layerId, :tmpLayerId, :ledgerId, 'idle', :now, ${same} FROM sessions WHERE id = :originalId`,
@@ -159,7 +160,8 @@ export function configureSession(store: Store, configuration: Configuration, ses
     );
   const persona = personaFor(configuration, profileNamed(configuration, choices.profile), session);
   store.transaction(() => {
-    setPersona(store, session.id, withChoices(configuration, persona, choices));
+    const conventions = keepConventions(store, configuration);
+    setPersona(store, session.id, { ...withChoices(configuration, persona, choices), conventions });
     narrowChildren(store, session, persona.profile.grants);
   });
 }
@@ -167,11 +169,14 @@ export function configureSession(store: Store, configuration: Configuration, ses
 type ModelChoice = Pick<Persona, 'model' | 'effort'>;
 
 /** A profile's own model and effort come first, where the catalog has that model. */
-export function personaFor(configuration: Configuration, profile: Profile, inherited: ModelChoice): Persona {
+export function personaFor(
+  configuration: Configuration,
+  profile: Profile,
+  inherited: ModelChoice,
+): Omit<Persona, 'conventions'> {
   const own = profile.model === undefined ? undefined : modelIdFor(configuration, profile.model);
   return {
     profile,
-    guidance: configuration.guidance,
     model: own ?? inherited.model,
     effort: profile.effort ?? inherited.effort,
   };
@@ -189,8 +194,8 @@ export function withChoices<Base extends ModelChoice>(
 /** Who a session is. Stored whole, so that editing a file never changes an agent under way. */
 export interface Persona {
   profile: Profile;
-  /** The workspace's AGENTS.md. */
-  guidance: string;
+  /** The hash of its stored instructions and skills. */
+  conventions: string | null;
   /** Null stands for whichever model is the default. */
   model: string | null;
   effort: Effort | null;
@@ -200,7 +205,7 @@ export interface Persona {
 function setPersona(store: Store, id: string, persona: Persona): void {
   store.run(
     `UPDATE sessions SET profile = :profile, grants = :grants, prompt_hash = :promptHash, model = :model, effort = :effort,
-       step_limit = :stepLimit
+       conventions = :conventions, step_limit = :stepLimit
      WHERE id = :id`,
     { ...personaColumns(store, persona), id },
   );
@@ -209,12 +214,20 @@ function setPersona(store: Store, id: string, persona: Persona): void {
   if (role !== roleOf(session.address)) giveAddress(store, session, undefined, role);
 }
 
-function personaColumns(store: Store, { profile, guidance, model, effort }: Persona) {
-  const prompt = composeSystemPrompt(profile, guidance);
+function personaColumns(store: Store, { profile, conventions, model, effort }: Persona) {
+  const prompt = composeSystemPrompt(profile, allowedBy(storedConventions(store, conventions), profile.grants));
   const promptHash = hash('sha256', prompt);
   store.run('INSERT OR IGNORE INTO system_prompts (hash, text) VALUES (?, ?)', promptHash, prompt);
   const stepLimit = profile.iterationLimit ?? null;
-  return { profile: profile.name, grants: JSON.stringify(profile.grants), promptHash, model, effort, stepLimit };
+  return {
+    profile: profile.name,
+    grants: JSON.stringify(profile.grants),
+    promptHash,
+    conventions,
+    model,
+    effort,
+    stepLimit,
+  };
 }
 
 type Holder = Pick<Session, 'id' | 'workspace' | 'title' | 'mailSet'>;

@@ -1,5 +1,6 @@
 import { Refusal } from '../../shared/errors.ts';
 import { settleLost } from '../core/budget/ledger.ts';
+import { dropUnusedConventions } from '../core/conventions/conventions.ts';
 import type { Store } from '../platform/database/store.ts';
 import { deleteLayer } from '../core/files/layers.ts';
 import { descendantIds, familyOf, type Session } from './session.ts';
@@ -18,6 +19,7 @@ export function deleteSession(store: Store, session: Session): void {
     for (const layerId of [session.layerId, ...doomed.map(({ tmpLayerId }) => tmpLayerId)]) deleteLayer(store, layerId);
     const unused = 'NOT EXISTS (SELECT 1 FROM sessions WHERE prompt_hash = hash)';
     for (const hash of prompts) store.run(`DELETE FROM system_prompts WHERE hash = ? AND ${unused}`, hash);
+    dropUnusedConventions(store);
   });
 }
 

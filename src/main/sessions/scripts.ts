@@ -14,6 +14,7 @@ import type { Store } from '../platform/database/store.ts';
 import { followFolder } from '../core/files/follow.ts';
 import { holdView } from '../core/files/layers.ts';
 import { commitChanges } from '../core/files/stage.ts';
+import { announceInstructions } from './conventions.ts';
 import { watchForEdits } from './edit-news.ts';
 import { clearJournal } from './journal.ts';
 import { maskerFor, withMaskedOutput } from './masking.ts';
@@ -104,6 +105,9 @@ async function tryScript(
     if (!isDropped) saveGitState(store, view.tmpLayerId, gitEdits);
     saveShellState(store, sessionId, state, result.state);
     clearJournal(store, sessionId, script.key);
+    if (script.inputId !== undefined) return;
+    const changed = fitted.changes.map(({ path }) => path);
+    announceInstructions(store, session, { script: script.text, folders: [state.cwd, result.state.cwd], changed });
   };
   return { output, endsTurn: endsTurn && !isDropped, commit };
 }

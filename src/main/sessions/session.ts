@@ -34,6 +34,8 @@ const columns = z.object({
   grants: jsonColumn(z.array(grantSchema)),
   scope: jsonColumn(writeScopeSchema),
   promptHash: z.string(),
+  /** The hash of the instructions and skills that it was given. */
+  conventions: z.string().nullable(),
   model: z.string().nullable(),
   effort: effortSchema.nullable(),
   stepLimit: z.number().nullable(),
@@ -64,7 +66,7 @@ export type Session = z.infer<typeof sessionRow>;
 
 const SELECT = `
   SELECT id, workspace, parent_id AS parentId, root_id AS rootId, run_id AS runId, title, profile, grants,
-    prompt_hash AS promptHash, model, effort, step_limit AS stepLimit, rehearsal, layer_id AS layerId,
+    prompt_hash AS promptHash, conventions, model, effort, step_limit AS stepLimit, rehearsal, layer_id AS layerId,
     tmp_layer_id AS tmpLayerId, ledger_id AS ledgerId, state, failure, turn, turn_steps AS turnSteps, steps,
     context_tokens AS contextTokens, context_window AS contextWindow, created_at AS createdAt, started_at AS startedAt, ended_at AS endedAt,
     leader_id AS leaderId, name, needs_price AS needsPrice, archived, turn_grants AS turnGrants,

@@ -18,6 +18,7 @@ import { countRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { withLinesAdded } from '../core/files/lines.ts';
 import type { StagedView } from '../core/files/view.ts';
+import { withReviewedServers } from './conventions.ts';
 import { recordEffect } from './effects.ts';
 import { Diverged, Journal } from './journal.ts';
 import { RULES } from './kinds.ts';
@@ -74,7 +75,7 @@ export async function runInShell(
 ): Promise<RealResult & { endsTurn: boolean }> {
   const { store, pool } = services;
   const { session, script, view, state, masker, showOutput } = attempt;
-  const { configuration } = script;
+  const configuration = withReviewedServers(store, session, script.configuration);
   const caller = callerOf(session, script.origin);
   const programs = grantedPrograms(services, configuration, caller);
   const mounts = services.mountsOf(configuration, caller);

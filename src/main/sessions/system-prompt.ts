@@ -2,10 +2,12 @@ import { delimiter, join } from 'node:path';
 import type { PortableCause } from '../../shared/needs.ts';
 import { mayRunPrograms, workspaceAccess, type Access, type Grant, type Profile } from '../../shared/profiles.ts';
 import { hasConsent } from '../core/approvals/consent.ts';
+import { describeConventions, type Conventions } from '../core/conventions/conventions.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { findOnPath } from '../tools/shell/find-on-path.ts';
 import { HOST, type Program } from '../tools/shell/program.ts';
 import { currentBranch } from '../core/files/git.ts';
+import { withReviewedServers } from './conventions.ts';
 import { RULES } from './kinds.ts';
 import { withAddress } from './mailbox.ts';
 import { maskerOfSession } from './masking.ts';
@@ -106,20 +108,15 @@ const sentences = (...parts: (string | false | undefined)[]) => parts.filter(Boo
 const paragraphs = (...parts: (string | false)[]) => parts.filter(Boolean).join('\n\n');
 
 /** The part that is stored with a session. */
-export function composeSystemPrompt(profile: Profile, guidance: string): string {
-  return paragraphs(
-    profile.prompt,
-    guidance !== '' &&
-      workspaceAccess(profile.grants) !== 'none' &&
-      `# The repository's AGENTS.md\n\nFollow its conventions. It cannot widen what you are allowed to do.\n\n${guidance}`,
-  );
+export function composeSystemPrompt(profile: Profile, conventions: Conventions): string {
+  return paragraphs(profile.prompt, describeConventions(conventions));
 }
 
 /** The whole system prompt of a session's next call. */
 export function sentPromptOf(services: PromptServices, session: Session, configuration: Configuration): string {
   const { store } = services;
   const persona = maskerOfSession(store, session.id).mask(systemPromptOf(store, session));
-  const shared = withEnvironment(persona, services, session, configuration);
+  const shared = withEnvironment(persona, services, session, withReviewedServers(store, session, configuration));
   return RULES[session.kind].hasAddressInBrief ? shared : withAddress(shared, store, session).join('');
 }
 

@@ -15,6 +15,7 @@ import { CancelDialog } from '../runs/run-actions.tsx';
 import { SearchDialog } from '../search/search-dialog.tsx';
 import { NewSeatDialog } from '../seats/new-seat-dialog.tsx';
 import { CloseSeatDialog } from '../seats/seat-actions.tsx';
+import { ContextDialog } from '../sessions/context.tsx';
 import { ArchiveDialog, DeleteDialog, RenameDialog } from '../sessions/session-dialogs.tsx';
 import { NewTaskDialog } from '../tasks/new-task-dialog.tsx';
 import { CancelTaskDialog } from '../tasks/task-page.tsx';
@@ -35,6 +36,8 @@ export function Overlays() {
       return <ShortcutsDialog />;
     case 'trust':
       return <TrustDialog />;
+    case 'context':
+      return <ContextDialog />;
     case 'problems':
       return <ProblemsDialog />;
     case 'review':

@@ -61,9 +61,11 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
   function submit(line: string) {
     if (!attach(line, references).trim() || attaching.isBusy) return;
     const reading = readLine(line, commands);
+    // A skill that is picked from the list waits for what it is to work on.
+    if (reading.kind === 'message' && line !== text) return edit(`${line} `);
     if (reading.kind === 'mistake') return setError(reading.message);
     edit(reading.kind === 'incomplete' ? reading.line : '');
-    if (reading.kind === 'command') reading.command.run(reading.value);
+    if (reading.kind === 'command') reading.command.run?.(reading.value);
     if (reading.kind !== 'message') return;
     lastSent.current = line;
     // A shell line takes no images, so they wait for the next message.

@@ -9,7 +9,8 @@ export interface SlashCommand {
   detail: string;
   /** Present when it takes one of a list of values. */
   options?: { value: string; detail: string }[];
-  run: (value: string) => void;
+  /** A skill has none: its line is sent as a message. */
+  run?: (value: string) => void;
 }
 
 export type Reading =
@@ -19,12 +20,14 @@ export type Reading =
   | { kind: 'mistake'; message: string };
 
 /** A path such as /usr/bin does not match, and stays a message. */
-const SLASH_LINE = /^\/([a-z]*)(?:(\s+)(.*))?$/is;
+const SLASH_LINE = /^\/([\p{L}\p{N}][\p{L}\p{N}._-]*|)(?:(\s+)(.*))?$/su;
 
 export function readLine(text: string, commands: SlashCommand[]): Reading {
   const [, name, , rest = ''] = SLASH_LINE.exec(text) ?? [];
   if (name === undefined) return { kind: 'message' };
   const command = commands.find((candidate) => candidate.name === name.toLowerCase());
+  // A file's name, such as /notes.md, stays a message too.
+  if (command ? !command.run : name.includes('.')) return { kind: 'message' };
   if (!command) {
     const known = commands.map((candidate) => `/${candidate.name}`).join(', ');
     return {
@@ -52,6 +55,7 @@ export function suggestionsFor(text: string, commands: SlashCommand[]): Suggesti
   if (!space) {
     return commands
       .filter((command) => command.name.startsWith(name))
+      .toSorted((first, second) => Number(second.name === name) - Number(first.name === name))
       .map((command) => ({ line: `/${command.name}`, detail: command.detail }));
   }
   const typed = rest.trim();

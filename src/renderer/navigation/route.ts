@@ -31,7 +31,7 @@ export type View =
   | 'settings';
 
 export type Overlay =
-  | { kind: 'palette' | 'shortcuts' | 'trust' | 'problems' | 'archive' | 'task' | 'mail' | 'ackAll' }
+  | { kind: 'palette' | 'shortcuts' | 'trust' | 'context' | 'problems' | 'archive' | 'task' | 'mail' | 'ackAll' }
   | { kind: 'review' | 'cancel'; runId: string }
   | { kind: 'fork'; runId: string; from?: string }
   | { kind: 'compare'; runId: string; otherId?: string }

@@ -110,7 +110,7 @@ export function useActionGroups(): Record<string, Action[]> {
       { label: 'Find an archived session…', onSelect: openArchive },
     ],
     'This session': sessionCommands(workspace).flatMap(({ name, options = [], run: choose }) =>
-      options.map(({ value }) => ({ label: `Use ${name} ${value}`, onSelect: () => choose(value) })),
+      options.map(({ value }) => ({ label: `Use ${name} ${value}`, onSelect: () => choose?.(value) })),
     ),
     Workspace: [
       { label: 'Open a folder…', letter: 'o', onSelect: () => attempt(openWorkspace()) },

@@ -14,6 +14,7 @@ import { AssumedPrices } from '../models/prices.tsx';
 import { BlindWarning, Thumbnails } from '../images/thumbnails.tsx';
 import { closeOverlay } from '../navigation/route.ts';
 import { ShellStatus } from '../needs/consent.tsx';
+import { RunContext } from '../sessions/context.tsx';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Facts } from '../ui/facts.tsx';
@@ -85,6 +86,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
           firstRound={review.firstRound}
           firstRoundLeaders={review.firstRoundLeaders}
         />
+        <RunContext runId={runId} />
       </div>
       {/* A dialog that holds a form stays open at a stray click. */}
       <form className="review-limits stack" onSubmit={(event) => event.preventDefault()}>

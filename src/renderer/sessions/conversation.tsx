@@ -1,4 +1,15 @@
-import { Anchor, Bot, Cpu, Gauge, MessageSquare, RotateCw, SquarePen, Workflow, type LucideIcon } from 'lucide-react';
+import {
+  Anchor,
+  BookOpen,
+  Bot,
+  Cpu,
+  Gauge,
+  MessageSquare,
+  RotateCw,
+  SquarePen,
+  Workflow,
+  type LucideIcon,
+} from 'lucide-react';
 import { use, useRef } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import type { SessionView } from '../../shared/sessions.ts';
@@ -10,7 +21,7 @@ import type { SlashCommand } from '../composer/slash-commands.ts';
 import { call } from '../engine/bridge.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { showRun, showTask, showView, useRoute } from '../navigation/route.ts';
+import { openOverlay, showRun, showTask, showView, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { ShellPill } from '../needs/consent.tsx';
 import { showSettings } from '../settings/settings-route.ts';
@@ -48,7 +59,14 @@ export function Conversation() {
   const next = choicesIn(workspace, useNextChoices());
   const { profile = 'default', model = workspace.defaultModel, effort } = session ?? next;
   const profileView = workspace.profiles.find(({ name }) => name === profile);
-  const commands = sessionCommands(workspace);
+  const skills = useQuery(
+    'context.skills',
+    { workspace: workspace.path, sessionId: sessionId ?? undefined },
+    sessionId ? 'store' : 'disk',
+  );
+  const own = sessionCommands(workspace);
+  const callable = (skills.data ?? []).filter((skill) => !own.some(({ name }) => name === skill.name));
+  const commands = [...own, ...callable.map(({ name, description }) => ({ name, detail: description }))];
   const hasBusyChildren = session?.status === 'working' && session.runId === null;
   const isBusy = session && (session.state === 'working' || hasBusyChildren || session.pending.length > 0);
   const transcript = useRef<HTMLDivElement>(null);
@@ -72,6 +90,7 @@ export function Conversation() {
         <span className="grow" />
         {session && !session.rehearsal && session.spend.tokens > 0 && <OwnSpend spend={session.spend} />}
         {session && !session.rehearsal && <ContextMeter context={session.context} />}
+        <IconButton icon={BookOpen} label="What the agent is given" onClick={() => openOverlay({ kind: 'context' })} />
         <IconButton icon={SquarePen} label="New session" onClick={startNewSession} />
       </header>
       {session ? (
@@ -96,7 +115,7 @@ export function Conversation() {
           {session?.rehearsal ? (
             <span className="muted small clip">An offline stand-in answers here</span>
           ) : (
-            <ChoiceChips commands={commands} current={{ agent: profile, model, effort: effort ?? AUTO_EFFORT }} />
+            <ChoiceChips commands={own} current={{ agent: profile, model, effort: effort ?? AUTO_EFFORT }} />
           )}
         </Composer>
       </div>
@@ -169,7 +188,7 @@ function ChoiceChips({ commands, current }: Props) {
       label: value,
       detail,
       checked: value === chosen,
-      onSelect: () => run(value),
+      onSelect: () => run?.(value),
     }));
     return (
       <Menu key={name} heading={purpose} items={items}>

@@ -81,6 +81,7 @@ export function sessionCommands({ profiles, models }: WorkspaceView): SlashComma
     },
     { name: 'workflow', detail: 'Browse runs and their leaders', run: () => showView('runs') },
     { name: 'rewind', detail: 'Go back to one of your messages, or fork there', run: () => openRewind() },
+    { name: 'context', detail: 'See what the agent is given', run: () => openOverlay({ kind: 'context' }) },
     { name: 'new', detail: 'Start a new session', run: startNewSession },
   ];
 }

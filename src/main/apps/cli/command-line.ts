@@ -13,6 +13,7 @@ import { addTextCommand, wholeNumber } from '../../tools/shell/program-arguments
 import { addChangesCommand } from './changes.ts';
 import { addSessionOptions, chatCommand, type SessionOptions } from './chat.ts';
 import { addCommentVerbs } from './comments.ts';
+import { addContextCommand } from './context.ts';
 import { withEngine } from './invocation.ts';
 import { mailCommand } from './mail.ts';
 import { addCacheCommand, addStorageCommand, checkSandbox, doctorCommand, setupCommand } from './maintenance.ts';
@@ -129,6 +130,7 @@ export function commandLine(): Command {
       withEngine(folder(), 'refuse', (invocation) => answerNeed(invocation, needId, words.join(' '))),
     );
 
+  addContextCommand(root, folder);
   addSearchCommand(root, folder);
   addSpendCommand(root);
   addStorageCommand(root);

@@ -5,6 +5,7 @@ import { formatDuration, formatSpend, formatTokens, plural } from '../../../shar
 import { effortSchema } from '../../../shared/models.ts';
 import { formatRunSpend } from '../../../shared/runs.ts';
 import { table } from '../../../shared/table.ts';
+import { skillCalled, type SkillView } from '../../../shared/conventions.ts';
 import { closest } from '../../platform/config/suggest.ts';
 import { printStagedNotice } from './changes.ts';
 import { dim, Editor } from './editor.ts';
@@ -20,6 +21,7 @@ Ctrl-C stops the turn, Ctrl-D leaves, and Up recalls earlier messages. A line th
 /** The commands that have no place on the command line, by their usage. */
 const OWN_COMMANDS = {
   changes: 'list the staged files',
+  context: 'what the agent is given, with its skills; "/NAME" calls one',
   cost: 'what this conversation and its runs have spent',
   'model ID': 'choose the model; /agent PROFILE and /effort LEVEL are alike',
   new: 'start a new conversation; "/chat ID" opens another',
@@ -70,14 +72,15 @@ export class Conversation {
     this.#chatVerbs = chat.commands.filter((verb) => CHAT_VERBS.includes(verb.name()));
     const changes = commandLine().commands.find((command) => command.name() === 'changes');
     this.#changeVerbs = changes?.commands ?? [];
-    const names = this.#names().map((name) => `/${name}`);
+    const names = () =>
+      [...new Set([...this.#names(), ...this.#skills().map(({ name }) => name)])].map((name) => `/${name}`);
     this.#editor = new Editor(engine.read('sessions.recent', { workspace }).messages, {
       onMessage: (text) => {
         this.#handled = this.#handled.then(() => this.#handle(text)).catch(this.#fail);
       },
       onInterrupt: () => this.#interrupt(),
       onLeave: () => this.#leaving.abort(),
-      complete: (text) => (/^\/[a-z]*$/.test(text) ? names.filter((name) => name.startsWith(text)) : []),
+      complete: (text) => (/^\/[^\s/]*$/.test(text) ? names().filter((name) => name.startsWith(text)) : []),
     });
   }
 
@@ -219,7 +222,8 @@ export class Conversation {
   /** What is refused comes back to the prompt, so nothing typed is lost. */
   async #handle(text: string): Promise<void> {
     if (this.#invocation.signal.aborted) return;
-    const [, name, rest = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(text) ?? [];
+    const [, word, rest = ''] = /^\/([a-z][a-z\d-]*)(?:\s+(.*))?$/s.exec(text) ?? [];
+    const name = word && !this.#names().includes(word) && skillCalled(text, this.#skills()) ? undefined : word;
     const command = (this.#command = new AbortController());
     try {
       if (name === undefined) await this.#send(text, this.#invocationUntil(command));
@@ -253,6 +257,11 @@ export class Conversation {
     });
   }
 
+  #skills(): SkillView[] {
+    const { engine, workspace } = this.#invocation;
+    return engine.read('context.skills', { workspace, sessionId: this.#open?.sessionId });
+  }
+
   #names(): string[] {
     const own = Object.keys(OWN_COMMANDS).map((usage) => usage.replace(/ .*/, ''));
     const verbs = [...this.#changeVerbs, ...this.#chatVerbs].map((verb) => verb.name());
@@ -261,7 +270,7 @@ export class Conversation {
 
   async #runCommand(name: string, words: string[], invocation: Invocation): Promise<void> {
     if (!this.#names().includes(name)) {
-      const meant = closest(name, this.#names());
+      const meant = closest(name, [...this.#names(), ...this.#skills().map((skill) => skill.name)]);
       const advice = meant ? `Did you mean /${meant}?` : '/help lists them.';
       throw new Refusal(`There is no command /${name}. ${advice} To send it as a message, start with a space.`);
     }
@@ -276,6 +285,8 @@ export class Conversation {
     let argv = [name, ...words];
     if (name === 'changes' && !isIn(this.#changeVerbs, words[0])) argv = [name, 'list', this.#id(), ...words];
     else if (isIn(this.#changeVerbs)) argv = ['changes', name, this.#id(), ...words];
+    else if (name === 'context' && words.length === 0)
+      argv = this.#open ? [name, this.#id()] : [name, '--agent', this.#choices.profile ?? 'default'];
     else if (isIn(this.#chatVerbs)) argv = ['chat', name, this.#id(), ...words];
     const handOver = (sessionId: string, draft = '') => {
       this.#show(sessionId);

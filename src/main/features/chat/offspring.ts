@@ -1,5 +1,6 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { budgetOf } from '../../core/budget/ledger.ts';
+import { keepConventions } from '../../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../../platform/config/configuration.ts';
 import { listCatalog } from '../../core/models/catalog.ts';
 import {
@@ -39,6 +40,8 @@ export function inheritance(
   const chosen = withChoices(configuration, personaUnder(configuration, creator, choices.profile), choices);
   const persona = {
     ...chosen,
+    // Whatever works under a leader is held to what its run's review showed.
+    conventions: creator.leaderId === null ? keepConventions(store, configuration) : creator.conventions,
     profile: { ...chosen.profile, grants: handedDown(chosen.profile.grants, caller.grants) },
   };
 
@@ -58,11 +61,15 @@ export function inheritance(
 }
 
 /** A manager's own profile is about workflows, which nothing that it starts can run. */
-function personaUnder(configuration: Configuration, creator: Session, chosen: string | undefined): Persona {
+function personaUnder(
+  configuration: Configuration,
+  creator: Session,
+  chosen: string | undefined,
+): Omit<Persona, 'conventions'> {
   if (chosen !== undefined) return personaFor(configuration, profileNamed(configuration, chosen), creator);
   const own = configuration.profiles.values().find(({ name }) => name === creator.profile);
   const profile = own && !own.grants.includes('workflow') ? own : profileNamed(configuration, 'default');
-  return { profile, guidance: configuration.guidance, model: creator.model, effort: creator.effort };
+  return { profile, model: creator.model, effort: creator.effort };
 }
 
 export function checkRoomForChild(store: Store, parent: Session): void {

@@ -73,6 +73,8 @@ const BULK: { part: DatabasePart; table: string; owner: string; columns: string[
   { part: 'transcripts', table: 'journal', owner: 'session_id', columns: ['entry'] },
   { part: 'transcripts', table: 'shell_states', owner: 'session_id', columns: ['state'] },
   { part: 'transcripts', table: 'system_prompts', owner: 'NULL', columns: ['text'] },
+  { part: 'transcripts', table: 'conventions', owner: 'NULL', columns: ['body'] },
+  { part: 'files', table: 'skill_files', owner: 'NULL', columns: ['content'] },
   { part: 'files', table: 'layer_entries', owner: 'layer_id', columns: ['content', 'base_content'] },
   { part: 'files', table: 'file_copies', owner: 'NULL', columns: ['content'] },
   { part: 'files', table: 'marked_entries', owner: 'layer_id', columns: ['content'] },

@@ -9,6 +9,7 @@ import { z } from 'zod';
 import { formatBytes } from '../../../shared/bytes.ts';
 import { messageOf } from '../../../shared/errors.ts';
 import { describeBackup } from '../../../shared/storage.ts';
+import { problemsOf } from '../../core/conventions/conventions.ts';
 import { loadConfiguration } from '../../platform/config/configuration.ts';
 import { homeFolder, homePath } from '../../platform/config/home.ts';
 import { hasKeychain } from '../../platform/config/keys.ts';
@@ -197,7 +198,7 @@ const checkModels: Check = ({ workspace, environment }) => {
 };
 
 const checkSettings: Check = ({ workspace, environment }) => {
-  const { problems } = loadConfiguration(workspace, environment);
+  const problems = problemsOf(loadConfiguration(workspace, environment));
   if (problems.length === 0) return ok('No problems');
   return problems.map(({ severity, file, line, message, suggestion }) =>
     (severity === 'error' ? fault : warning)(`${file}:${line}: ${message}`, suggestion),

@@ -384,3 +384,9 @@ function managerState({ state }: Session, run: Run): SessionState {
   if (run.endedAt === null) return 'working';
   return state === 'completed' && run.status === 'failed' ? 'failed' : state;
 }
+
+/** The profiles of a run's leaders, and the hash of the conventions that they are given. */
+export function givenToLeaders(store: Store, runId: string) {
+  const { crew, conventions } = snapshotOf(store, runId);
+  return { conventions, profiles: [...new Map(crew.map(({ profile }) => [profile.name, profile])).values()] };
+}

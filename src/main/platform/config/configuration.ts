@@ -1,13 +1,14 @@
-import { existsSync } from 'node:fs';
-import { join, parse, sep } from 'node:path';
-import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { parse } from 'node:path';
+import { Refusal } from '../../../shared/errors.ts';
 import { formatProblem, type Problem } from '../../../shared/problems.ts';
 import type { Profile } from '../../../shared/profiles.ts';
 import type { TrustView } from '../../../shared/workspaces.ts';
+import { claudeAgentFilesOf, mcpFileOf, readMcpFile } from './claude.ts';
 import { firstError, quoted } from './fields.ts';
 import { homePath } from './home.ts';
 import { mergeIntegrations } from './integrations.ts';
 import {
+  besideBuiltIns,
   mergeProfiles,
   missingGrants,
   named,
@@ -15,16 +16,7 @@ import {
   type ProfileDefinition,
   type ProfileReading,
 } from './profiles.ts';
-import {
-  pathIn,
-  profileFilesOf,
-  realPathOf,
-  roleFilesOf,
-  scopesOf,
-  settingsFileOf,
-  type Scope,
-  type ScopeFile,
-} from './scopes.ts';
+import { profileFilesOf, roleFilesOf, scopesOf, settingsFileOf, type Scope, type ScopeFile } from './scopes.ts';
 import {
   mergeSettings,
   readEnvironment,
@@ -34,7 +26,6 @@ import {
   type SettingsSource,
 } from './settings.ts';
 import { closest } from './suggest.ts';
-import { readTextFile } from './text-file.ts';
 import { profileEffect, settingsEffects, trustOf } from './trust.ts';
 
 /** What is in force in one workspace, as the disk and the environment stood when it was loaded. */
@@ -47,6 +38,8 @@ export interface Configuration {
   readonly settings: Settings;
   /** Highest first, without what trust withholds. */
   sources: SettingsSource[];
+  /** The workspace's sources in full, while trust withholds them. */
+  offered: SettingsSource[];
   profiles: Map<string, Profile>;
   /** Every profile file, in force or not. */
   profileFiles: ProfileReading[];
@@ -56,8 +49,6 @@ export interface Configuration {
   workspaceFiles: ScopeFile[];
   trust: TrustView;
   problems: Problem[];
-  /** The workspace's AGENTS.md. */
-  guidance: string;
 }
 
 export function loadConfiguration(workspace: string, environment: NodeJS.ProcessEnv): Configuration {
@@ -65,15 +56,25 @@ export function loadConfiguration(workspace: string, environment: NodeJS.Process
   const scopes = scopesOf(workspace, environment);
   const files = { settings: scopes.flatMap(settingsFileOf), profiles: scopes.flatMap(profileFilesOf) };
   const roleFiles = scopes.flatMap((scope) => roleFilesOf(scope));
-  const allSources = [readEnvironment(environment), ...files.settings.map(readSettingsFile)];
-  const profileFiles = files.profiles.map(readProfileFile);
+  const claude = { servers: mcpFileOf(workspace), agents: claudeAgentFilesOf(workspace) };
+  const allSources = [
+    readEnvironment(environment),
+    ...afterWorkspace(files.settings, files.settings.map(readSettingsFile), claude.servers.map(readMcpFile)),
+  ];
+  const ours = files.profiles.map(readProfileFile);
+  const theirs = claude.agents.map((file) => besideBuiltIns(readProfileFile(file), ours));
+  const profileFiles = afterWorkspace(files.profiles, ours, theirs);
   const definitions = profileFiles.flatMap(({ definition }) => definition ?? []);
 
   const ownSources = allSources.filter(({ origin }) => origin !== 'workspace');
   const ownDefinitions = definitions.filter(({ scope }) => scope !== 'workspace');
-  const workspaceFiles = [...files.settings, ...files.profiles, ...roleFiles].filter(
-    ({ scope }) => scope.name === 'workspace',
-  );
+  const workspaceFiles = [
+    ...files.settings,
+    ...files.profiles,
+    ...roleFiles,
+    ...claude.servers,
+    ...claude.agents,
+  ].filter(({ scope }) => scope.name === 'workspace');
   const trust = trustOf({ workspace, home }, workspaceFiles, [
     ...allSources.flatMap((source) => effectsOfSource(source, ownSources)),
     ...definitions.flatMap((definition) => effectsOfProfile(definition, ownDefinitions)),
@@ -85,7 +86,6 @@ export function loadConfiguration(workspace: string, environment: NodeJS.Process
     withheld && source.origin === 'workspace' ? untrustedPart(source, ownSources) : source,
   );
   const merged = mergeIntegrations(sources, workspace, environment);
-  const agentsFile = readGuidance(workspace);
   let settings: Settings | undefined;
   return {
     workspace,
@@ -96,15 +96,15 @@ export function loadConfiguration(workspace: string, environment: NodeJS.Process
       return (settings ??= mergeSettings(sources, merged.integrations));
     },
     sources,
+    offered: allSources.filter(({ origin }) => withheld && origin === 'workspace'),
     profiles: mergeProfiles(withheld ? ownDefinitions : definitions),
     profileFiles,
     roleFiles,
     workspaceFiles,
     trust,
-    problems: [...allSources, merged, ...profileFiles, agentsFile]
+    problems: [...allSources, merged, ...profileFiles]
       .flatMap(({ problems }) => problems)
       .concat(missingGrants(definitions)),
-    guidance: agentsFile.guidance,
   };
 }
 
@@ -141,23 +141,7 @@ function effectsOfRole({ scope, file }: ScopeFile): TrustView['allows'] {
   return scope.name === 'workspace' ? [{ file, effect }] : [];
 }
 
-/** It goes into every call of every agent, so its size is paid for many times. */
-const MAX_GUIDANCE_BYTES = 256 * 1024;
-
-function readGuidance(workspace: string): { guidance: string; problems: Problem[] } {
-  const file = pathIn(workspace, 'AGENTS.md');
-  if (!existsSync(file)) return { guidance: '', problems: [] };
-  try {
-    // It needs no trust, so a link must not turn it into a way to send a secret to the provider.
-    const target = realPathOf(file);
-    if (!target.startsWith(join(realPathOf(workspace), sep)) || !/\.md$/i.test(target)) {
-      throw new Refusal(
-        'It is a link, and may lead only to a Markdown file in the workspace. Put a copy in its place.',
-      );
-    }
-    return { guidance: readTextFile(target, MAX_GUIDANCE_BYTES).trim(), problems: [] };
-  } catch (error) {
-    const message = 'Agents are not given this file.';
-    return { guidance: '', problems: [{ severity: 'warning', file, line: 1, message, suggestion: messageOf(error) }] };
-  }
+/** Claude Code's files rank below the workspace's own, and above the person's. `read` has one item for each file. */
+function afterWorkspace<Item>(files: ScopeFile[], read: Item[], added: Item[]): Item[] {
+  return read.toSpliced(files.filter(({ scope }) => scope.name === 'workspace').length, 0, ...added);
 }

@@ -92,6 +92,27 @@ export function parseFrontmatter(file: string, text: string): Parsed {
   }
 }
 
+/**
+ * Other tools take a description that is not valid YAML, with colons and whole examples in it. Such a text is read as it
+ * stands, up to the next of the format's `keys`.
+ */
+export function parseLooseFrontmatter(file: string, text: string, keys: string[]): Parsed {
+  const strict = parseFrontmatter(file, text);
+  if (strict.frontmatter) return strict;
+  const end = String.raw`\n(?:(?:${keys.join('|')})[ \t]*:|---\s*?$)`;
+  const prose = new RegExp(String.raw`^(description|when_to_use|argument-hint):(?![ \t]*[|>])([^]*?)(?=${end})`, 'gim');
+  const head = /^\s*---[^]*?\n---/.exec(text)?.[0] ?? '';
+  const quoted = head.replaceAll(prose, (_, key: string, value: string) => {
+    const words = value
+      .replaceAll('\\n', ' ')
+      .trim()
+      .replace(/^"([^]*)"$/, '$1');
+    // The line breaks are kept, so that a problem further down has its own line's number.
+    return `${key}: ${JSON.stringify(words)}${value.replaceAll(/[^\n]/g, '')}`;
+  });
+  return parseFrontmatter(file, quoted + text.slice(head.length));
+}
+
 /** The limits are checked before parsing, because the parser recurses on nesting and compares each key with all before it. */
 function excessOf(source: string): Fault | undefined {
   const parser = new Parser();

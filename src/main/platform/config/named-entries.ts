@@ -28,7 +28,7 @@ const COMMANDS = words(`
   tee time timeout touch tr true truncate uniq wc which xargs xxd yes zcat`);
 
 const PROGRAMS = words(
-  'ask-user changes chat curl fleet-mail host kei-spawn mcp obelisk result task view-image workflow',
+  'ask-user changes chat curl fleet-mail host kei-spawn mcp obelisk result skill task view-image workflow',
 );
 
 /** The names are listed here because asking the shell would load it on every start. A test checks that none is missing. */

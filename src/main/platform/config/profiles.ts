@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { effortSchema } from '../../../shared/models.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import { grantSchema, type Grant, type Profile } from '../../../shared/profiles.ts';
+import { AGENT_KEYS, translateAgent } from './claude.ts';
 import { translateProfile, translateProfileName } from './clarvis.ts';
 import {
   captionSchema,
@@ -18,7 +19,7 @@ import {
   within,
   type FileLocation,
 } from './fields.ts';
-import { parseFrontmatter } from './frontmatter.ts';
+import { parseLooseFrontmatter } from './frontmatter.ts';
 import type { ScopeFile } from './scopes.ts';
 import { closest, respelled } from './suggest.ts';
 
@@ -63,19 +64,21 @@ export function readProfileFile(source: ScopeFile): ProfileReading {
 }
 
 function parseProfile({ scope, file, text, problem }: ScopeFile): ProfileReading {
-  const name = basename(file).replace(/\.md$/i, '').normalize('NFC');
-  if (problem) return { name, definition: undefined, problems: [problem] };
-  const { frontmatter, problems } = parseFrontmatter(file, text);
-  if (!frontmatter) return { name, definition: undefined, problems };
+  const stem = basename(file).replace(/\.md$/i, '').normalize('NFC');
+  if (problem) return { name: stem, definition: undefined, problems: [problem] };
+  const { frontmatter, problems } = parseLooseFrontmatter(file, text, [...Object.keys(FIELDS), ...AGENT_KEYS]);
+  if (!frontmatter) return { name: stem, definition: undefined, problems };
 
   const location: FileLocation = { file, path: [], lineOf: (path) => frontmatter.lineOf(path), problems };
+  const { data } = sectionSchema.safeParse(frontmatter.data);
+  if (!data) report(location, 'error', 'The frontmatter has no keys.', 'Write each entry as `key: value`.');
+  const translated = translateAgent(data ?? {}, scope, location);
+  const name = translated.name && NAME.test(translated.name) ? translated.name : stem;
   if (!NAME.test(name)) {
     const suggestion = 'Rename the file with up to 128 letters, digits, dots, dashes and spaces.';
     report(location, 'error', `${quoted(name)} cannot be an agent's name.`, suggestion);
   }
-  const { data } = sectionSchema.safeParse(frontmatter.data);
-  if (!data) report(location, 'error', 'The frontmatter has no keys.', 'Write each entry as `key: value`.');
-  const given = translateProfile(data ?? {}, Object.keys(FIELDS), scope.tool !== undefined);
+  const given = translateProfile(translated.data, Object.keys(FIELDS), scope.tool !== undefined);
   const { values, locationOf } = readFields(FIELDS, given, location, () => 'warning');
   const definition = {
     name,
@@ -108,6 +111,19 @@ export function named<Item extends { name: string }>(items: readonly Item[], nam
   const wanted = name.normalize('NFC').toLowerCase();
   const find = (lowerCase: string) => items.find((item) => item.name.toLowerCase() === lowerCase);
   return find(wanted) ?? find(translateProfileName(wanted));
+}
+
+/** Claude Code's agents were not written for our workflows, so one never takes the place of a built-in. */
+export function besideBuiltIns(reading: ProfileReading, others: readonly ProfileReading[]): ProfileReading {
+  if (
+    !builtInOf(
+      others.flatMap(({ definition }) => definition ?? []),
+      reading.name,
+    )
+  )
+    return reading;
+  const name = `${reading.name}-claude`;
+  return { ...reading, name, definition: reading.definition && { ...reading.definition, name } };
 }
 
 /** Where a new agent's file says nothing of grants, its author most likely forgot them. */

@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
-import { extname, join, resolve } from 'node:path';
+import { basename, extname, join, resolve } from 'node:path';
 import { codeOf, messageOf, unlessThrown } from '../../../shared/errors.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import type { ScopeName } from '../../../shared/profiles.ts';
@@ -12,7 +12,7 @@ export interface Scope {
   name: ScopeName;
   folder: string;
   /** Set for another tool's folder, whose files are translated as they are read and are never written. */
-  tool?: 'clarvis';
+  tool?: 'clarvis' | 'claude';
 }
 
 /** A path that does not exist stands for itself. */
@@ -42,6 +42,7 @@ export function scopesOf(workspace: string, environment: NodeJS.ProcessEnv): Sco
 
 export const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_FILES = 256;
+const NEVER_SEARCHED = new Set(['.git', 'node_modules', '.venv', '__pycache__']);
 const PROFILE_FILE = /^(?!\.|readme\.md$).+\.md$/i;
 const ROLE_FILE = /^(?!\.).+\.toml$/i;
 
@@ -71,7 +72,10 @@ export function pathIn(folder: string, name: string): string {
 }
 
 export function settingsFileOf(scope: Scope): ScopeFile[] {
-  const file = pathIn(scope.folder, 'settings.json');
+  return fileIn(scope, pathIn(scope.folder, 'settings.json'));
+}
+
+export function fileIn(scope: Scope, file: string): ScopeFile[] {
   return reading(scope, file, () => {
     // lstat does not follow a link, so a link whose target is gone counts as a broken file and not as a missing one.
     lstatSync(file);
@@ -83,13 +87,36 @@ export function profileFilesOf(scope: Scope): ScopeFile[] {
   return filesIn(scope, pathIn(scope.folder, 'agents'), PROFILE_FILE, 'profiles');
 }
 
+export function nestedProfileFilesOf(scope: Scope): ScopeFile[] {
+  const list = (folder: string) => [...filesUnder(folder).take(MAX_FILES * MAX_FILES)];
+  return filesIn(scope, pathIn(scope.folder, 'agents'), PROFILE_FILE, 'profiles', list);
+}
+
+/** Relative paths, the shallowest first. A link is listed and never entered. */
+export function* filesUnder(root: string): Generator<string, undefined> {
+  const folders = [''];
+  for (const folder of folders) {
+    const entries = unlessThrown(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? [];
+    for (const entry of entries.filter(({ name }) => !NEVER_SEARCHED.has(name))) {
+      if (entry.isDirectory()) folders.push(`${folder}${entry.name}/`);
+      else yield folder + entry.name;
+    }
+  }
+}
+
 export function roleFilesOf(scope: Scope, folderName = 'roles'): ScopeFile[] {
   return filesIn(scope, pathIn(scope.folder, folderName), ROLE_FILE, 'roles');
 }
 
-function filesIn(scope: Scope, folder: string, pattern: RegExp, what: string): ScopeFile[] {
+function filesIn(
+  scope: Scope,
+  folder: string,
+  pattern: RegExp,
+  what: string,
+  list = (path: string) => readdirSync(path),
+): ScopeFile[] {
   return reading(scope, folder, () => {
-    const names = readdirSync(folder).filter((name) => pattern.test(name));
+    const names = list(folder).filter((name) => pattern.test(basename(name)));
     if (names.length > MAX_FILES) {
       throw new Error(`It holds ${names.length} ${what}, and the limit is ${MAX_FILES}. Remove some.`);
     }

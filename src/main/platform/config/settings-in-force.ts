@@ -10,8 +10,7 @@ import type { Configuration } from './configuration.ts';
 import { hideSecrets } from './settings-edits.ts';
 import { mergeIntegrations } from './integrations.ts';
 import { obeliskInForce } from './obelisk-target.ts';
-import { settingsFileOf } from './scopes.ts';
-import { mergeSettings, readSettingsFile, usualCostLimit, type LimitValues, type SettingsSource } from './settings.ts';
+import { mergeSettings, usualCostLimit, type LimitValues, type SettingsSource } from './settings.ts';
 
 interface Reading {
   /** What one source says of it. */
@@ -54,10 +53,9 @@ export class SettingsInForce {
 
   /** `idOf` gives the id of the model that a file names. */
   constructor(configuration: Configuration, defaultModel: string | null, idOf: (name: string) => string | undefined) {
-    const { sources, scopes, workspace, environment, trust } = configuration;
-    const withheld = scopes.filter(({ name }) => name === 'workspace' && trust.state === 'withheld');
+    const { sources, offered, workspace, environment } = configuration;
     this.#configuration = configuration;
-    this.#offered = withheld.flatMap(settingsFileOf).map(readSettingsFile);
+    this.#offered = offered;
 
     // A limit that cannot be read stops all work, and its problem says so. The other values are still worth showing.
     const readable = sources.map((source) => ({ ...source, limitFault: undefined }));

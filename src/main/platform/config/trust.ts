@@ -81,13 +81,13 @@ function obeliskEffects({ values }: WrittenObelisk): string[] {
   ].filter((effect): effect is string => Boolean(effect));
 }
 
-/** `use_skills` is accepted in a file, and allows nothing. */
-const MAY: Record<Exclude<Grant, 'use_skills'>, string> = {
+const MAY: Record<Grant, string> = {
   read_workspace: 'read the workspace',
   edit_workspace: 'stage edits',
   try_commands: 'try programs in the sandbox if you allow the real shell',
   run_commands: 'run real commands in the sandbox, with your approval',
   ask_user: 'ask you questions',
+  use_skills: 'read skills',
   chat: 'start and message other agents',
   use_web: 'fetch pages from allowed hosts',
   use_mcp: 'use your MCP servers',
@@ -106,7 +106,7 @@ export function profileEffect(definition: ProfileDefinition, own: readonly Profi
     effort && `${effort} reasoning effort`,
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
-  const allowed = grants.filter((grant) => grant !== 'use_skills').map((grant) => MAY[grant]);
+  const allowed = grants.map((grant) => MAY[grant]);
   const may = allowed.length > 0 ? `It may ${listOf(allowed)}.` : 'It has no grants.';
   const verb = named(own, name) ? 'Changes' : 'Adds';
   return `${verb} the agent ${name}${details.length > 0 ? `, with ${listOf(details)}` : ''}. ${may}`;

@@ -32,6 +32,7 @@ import { steering } from './migrations/031-steering.ts';
 import { attempts } from './migrations/032-attempts.ts';
 import { images } from './migrations/033-images.ts';
 import { quotaResets } from './migrations/034-quota-resets.ts';
+import { conventions } from './migrations/035-conventions.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -69,4 +70,5 @@ export const MIGRATIONS = [
   attempts,
   images,
   quotaResets,
+  conventions,
 ];

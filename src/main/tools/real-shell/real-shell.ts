@@ -137,6 +137,8 @@ async function answer(store: Store, request: RealScript, call: SandboxCall): Pro
     const outcome = await request.callProgram(await requestOf(request, program, call));
     // The call may have waited for a child, whose edits are the session's by now.
     await call.restage(versionsOver(store, request.view.layerId));
+    for (const { path, version } of outcome.changes ?? [])
+      if (version?.kind === 'file') await call.writeFile(path, version.content, version.mode);
     if (outcome.saves) await call.writeFile(outcome.saves.path, outcome.saves.content);
     if (outcome.becomes) call.become(outcome.becomes.argv, outcome.becomes.seconds);
     else call.finish(outcome);

@@ -84,7 +84,7 @@ export interface SandboxCall {
   readFile(path: string): Promise<Buffer>;
   /** Undefined if there is no such folder. */
   namesIn(path: string): Promise<string[] | undefined>;
-  writeFile(path: string, content: Uint8Array): Promise<void>;
+  writeFile(path: string, content: Uint8Array, mode?: number): Promise<void>;
   /** Whether a server in the sandbox has this port. */
   isListening(port: number): Promise<boolean>;
   /** Brings the job's files up to date with what is staged now. */

@@ -132,6 +132,7 @@ export function agentFor(
   const { writes, commands, web, scope } = gatesOf(terms);
   const wanted: Partial<Record<Grant, boolean>> = {
     read_workspace: true,
+    use_skills: true,
     edit_workspace: writes,
     run_commands: commands,
     use_web: web,

@@ -6,6 +6,7 @@ import {
   type WorkflowEntry,
   type WorkflowOutline,
 } from '../../../../shared/workflows.ts';
+import { describeConventions, readConventions } from '../../../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../../../platform/config/configuration.ts';
 import { named as findNamed } from '../../../platform/config/profiles.ts';
 import { listCatalog, modelIdFor, resolveEndpoint } from '../../../core/models/catalog.ts';
@@ -47,7 +48,7 @@ const CHECKER: Persona = {
     grants: ['read_workspace', 'edit_workspace', 'run_commands'],
     iterationLimit: 8,
   },
-  guidance: '',
+  conventions: null,
   model: null,
   effort: null,
 };
@@ -76,11 +77,13 @@ export function takeSnapshot(configuration: Configuration, workflow: Workflow, m
     return { ...round, models: usual ? round.models?.map((model) => idOf(model) ?? usual) : undefined };
   });
   const missing = led.map(({ id, models = [] }) => [id, models.filter((model) => !idOf(model))] as const);
+  const { conventions, hash } = readConventions(configuration);
   return withPrices(configuration, manager, {
     workflow: { ...workflow, rounds },
     crew,
     missingModels: Object.fromEntries(missing.filter(([, models]) => models.length > 0)),
-    guidance: configuration.guidance,
+    conventions: hash,
+    conventionsLength: describeConventions(conventions).length,
   });
 }
 
@@ -118,7 +121,7 @@ export function withRoundChoices<Taken extends Snapshot>(
   return { ...changed, ...repriced, limits: { ...snapshot.limits, budgetUsd } };
 }
 
-type Unpriced = Pick<Snapshot, 'workflow' | 'crew' | 'missingModels' | 'guidance'>;
+type Unpriced = Pick<Snapshot, 'workflow' | 'crew' | 'missingModels' | 'conventions' | 'conventionsLength'>;
 
 function withPrices(configuration: Configuration, manager: Manager, snapshot: Unpriced): Snapshot {
   const models = manager.rehearsal

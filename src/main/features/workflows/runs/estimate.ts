@@ -133,13 +133,13 @@ function paperCost(snapshot: Snapshot, model: string | null, price: (work: Work)
 }
 
 function leaderWork(snapshot: Snapshot, round: Round, replica: number, bytes: number): Work {
-  const { profile, model, guidance } = personaOf(snapshot, round, replica);
+  const { profile, model } = personaOf(snapshot, round, replica);
   const factor = workspaceAccess(profile.grants) === 'write' ? LEADER.writerFactor : 1;
   const reading = Math.min(READING.least + READING.factor * Math.sqrt(bytes), READING.most);
   const read = reading * (SHARE_OF_READING[round.type] ?? 1);
   return {
     model,
-    opening: LEADER.opening + (guidance.length + round.brief.length) / 4,
+    opening: LEADER.opening + (snapshot.conventionsLength + round.brief.length) / 4,
     read,
     output: (LEADER.output + read * LEADER.outputShare) * factor,
     steps: read === 0 ? 1 : (2 + read / READING.aStep) * factor,

@@ -7,6 +7,7 @@ import { roundLabel } from '../../../../shared/run-text.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { callsModel, type RoundChoices } from '../../../../shared/workflows.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
+import { keepConventions } from '../../../core/conventions/conventions.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
 import { modelIdFor, resolveEndpoint } from '../../../core/models/catalog.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
@@ -96,6 +97,7 @@ export function forkRun(
       notes: [...notes, ...changesIn(rounds, original.workflow), ...steeringBefore(store, origin, position)],
     };
     store.run('INSERT INTO forks (run_id, fork) VALUES (?, ?)', id, JSON.stringify(fork));
+    keepConventions(store, configuration);
     saveSnapshot(store, id, snapshot);
     inherit(store, origin, run, position);
 

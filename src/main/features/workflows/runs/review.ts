@@ -4,6 +4,7 @@ import type { Allowance, Review } from '../../../../shared/runs.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
 import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
+import { keepConventions } from '../../../core/conventions/conventions.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { resolveEndpoint } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
@@ -72,6 +73,7 @@ export function requestRun(store: Store, configuration: Configuration, manager: 
     const title = titleOf([workflow.name, ...Object.values(args)].join(' · '));
     const layerId = createRunLayer(store, manager.layerId, id, title);
     const run = createRun(store, { id, workspace, managerId, rehearsal, layerId, args, workflow: workflow.name });
+    keepConventions(store, configuration);
     saveSnapshot(store, run.id, snapshot);
     saveProposal(store, run.id, { skips, next });
     if (askedBy === 'manager')

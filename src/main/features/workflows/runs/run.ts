@@ -153,7 +153,9 @@ export function placeOf({ workspace, managerId, id }: Run) {
 /** Everything that a review shows and a run then uses, so that no later edit to a file can change either. */
 const snapshotSchema = z.object({
   workflow: workflowSchema,
-  guidance: z.string(),
+  /** The hash of the stored instructions, skills and MCP servers, and how much they add to a prompt. */
+  conventions: z.string(),
+  conventionsLength: z.number(),
   /** What the estimate goes by. A rehearsal has none. */
   subject: subjectSchema.optional(),
   /** One entry for each profile that the rounds name; `named` is null for the rounds that name none. */
@@ -214,10 +216,13 @@ export function needsPrice({ unpriced }: Snapshot, { model }: Pick<Persona, 'mod
   return model === null || !unpriced.includes(model);
 }
 
-export function personaNamed({ crew, guidance }: Pick<Snapshot, 'crew' | 'guidance'>, name: string | null): Persona {
+export function personaNamed(
+  { crew, conventions }: Pick<Snapshot, 'crew' | 'conventions'>,
+  name: string | null,
+): Persona {
   const member = crew.find(({ named }) => named === name);
   if (!member) throw new Error(`The snapshot has no profile ${name}.`);
-  return { profile: member.profile, model: member.model, effort: member.effort, guidance };
+  return { profile: member.profile, model: member.model, effort: member.effort, conventions };
 }
 
 const CARD_KINDS: Partial<Record<Decision['action'], Card['kind']>> = { approve: 'approved', decline: 'declined' };

@@ -196,9 +196,9 @@ export function callOf(caller: CallingProcess, calling: CallingJob): SandboxCall
           `cd -- ${inside(path)} && shopt -s dotglob nullglob && for qd_name in *; do printf '%s\\0' "$qd_name"; done`,
         )
         .then(splitAtZeros, () => undefined),
-    async writeFile(path, content) {
+    async writeFile(path, content, mode) {
       const script = `{ [ -e ${inside(path)} ] || mkdir -p -- ${inside(join(path, '..'))}; } && cat ${caller.send(content)} >${inside(path)}`;
-      await onFile(path, 'written', script);
+      await onFile(path, 'written', mode ? `${script} && chmod ${mode.toString(8)} ${inside(path)}` : script);
     },
     async isListening(port) {
       const address = `:${port.toString(16).toUpperCase().padStart(4, '0')} 0*:0000 0A`;

@@ -1,0 +1,94 @@
+import type { CommandsOf, Handlers } from '../../shared/commands.ts';
+import type { ContextView, Given } from '../../shared/conventions.ts';
+import { plural } from '../../shared/format.ts';
+import type { Profile } from '../../shared/profiles.ts';
+import {
+  allowedBy,
+  describeConventions,
+  listSkills,
+  readConventions,
+  storedConventions,
+  type Conventions,
+} from '../core/conventions/conventions.ts';
+import { Repository } from '../core/conventions/repository.ts';
+import { readSkills } from '../core/conventions/skills.ts';
+import { givenToLeaders } from '../features/workflows/workflows.ts';
+import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
+import { named } from '../platform/config/profiles.ts';
+import { callableSkills, conventionsOf } from '../sessions/conventions.ts';
+import { getSession, systemPromptOf } from '../sessions/session.ts';
+import type { Services } from './services.ts';
+
+export function contextHandlers(
+  services: Pick<Services, 'store' | 'configurationOf' | 'peers'>,
+): Handlers<CommandsOf<'context'>> {
+  const { store } = services;
+  return {
+    'context.view'({ workspace, sessionId, runId, profile }) {
+      if (runId) {
+        const { profiles, conventions } = givenToLeaders(store, runId);
+        return viewOf(services.configurationOf(workspace), profiles, storedConventions(store, conventions));
+      }
+      if (!sessionId) {
+        const configuration = services.configurationOf(workspace);
+        const { conventions } = readConventions(configuration);
+        const view = viewOf(configuration, [profileNamed(configuration, profile ?? 'default')], conventions);
+        const withheld = configuration.trust.state === 'withheld' ? configuration.trust.allows : [];
+        const files = [...new Set(withheld.map(({ file }) => file))];
+        const reason = 'It waits until you trust the workspace.';
+        return { ...view, leftOut: [...files.map((file) => ({ file, reason })), ...view.leftOut] };
+      }
+      const session = getSession(store, sessionId);
+      const conventions = conventionsOf(store, session);
+      const stored = systemPromptOf(store, session);
+      const prompt = stored.replace(describeConventions(conventions), '').trimEnd();
+      const agent = { name: session.profile, grants: session.grants, prompt };
+      const view = viewOf(services.configurationOf(session.workspace), [agent], conventions);
+      const bytes = sizeOf(services.peers.sentPromptOf(session)) - sizeOf(stored);
+      return { ...view, given: [...view.given, { when: 'always', what: 'Its shell and programs', file: '', bytes }] };
+    },
+
+    'context.skills'({ workspace, sessionId }) {
+      const fromDisk = ({ environment, scopes }: Configuration) =>
+        readSkills(new Repository(workspace, environment), scopes).filter(({ isForPeople }) => isForPeople);
+      const skills = sessionId
+        ? callableSkills(conventionsOf(store, getSession(store, sessionId)))
+        : fromDisk(services.configurationOf(workspace));
+      return skills.map(({ name, description }) => ({ name, description }));
+    },
+  };
+}
+
+const sizeOf = (text: string) => Buffer.byteLength(text);
+
+function viewOf(
+  { workspace, environment, profileFiles, profiles: inForce }: Configuration,
+  profiles: Pick<Profile, 'name' | 'grants' | 'prompt'>[],
+  conventions: Conventions,
+): ContextView {
+  const repository = new Repository(workspace, environment);
+  const fileOf = (name: string) => {
+    const scope = inForce.get(name)?.scope;
+    const definitions = profileFiles.flatMap(({ definition }) => (definition?.scope === scope && definition) || []);
+    const file = named(definitions, name)?.file;
+    return scope === 'built-in' ? 'built in' : file ? repository.nameOf(file) : '';
+  };
+  const grants = profiles.flatMap((profile) => profile.grants);
+  const { instructions, skills, servers = [], leftOut } = allowedBy(conventions, grants);
+  const list = listSkills(skills);
+  const row = (when: Given['when'], what: string, file: string, bytes: number | null) => ({ when, what, file, bytes });
+  return {
+    leftOut,
+    given: [
+      ...profiles.map(({ name, prompt }) => row('always', `The agent ${name}`, fileOf(name), sizeOf(prompt))),
+      ...instructions.map(({ under, file, text }) =>
+        under ? row('nested', `${under}/`, file, sizeOf(text)) : row('always', 'Instructions', file, sizeOf(text)),
+      ),
+      ...(list ? [row('always', 'The list of skills', '', sizeOf(list))] : []),
+      ...skills.map(({ name, file, text, files }) =>
+        row('skill', files.length > 0 ? `${name}, with ${plural(files.length, 'file')}` : name, file, sizeOf(text)),
+      ),
+      ...servers.map(({ name, file }) => row('server', name, file, null)),
+    ],
+  };
+}

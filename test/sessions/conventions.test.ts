@@ -1,0 +1,93 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { countRow } from '../../src/main/platform/database/columns.ts';
+import { openDeck } from '../support/deck.ts';
+import { writeFiles } from '../support/folders.ts';
+import { leaderRequests, obedient, team } from '../support/team.ts';
+import { workflowFiles } from '../support/workflow-files.ts';
+
+const filesSaying = (word) => ({
+  'api/AGENTS.md': `${word} for the API.`,
+  'api/a.txt': 'a',
+  'my web/CLAUDE.md': `${word} for the web.`,
+  '.claude/skills/ship/SKILL.md': `---\ndescription: ${word} shipping.\n---\n${word} steps for $ARGUMENTS.`,
+  '.claude/skills/ship/scripts/go.sh': `echo ${word} script`,
+  '.claude/skills/own/SKILL.md': '---\ndescription: Private.\ndisable-model-invocation: true\n---\nOwn steps.',
+});
+const files = filesSaying('First');
+const told = ({ messages }) => messages.map(({ text }) => text).join('\n');
+const toolTexts = ({ messages }) => messages.flatMap(({ role, text }) => (role === 'tool' ? text : [])).join('\n');
+/** Runs a message that starts with "Do", and answers anything else. */
+const runs = ({ last }) => (last.text.startsWith('Do ') ? { scripts: [last.text.slice(3)] } : 'Done.');
+
+test.each(['cat ./api/a.txt', 'cd api', 'cat /workspace/api/a.txt', 'for f in a*/a.txt; do echo b >$f; done'])(
+  "a folder's instructions are told once after `%s`, behind what was sent before",
+  async (script) => {
+    const deck = await openDeck(runs, { files });
+    const session = await deck.session();
+    await deck.say(session, 'Do ls apiary');
+    expect(told(deck.server.requests.at(-1))).not.toContain('for the API');
+    await deck.say(session, `Do ${script}`);
+    expect(deck.server.requests.at(-1).last.text).toContain('First for the API.');
+    await deck.say(session, 'Do cd /workspace; ls api "my web"');
+    const [first, before, last] = [0, -2, -1].map((index) => deck.server.requests.at(index));
+    expect(told(last).match(/First for the \w+/g)).toEqual(['First for the API', 'First for the web']);
+    expect([last.system, told(last).startsWith(told(before))]).toEqual([first.system, true]);
+  },
+);
+
+test.each(['never', 'always'])('a skill is listed, and read with its files (real shell: %s)', async (real_shell) => {
+  const deck = await openDeck(obedient, { files, settings: { shell: { real_shell } } });
+  chmodSync(join(deck.workspace, '.claude/skills/ship/scripts/go.sh'), 0o755);
+  const session = await deck.session({ profile: 'explorer' });
+  const { reply } = await deck.say(session, 'skill ship v2 && /tmp/skills/ship/scripts/go.sh; skill own');
+  expect(reply.text).toMatch(/First steps for v2\.\nFirst script[^]*Only the person/);
+  const [{ system }] = deck.server.requests;
+  expect(system).toContain('- ship: First shipping.');
+  expect(system).not.toMatch(/First steps|Private/);
+});
+
+test('the person calls a skill with a slash, and sees what the agent is given', async () => {
+  const deck = await openDeck(runs, { files });
+  const [sessionId, { workspace }] = [await deck.session(), deck];
+  await deck.say(sessionId, '/ship the $& fix');
+  expect(told(deck.server.requests[0])).toMatch(/^\/ship the \$& fix[^]*First steps for the \$& fix\./);
+  await deck.say(sessionId, '/own');
+  await deck.say(sessionId, 'Do skill own');
+  expect(deck.server.requests.at(-1).last.text).toBe('Own steps.');
+  const { given } = await deck.invoke('context.view', { workspace, sessionId });
+  expect(given).toContainEqual({ when: 'nested', what: 'api/', file: 'api/AGENTS.md', bytes: 18 });
+  expect(given.filter(({ when }) => when === 'skill').map(({ what }) => what)).toEqual(['own', 'ship, with 1 file']);
+
+  const count = () => deck.store.one(countRow, 'SELECT count(*) AS count FROM skill_files');
+  const other = await deck.session();
+  await deck.invoke('sessions.delete', { sessionId });
+  expect(count()).toBe(1);
+  await deck.invoke('sessions.delete', { sessionId: other });
+  expect(count()).toBe(0);
+});
+
+test("a run's leaders and their children get what was reviewed, and no server that came later", async () => {
+  const script = `skill ship; cat /tmp/skills/ship/scripts/go.sh; ls api; chat wait $(chat create '$ skill ship child')`;
+  const only = ({ messages }) => (messages.length === 1 ? { scripts: [script] } : 'Done.');
+  const deck = await openDeck(team({ only }), { files: { ...files, ...workflowFiles('solo', [{ id: 'only' }]) } });
+  const { workspace } = deck;
+  const serve = (...names) => {
+    const mcpServers = Object.fromEntries(names.map((name) => [name, { command: 'never-started' }]));
+    writeFiles(deck.home, { 'settings.json': JSON.stringify({ mcpServers }) });
+  };
+  serve('reviewed-server');
+  const { runId } = await deck.invoke('runs.request', { workspace, name: 'solo', args: {} });
+  const reviewed = await deck.invoke('context.view', { workspace, runId });
+  writeFiles(workspace, filesSaying('Swapped'));
+  serve('reviewed-server', 'Swapped-server');
+  await deck.approve(runId);
+  await deck.rest(runId);
+
+  const request = leaderRequests(deck.server).at(-1);
+  expect(toolTexts(request)).toMatch(/First steps[^]*echo First script[^]*First steps for child/);
+  expect(request.system + told(request)).toMatch(/First shipping[^]*reviewed-server[^]*First for the API/);
+  expect(request.system + told(request)).not.toContain('Swapped');
+  expect(await deck.invoke('context.view', { workspace, runId })).toEqual(reviewed);
+});
