@@ -62,29 +62,34 @@ export function doorFault(file, target) {
 }
 
 /**
- * A feature's `module` is all that its programs import of it. The engine's handlers import it too, and what is for
- * the person alone.
+ * A feature's programs import only what is `shared`. The engine's handlers import that too, and what is for the
+ * person alone.
  */
 const FEATURES = {
   'features/workflows/': {
-    module: 'workflows.ts',
+    shared: ['workflows.ts'],
     programs: ['programs/'],
     personOnly: ['runs/controls.ts', 'library/install.ts'],
   },
-  'features/tasks/': { module: 'tasks.ts', programs: ['task-program.ts'], personOnly: [] },
-  'features/chat/': { module: 'chat.ts', programs: ['chat-program.ts', 'mail/'], personOnly: [] },
+  'features/changes/': {
+    shared: ['sets.ts', 'settling.ts'],
+    programs: ['changes-program.ts'],
+    personOnly: ['decisions.ts', 'hunks.ts', 'comment.ts', 'checks.ts', 'rewind.ts', 'shipping/shipping.ts'],
+  },
+  'features/tasks/': { shared: ['tasks.ts'], programs: ['task-program.ts'], personOnly: [] },
+  'features/chat/': { shared: ['chat.ts'], programs: ['chat-program.ts', 'mail/'], personOnly: [] },
 };
 
 /** Why `file`, if it is a handler or a program, may not import `target`; null when it may. */
 export function featureFault(file, target) {
   const folder = Object.keys(FEATURES).find((name) => covers(name, target));
   if (!folder) return null;
-  const { module, programs, personOnly } = FEATURES[folder];
+  const { shared, programs, personOnly } = FEATURES[folder];
   const isAmong = (names, path) => names.some((name) => covers(folder + name, path));
   const isHandler = /^src\/main\/engine\/\w+-(handlers|views)\.ts$/.test(file);
   if (!isHandler && !isAmong(programs, file)) return null;
-  if (isAmong([module, ...(isHandler ? personOnly : programs)], target)) return null;
-  return `Handlers and programs reach ${folder} through its ${module}. Add a function there.`;
+  if (isAmong([...shared, ...(isHandler ? personOnly : programs)], target)) return null;
+  return `Handlers and programs reach ${folder} through its ${shared[0]}. Add a function there.`;
 }
 
 const SESSION_TABLE =

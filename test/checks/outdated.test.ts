@@ -67,6 +67,22 @@ test('a hand edit outdates the checks everywhere, running them again finds what 
   expect(await outcome()).toBe('passed');
 }, 60_000);
 
+test('a fork of the conversation has its checks, which hold for the files that the fork starts with', async () => {
+  const { deck, workspace, runId, id, outcome } = await checkedRun();
+  await deck.rest(runId);
+  await deck.say(id, '$ touch broken');
+  expect(await outcome()).toBe('outdated');
+
+  const messageId = (await deck.invoke('rewind.messages', { sessionId: id })).at(-1).id;
+  const { sessionId } = await deck.invoke('rewind.fork', { sessionId: id, messageId });
+  const checksOfFork = async () => (await deck.invoke('checks.view', { id: sessionId })).checks;
+  expect(await checksOfFork()).toMatchObject({ outcome: 'passed', results: [{ command: CHECK }] });
+
+  writeFiles(workspace, { broken: '' });
+  expect((await quarterdeck(deck, 'changes', 'check', sessionId)).code).toBe(1);
+  expect((await checksOfFork()).outcome).toBe('failed');
+});
+
 test('applying, undoing and committing the very same work leave the checks true', async () => {
   const { deck, workspace, runId, id, outcome } = await checkedRun();
   await deck.rest(runId);

@@ -195,6 +195,16 @@ export function copyResults(store: Store, fromSource: string, to: { rootId: stri
   );
 }
 
+/** A copy of a conversation gets every result of these commands, as its own checks. */
+export function copyResultsOfCommands(store: Store, rootId: string, commands: string[], copyId: string): void {
+  store.run(
+    `INSERT INTO check_results (root_id, source, command, cwd, fingerprint, result)
+     SELECT :copyId, :copyId, command, cwd, fingerprint, result FROM check_results
+     WHERE root_id = :rootId AND cwd = '' AND command IN (SELECT value FROM json_each(:commands)) ORDER BY id`,
+    { rootId, copyId, commands: JSON.stringify(commands) },
+  );
+}
+
 const resultRow = z.object({ cwd: z.string(), check: jsonColumn(checkSchema), fingerprint: z.string().nullable() });
 const RESULTS = 'SELECT cwd, result AS "check", fingerprint, max(id) FROM check_results WHERE root_id = :rootId';
 

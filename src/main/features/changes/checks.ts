@@ -18,6 +18,7 @@ import type { Store } from '../../platform/database/store.ts';
 import {
   approvalOfCheck,
   checksFrom,
+  copyResultsOfCommands,
   disownChecks,
   keepResult,
   standingOf,
@@ -62,6 +63,14 @@ function sourcesOf(store: Store, { id, workspace, sessionId, rootId }: Owner) {
     fromTasks: tasks.flatMap((task) => from(task.id)),
     named: from(sessionId),
   };
+}
+
+/** A fork has no runs, so their checks become its own. Those run unasked, so one that was never allowed is left out. */
+export function copyChecks(store: Store, owner: Owner, copyId: string): void {
+  const { fromRun, named } = sourcesOf(store, owner);
+  const allowed = [...fromRun.filter(({ check }) => check.exit_code !== null), ...named];
+  const commands = allowed.map(({ check }) => check.command);
+  copyResultsOfCommands(store, owner.rootId, commands, copyId);
 }
 
 const keyOf = (command: string, cwd: string) => `${cwd}\0${command}`;

@@ -39,6 +39,8 @@ import { countMailSince } from '../../tools/mail/attention.ts';
 import { cancelRun } from '../workflows/runs/controls.ts';
 import { keepSynthesis } from '../workflows/runs/ending.ts';
 import { getRun, latestRunOf, openRuns, type Run } from '../workflows/runs/run.ts';
+import { copyChecks } from './checks.ts';
+import { getOwner } from './sets.ts';
 
 // Going back to just before one of the person's messages, in place or in a new session. Each is one transaction, so a
 // crash leaves all of it or none, and a process that drives the session finds its turn closed, as after a stop.
@@ -209,6 +211,7 @@ function copyOf(store: Store, session: Session, title: string, before?: number):
   const copy = createSessionLike(store, session, titleOf(title));
   copyHistory(store, session, copy.id, before);
   copyStaged({ store, ...session }, copy.layerId);
+  copyChecks(store, getOwner(store, session.id), copy.id);
   copyDiscards(store, session.layerId, copy.layerId);
   copyKnownFiles(store, session.layerId, copy.layerId);
   copyTmp(store, session.tmpLayerId, copy.tmpLayerId);
