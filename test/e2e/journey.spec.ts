@@ -83,7 +83,7 @@ test('work goes from implement, through a follow-up, a review and a conflict, to
 
   await stage('implement makes a failing test pass, with two builders', async () => {
     const review = await requestRun(page, 'implement', { goal: 'Make the basket test pass' });
-    await expect(review.getByRole('row', { name: 'build coder' })).toContainText("only in its work item's files, run");
+    await expect(review).toContainText(/coder in build may[^:]*only in its work item's files, run/);
     await button(review, 'Approve round 1').click();
     await expect(pane(page, 'Baseline checks')).toContainText('needs you');
     await button(page, 'Allow for this run').first().click();

@@ -61,8 +61,9 @@ test('a person reviews a run, watches its leader read the repository, and finds 
 
   const review = page.getByRole('dialog', { name: 'Review before running: release-review' });
   await expect(review.getByRole('row', { name: 'inspect' })).toHaveText(
-    /starts now\s*explorer\s*read, try commands, sub-agents, web, MCP\s*test-model\s*auto.*1\s*Brief/,
+    /starts now\s*explorer\s*test-model\s*auto.*1\s*Brief/,
   );
+  await expect(review).toContainText(/explorer may\s*read, try commands, sub-agents, web, MCP/);
   await expect(review).toContainText(/At most \$24\.9\d more/);
   await button(review, 'Brief of inspect').click();
   await expect(review).toContainText('Review candidate for release readiness.');

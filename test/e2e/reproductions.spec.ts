@@ -32,7 +32,7 @@ test('a review of the work in progress gives a reproduction that can be opened a
   await button(review, 'Approve round 1').click();
   await expect(runStatus(page)).toHaveText('completed');
 
-  await button(page, 'The sign is lost reproduced confirmed').click();
+  await button(page, 'The sign is lost reproduced').click();
   const proof = page.getByRole('region', { name: 'Reproduction' });
   await expect(proof).toContainText(/bash double\.sh.*In the run reproduced.*exit 1.*-2 gave 4/s);
   git(workspace, 'restore', '.');

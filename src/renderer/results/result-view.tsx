@@ -141,6 +141,7 @@ function Table({ columns, rows }: { columns: string[]; rows: JsonObject[] }) {
 function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgement }) {
   const { item, title, outcome, tally, reproduction } = judgement;
   const [open, setOpen] = useState(false);
+  const isProved = reproduction?.outcome === 'reproduced' && outcome === 'confirmed';
   const votes = Object.entries(tally).map(([vote, count]) => `${count} ${vote}`);
   return (
     <li className="judgement">
@@ -151,9 +152,9 @@ function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgemen
           {votes.join() !== `1 ${outcome}` && <span className="muted small">{votes.join(' · ')}</span>}
         </span>
         {reproduction && <ReproductionPill reproduction={reproduction} />}
-        <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>
+        {!isProved && <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>}
       </button>
-      {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['title', 'needs_verification']} />}
+      {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['id', 'title', 'needs_verification']} />}
       {open && reproduction && <ReproductionView runId={runId} reproduction={reproduction} />}
     </li>
   );

@@ -1,10 +1,12 @@
+import { useState } from 'react';
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
 import { formatTokens, formatUsd } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
-import type { Hold } from '../../shared/steering.ts';
+import { describeHold, type Hold } from '../../shared/steering.ts';
 import { describeBasis, describeFork, describeShortfall } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
+import type { RoundChoices } from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -22,10 +24,7 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { OriginNotice, PassedResults } from './origin.tsx';
-import { HoldChoice } from './hold-choice.tsx';
 import { RoundsTable } from './rounds-table.tsx';
-import { useState } from 'react';
-import { type RoundChoices } from '../../shared/workflows.ts';
 
 /** Opens only when the person asks for it, so it can take neither a keystroke nor a click meant for something else. */
 export function ReviewDialog({ runId }: { runId: string }) {
@@ -60,6 +59,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
       setShown({ review: next, rounds: choices });
     });
   const given = Object.values(args).join('\n');
+  const onHold = (chosenHold: Hold) => choose({ hold: chosenHold });
   const facts = [`Asked by ${review.askedBy}`, outline.scope, review.models.join(', ')];
 
   return (
@@ -71,7 +71,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
     >
       <div className="dialog-body stack">
         {review.fork && <Notice tone="quiet">{describeFork(review.fork)}</Notice>}
-        <OriginNotice runId={runId} outline={outline} />
+        <OriginNotice runId={runId} choices={rounds} outline={outline} />
         {Object.keys(args).length > 0 && (
           <div className="review-args" tabIndex={0}>
             <Facts facts={args} />
@@ -80,12 +80,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
         <Thumbnails text={given} />
         <BlindWarning text={given} models={review.models} />
         <PassedResults passed={outline.passed} />
-        <RoundsTable
-          onChoose={chooseRound}
-          outline={outline}
-          firstRound={review.firstRound}
-          firstRoundLeaders={review.firstRoundLeaders}
-        />
+        <RoundsTable outline={outline} review={{ ...review, onChoose: chooseRound, hold, onHold }} />
         <RunContext runId={runId} />
       </div>
       {/* A dialog that holds a form stays open at a stray click. */}
@@ -94,6 +89,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
           <CostOutlook estimate={review.estimate} allowance={chosen} />
           <LimitFields allowance={allowance} text={limits} onChange={(typed) => choose({ limits: typed })} />
         </div>
+        <p className="muted small">{describeOutlook(review.estimate)}</p>
         {shortfall && <Notice tone="attention">{shortfall}</Notice>}
         <AssumedPrices ids={allowance.assumed} onSet={clearError} />
         {describePrices({ ...chosen, assumed: [] }).map((sentence) => (
@@ -110,7 +106,13 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
         />
       </div>
       <div className="dialog-footer">
-        <HoldChoice rounds={outline.rounds} hold={hold} onChange={(chosenHold) => choose({ hold: chosenHold })} />
+        <div className="grow">
+          <label className="row">
+            <input type="checkbox" checked={hold === true} onChange={(event) => onHold(event.target.checked)} />
+            Hold at each checkpoint for me
+          </label>
+          <p className="muted small">Approving starts round 1 only. {describeHold(hold)}</p>
+        </div>
         {!review.fork && (
           <Button
             disabled={busy}
@@ -166,18 +168,20 @@ function describeCeiling(allowance: Allowance): string {
   return tokens === null ? 'No ceiling' : `At most ${formatTokens(tokens)} tokens for the leaders`;
 }
 
-function CostOutlook({ estimate, allowance }: { estimate: Estimate; allowance: Allowance }) {
+function describeOutlook(estimate: Estimate): string {
   const { tokens, usd, admiralUsd } = estimate;
-  const inTokens = `${range(tokens, formatTokens)} tokens`;
-  const [figure, note] =
+  const rest =
     usd && admiralUsd
-      ? [range(usd, formatUsd), `Admiral’s share ${range(admiralUsd, formatUsd)} · ${inTokens}`]
-      : [inTokens, 'With Admiral’s calls; cost unknown'];
+      ? [`${range(tokens, formatTokens)} tokens`, `Admiral’s share ${range(admiralUsd, formatUsd)}`]
+      : ['with Admiral’s calls', 'cost unknown'];
+  return [`Estimated ${describeBasis(estimate)}`, ...rest].join(' · ');
+}
+
+function CostOutlook({ estimate: { tokens, usd }, allowance }: { estimate: Estimate; allowance: Allowance }) {
   return (
     <div className="cost-outlook">
-      <p className="muted small">Estimate {describeBasis(estimate)}</p>
-      <strong>{figure}</strong>
-      <p className="muted small">{note}</p>
+      <p className="muted small">Estimate</p>
+      <strong>{usd ? range(usd, formatUsd) : `${range(tokens, formatTokens)} tokens`}</strong>
       <p className="muted small">{describeCeiling(allowance)}</p>
     </div>
   );

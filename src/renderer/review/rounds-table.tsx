@@ -1,38 +1,52 @@
 import { ChevronDown, ChevronRight } from 'lucide-react';
 import { useState } from 'react';
+import type { Hold } from '../../shared/steering.ts';
 import type { RoundOutline, WorkflowOutline } from '../../shared/workflows.ts';
-import { Exact } from '../ui/facts.tsx';
+import { Exact, Facts } from '../ui/facts.tsx';
 import './review.css';
 import { StaffingFields, type ChooseRound } from './staffing.tsx';
 
-interface RowProps {
-  round: RoundOutline;
-  number: number;
-  /** The exact count, for the round that approving starts. */
-  starting: number | undefined;
-  onChoose: ChooseRound | undefined;
-  /** Nobody has read a draft before, so its briefs start open. */
-  isDraft: boolean;
+/** What a review adds to the table. */
+interface Reviewing {
+  /** The round that approving starts, and its exact count of leaders. */
+  firstRound: string;
+  firstRoundLeaders: number;
+  onChoose: ChooseRound;
+  hold: Hold;
+  onHold: (hold: Hold) => void;
 }
 
-function RoundRow({ round, number, starting, isDraft, onChoose }: RowProps) {
-  const [open, setOpen] = useState(isDraft);
+interface Props {
+  outline: WorkflowOutline;
+  review?: Reviewing | undefined;
+}
+
+function RoundRow({ outline, review, round }: Props & { round: RoundOutline }) {
+  // Nobody has read a draft before, so its briefs start open.
+  const [open, setOpen] = useState(outline.scope === 'draft');
+  const starting = review?.firstRound === round.id ? review.firstRoundLeaders : undefined;
   return (
     <>
       <tr>
         <th scope="row">
           <strong>
-            {number} {round.id}
+            {outline.rounds.indexOf(round) + 1} {round.id}
           </strong>{' '}
           {starting !== undefined && <span className="pill running">starts now</span>}{' '}
           {round.repeats && <span className="pill">repeats</span>}
         </th>
         <td>{round.profile}</td>
-        <td>{round.may}</td>
-        {onChoose && (
-          <td>{round.staffing && <StaffingFields round={round} staffing={round.staffing} onChoose={onChoose} />}</td>
+        {review && (
+          <td>
+            {round.staffing && <StaffingFields round={round} staffing={round.staffing} onChoose={review.onChoose} />}
+          </td>
         )}
         <td>{starting ?? round.leaders}</td>
+        {review && (
+          <td className="hold-after">
+            <HoldAfter id={round.id} rounds={outline.rounds} {...review} />
+          </td>
+        )}
         <td>
           <button
             type="button"
@@ -47,7 +61,7 @@ function RoundRow({ round, number, starting, isDraft, onChoose }: RowProps) {
       </tr>
       {open && (
         <tr className="brief-row">
-          <td colSpan={onChoose ? 6 : 5}>
+          <td colSpan={review ? 6 : 4}>
             <p className="muted small">
               {round.title} · {round.type} · over <code>{round.over}</code>
             </p>
@@ -61,18 +75,30 @@ function RoundRow({ round, number, starting, isDraft, onChoose }: RowProps) {
   );
 }
 
+function HoldAfter({ id, rounds, hold, onHold }: Reviewing & { id: string; rounds: RoundOutline[] }) {
+  // The last round has a checkpoint after it only if the workflow repeats, and holding at each one covers that.
+  const ids = rounds.slice(0, -1).map((round) => round.id);
+  const isHeld = (one: string) => (Array.isArray(hold) ? hold.includes(one) : hold);
+  const toggle = () => onHold(ids.filter((other) => isHeld(other) !== (other === id)));
+  return (
+    ids.includes(id) && <input type="checkbox" aria-label={`Hold after ${id}`} checked={isHeld(id)} onChange={toggle} />
+  );
+}
+
+/** Each profile once. One that may do more in some rounds than in others is named with its rounds. */
+function powersOf(rounds: RoundOutline[]): Record<string, string> {
+  const entries = [...Map.groupBy(rounds, ({ profile }) => profile)].flatMap(([profile, own]) => {
+    const byPowers = Map.groupBy(own, ({ may }) => may);
+    return [...byPowers].map(([may, some]) => {
+      const where = byPowers.size > 1 ? ` in ${some.map(({ id }) => id).join(', ')}` : '';
+      return [`${profile}${where} may`, may] as const;
+    });
+  });
+  return Object.fromEntries(entries);
+}
+
 /** Briefs are shown as typed: Markdown could hide words from the person that the model would still read. */
-export function RoundsTable({
-  outline,
-  firstRound,
-  firstRoundLeaders,
-  onChoose,
-}: {
-  onChoose?: ChooseRound;
-  outline: WorkflowOutline;
-  firstRound?: string;
-  firstRoundLeaders?: number;
-}) {
+export function RoundsTable({ outline, review }: Props) {
   return (
     <div className="stack tight">
       <table className="rounds-table" aria-label="Rounds">
@@ -80,24 +106,21 @@ export function RoundsTable({
           <tr>
             <th>Round</th>
             <th>Profile</th>
-            <th>May</th>
-            {onChoose && <th>Model and effort</th>}
-            <th colSpan={2}>Leaders</th>
+            {review && <th>Model and effort</th>}
+            <th>Leaders</th>
+            {review && <th className="hold-after">{outline.rounds.length > 1 && 'Hold after'}</th>}
+            <td />
           </tr>
         </thead>
         <tbody>
-          {outline.rounds.map((round, index) => (
-            <RoundRow
-              key={round.id}
-              round={round}
-              isDraft={outline.scope === 'draft'}
-              number={index + 1}
-              onChoose={onChoose}
-              starting={round.id === firstRound ? firstRoundLeaders : undefined}
-            />
+          {outline.rounds.map((round) => (
+            <RoundRow key={round.id} outline={outline} review={review} round={round} />
           ))}
         </tbody>
       </table>
+      <div className="small">
+        <Facts facts={powersOf(outline.rounds)} />
+      </div>
       {outline.repeat && <p className="muted small">{outline.repeat}</p>}
       {outline.synthesis && (
         <details className="synthesis-brief" open={outline.scope === 'draft'}>
