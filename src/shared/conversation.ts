@@ -31,7 +31,7 @@ export function shownWords({ text, reasoning, reasoningIsSpoken }: Reply): Pick<
 }
 
 /** An image as a request carries it, after a label that ties it to its reference in the text. */
-export type ShownImage = ImageBlock & { label: string };
+export type ShownImage = ImageBlock & { label: string; tokens: number };
 
 interface Illustrated {
   /** The images that the text refers to. */

@@ -20,6 +20,7 @@ import { spellOut } from './unseen.ts';
 import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
 import { describePlan } from './steering.ts';
 import type { Fork } from './forks.ts';
+import { withoutImageIds } from './images.ts';
 
 export function describeRuns(runs: RunSummary[]): string {
   return table(
@@ -273,6 +274,6 @@ function span([low, high]: [number, number], format: (value: number) => string):
 
 export function describeArgs(args: Record<string, string>): string {
   return Object.entries(args)
-    .map(([name, value]) => `${name}: ${value}`)
+    .map(([name, value]) => `${name}: ${withoutImageIds(value)}`)
     .join(' · ');
 }

@@ -43,6 +43,7 @@ export const ENTRY_FIELDS = {
     'headers',
     'max_tokens',
     'context_window',
+    'vision',
     'prices.input',
     'prices.output',
     'prices.cache_read',

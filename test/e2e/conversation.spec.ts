@@ -101,7 +101,7 @@ test("a model's markup stays text and its images are not loaded, while the perso
   await give(composer(page), 'paste', 'image/png', png(640, 400));
   await expect(thumbnails(page)).toHaveCount(1);
   // This one is past the limit, so it is scaled down.
-  await give(composer(page), 'drop', 'image/png', png(9000, 900));
+  await give(transcript, 'drop', 'image/png', png(9000, 900));
   await expect(thumbnails(page)).toHaveCount(2);
   await page.reload();
   await send(page, '$ view-image logo.png');

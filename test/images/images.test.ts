@@ -172,6 +172,15 @@ test('a refused image is left out from then on, and the others stay', async () =
   expect([await notes(deck, sessionId), await warning(deck)]).toEqual([['The provider refused 1 image'], null]);
 });
 
+test('an image that overflows the window by itself does not fail the conversation', async () => {
+  const overflow = { status: 400, error: { message: 'Too long.', code: 'context_length_exceeded' } };
+  const deck = await openDeck((request) => (widthsIn(request).length > 0 ? overflow : 'Fine. '.repeat(99)));
+  const sessionId = await deck.session();
+  await deck.say(sessionId, 'Hello.');
+  expect((await deck.say(sessionId, await add(deck, png(10, 1)))).kind).toBe('reply');
+  expect(await notes(deck, sessionId)).toEqual(['The provider refused 1 image']);
+});
+
 test('no image is blamed for a refusal that has another cause', async () => {
   let answer = { status: 400, error: 'Bad temperature.' };
   const deck = await openDeck(() => answer);

@@ -57,7 +57,7 @@ export class Sight {
     if (!viewer || mentions.size === 0) return { messages: history.messages, images: NO_IMAGES, addedBytes: 0 };
     const all = [...mentions.values()].flat();
     return {
-      messages: history.messages.map((message) => this.#prepare(message, mentions.get(message))),
+      messages: history.messages.map((message) => this.#prepare(viewer, message, mentions.get(message))),
       images: new Map(imagesWith('shown', all).map((image) => [image.id, imageTokens(viewer, image)])),
       addedBytes: Buffer.byteLength(all.map(absenceOf).join('')),
     };
@@ -67,7 +67,10 @@ export class Sight {
   withdraw(history: History, error: unknown): boolean {
     if (!this.#viewer || !(error instanceof ModelError)) return false;
     const namesImages = /\b(images?|image_url|multi-?modal)\b/i.test(error.said || error.message);
-    const isSuspect = namesImages || (!error.accepted && (error.kind === 'request' || error.status === 413));
+    // Images that overflow even a history with no reply in it would outlast every compaction.
+    const isTooMuch = error.kind === 'overflow' && history.messages.every(({ role }) => role === 'user');
+    const isSuspect =
+      namesImages || isTooMuch || (!error.accepted && (error.kind === 'request' || error.status === 413));
     const sent = isSuspect && error.kind !== 'rate_limit' ? [...this.of(history).images.keys()] : [];
     if (sent.length === 0) return false;
     learnFromRefusal(this.#store, this.#viewer, error.said);
@@ -133,13 +136,17 @@ export class Sight {
     return mentions;
   }
 
-  #prepare(message: Message, mentions: Mention[] | undefined): Message {
+  #prepare(viewer: Viewer, message: Message, mentions: Mention[] | undefined): Message {
     if (!mentions || message.role === 'assistant') return message;
     const fates = mentions.map(({ fate }) => fate).join();
     const earlier = this.#prepared.get(message);
     if (earlier?.fates === fates) return earlier.message;
     const shown = imagesWith('shown', mentions).flatMap((image) =>
-      imageBlocks(this.#store, [image]).map((block) => ({ ...block, label: referenceTo(image) })),
+      imageBlocks(this.#store, [image]).map((block) => ({
+        ...block,
+        label: referenceTo(image),
+        tokens: imageTokens(viewer, image),
+      })),
     );
     const prepared = { ...message, text: message.text + mentions.map(absenceOf).join(''), shown };
     this.#prepared.set(message, { fates, message: prepared });

@@ -1,13 +1,14 @@
 import { FolderInput } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { carriesImage } from '../images/attaching.ts';
+import { COMPOSER_ID } from '../navigation/focus.ts';
 
 interface Props {
   hint: string;
   onDrop: (path: string) => void;
 }
 
-/** The whole window takes a folder. Text or an image that is dragged into a field is left alone. */
+/** The whole window takes a folder. An image that no field takes goes to the composer, and dragged text is left alone. */
 export function DropTarget({ hint, onDrop }: Props) {
   const [isOver, setIsOver] = useState(false);
 
@@ -18,8 +19,12 @@ export function DropTarget({ hint, onDrop }: Props) {
         type,
         (event) => {
           if (!event.dataTransfer?.types.includes('Files')) return;
+          const { dataTransfer, defaultPrevented: isTaken, target } = event;
+          const composer = document.getElementById(COMPOSER_ID);
           event.preventDefault();
-          if (!carriesImage(event.dataTransfer)) listener(event);
+          if (!carriesImage(dataTransfer)) listener(event);
+          else if (type === 'drop' && !isTaken && target !== composer)
+            composer?.dispatchEvent(new DragEvent(type, { bubbles: true, cancelable: true, dataTransfer }));
         },
         { signal: listening.signal },
       );

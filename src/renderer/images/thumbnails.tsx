@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
-import { attach, detach, imageIdsIn } from '../../shared/images.ts';
+import { attach, detach, imageIdsIn, MAX_IMAGES_A_MESSAGE } from '../../shared/images.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { IconButton } from '../ui/button.tsx';
@@ -35,7 +35,7 @@ function Picture({ id, side }: { id: string; side: number }) {
 /** The images that a text refers to. With `onChange`, an attached one can be taken off. */
 export function Thumbnails({ text, onChange }: { text: string; onChange?: (text: string) => void }) {
   const [enlarged, setEnlarged] = useState<string>();
-  const ids = imageIdsIn(text);
+  const ids = imageIdsIn(text).slice(0, MAX_IMAGES_A_MESSAGE);
   if (ids.length === 0) return null;
   const { words, references } = detach(text);
   const without = (id: string) => references.filter((reference) => !reference.includes(id));

@@ -123,6 +123,7 @@ export const FIELDS: Record<EntryField, Wording> = {
   api_key_env: ['text', 'Variable with its key', 'Its name, without a $.'],
   max_tokens: ['number', 'Output limit', 'Tokens in each call.'],
   context_window: ['number', 'Context window', 'In tokens.'],
+  vision: ['flag', 'Sees images', 'Left unset, this is guessed.'],
   'prices.input': ['number', 'Input price', A_MILLION],
   'prices.output': ['number', 'Output price', A_MILLION],
   'prices.cache_read': ['number', 'Cache read price', A_MILLION],

@@ -202,7 +202,11 @@ export class AgentClient {
       const said = 'This agent does not support images.';
       throw new ModelError('request', said, { said });
     }
-    return shown.flatMap(({ label, ...image }) => [{ type: 'text' as const, text: label }, image]);
+    for (const { tokens } of shown) this.#meter.add(0, tokens);
+    return shown.flatMap(({ label, type, mimeType, data }) => [
+      { type: 'text' as const, text: label },
+      { type, mimeType, data },
+    ]);
   }
 
   #update(update: SessionUpdate): void {

@@ -38,8 +38,8 @@ export class AgentMeter {
   }
 
   /** Counts what it is sent, until it gives a count of its own. */
-  add(bytes: number): void {
-    const tokens = Math.ceil(bytes / BYTES_A_TOKEN);
+  add(bytes: number, imageTokens = 0): void {
+    const tokens = Math.ceil(bytes / BYTES_A_TOKEN) + imageTokens;
     this.#context += tokens;
     this.#added += tokens;
     this.#countsReply = false;

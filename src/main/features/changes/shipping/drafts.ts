@@ -16,6 +16,7 @@ import { getRun, runsManagedBy, synthesisOfRun, type Run } from '../../workflows
 import { checksOfWork } from '../checks.ts';
 import type { Owner } from '../sets.ts';
 import { caveatsOf } from '../../workflows/runs/steering.ts';
+import { detach } from '../../../../shared/images.ts';
 
 // A commit's message and a pull request's text, from what is stored about the work. No model is asked.
 
@@ -108,7 +109,7 @@ function requestsOf(store: Store, owner: Owner): Request[] {
   function requestOf({ name, kind, title }: Pick<StagedStep, 'name' | 'kind' | 'title'>): Request {
     if (kind === 'run' && name.startsWith('run-')) {
       const { args, workflow, createdAt } = getRun(store, name);
-      const asked = args.goal ?? [workflow, ...Object.values(args)].join(' ');
+      const asked = detach(args.goal ?? [workflow, ...Object.values(args)].join(' ')).words;
       // A run's id means nothing to the reader of a commit.
       const goal = asked.replaceAll(RESULT_REFERENCE, (reference) =>
         asked.endsWith(`\n${reference}`) ? '' : 'the results of an earlier run',
@@ -119,7 +120,7 @@ function requestsOf(store: Store, owner: Owner): Request[] {
     const index = titles.lastIndexOf(title);
     const [asked, ending] = [events[index], events.slice(index).find((event) => event.kind !== 'input')];
     if (asked?.kind !== 'input') return { at: 0, goal: kind === 'turn' ? '' : title, account: '' };
-    return { at: asked.at, goal: asked.text, account: ending?.kind === 'reply' ? ending.reply.text : '' };
+    return { at: asked.at, goal: detach(asked.text).words, account: ending?.kind === 'reply' ? ending.reply.text : '' };
   }
 
   // A run that version 0.1.0 stored has a set of its own, without steps.
