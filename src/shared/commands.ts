@@ -32,6 +32,7 @@ import { MAX_IMAGE_BYTES, type ImageBlock } from './images.ts';
 import { inputRefusal } from './input-refusal.ts';
 import { jsonSchema } from './json.ts';
 import { MAIL_TYPES, MAX_MAIL_BODY } from './mail.ts';
+import type { McpServerView, McpTest } from './mcp.ts';
 import {
   connectionSchema,
   effortSchema,
@@ -185,6 +186,7 @@ const launch = inWorkspace.extend({ name: id, args: z.record(id, z.string()), ch
 const line = session.extend({ inputId: z.number().int() });
 const search = inWorkspace.extend({ query: z.string().max(MAX_SEARCH_CHARACTERS) });
 const inScope = inWorkspace.extend({ scope: scopeSchema });
+const mcpServer = inWorkspace.extend({ name: id });
 const seat = z.object({ seatId: id });
 const seatTarget = orderSchema.pick({ workspace: true, taskId: true });
 const mailName = z.string().min(1).max(4096);
@@ -561,6 +563,15 @@ export const engineCommands = {
       to: entrySchema.optional(),
     }),
   ),
+
+  'mcp.list': query(inWorkspace).gives<McpServerView[]>(),
+  'mcp.test': action(mcpServer).gives<McpTest>(),
+  /** Gives the page that the person must open. */
+  'mcp.beginSignIn': action(mcpServer.extend({ keyStorage: keyStorageSchema })).gives<string>(),
+  /** Answers once the tokens are saved. */
+  'mcp.awaitSignIn': action(z.object({ page: z.string() })),
+  'mcp.cancelSignIn': action(nothing),
+  'mcp.signOut': action(mcpServer),
 
   'storage.view': action(
     z.object({ sessions: z.number().int().min(1).max(MAX_LISTED_SESSIONS).default(10) }),

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { McpConnections } from '../../src/main/tools/integrations/mcp/connections.ts';
 import { PATIENCE } from '../../src/main/tools/integrations/mcp/limits.ts';
 import { serverProgram } from '../../src/main/tools/integrations/mcp/mcp-program.ts';
+import { makeFolder } from '../support/folders.ts';
 import { quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
 import { makeWorld } from '../support/deck.ts';
 import { EVERYTHING_HTTP, listen, overStdio, recorder, UNRULY } from '../support/mcp.ts';
@@ -20,10 +21,11 @@ const launched = (...flags) => ({
 });
 
 function connect(patience) {
+  const home = makeFolder(onTestFinished);
   const connections = new McpConnections({ ...PATIENCE, ...patience });
   onTestFinished(() => connections.disconnect());
   const run = async (server, line, signal = new AbortController().signal) => {
-    const [remote] = connections.remotesOf({ workspace: '/', settings: { mcpServers: [server] } });
+    const [remote] = connections.remotesOf({ workspace: '/', home, settings: { mcpServers: [server] } });
     let step = serverProgram(remote).begin({ argv: line.split(' '), stdin: '', isAllowed: () => true });
     while (step.outside) step = await step.outside(signal);
     return step.stdout + step.stderr;

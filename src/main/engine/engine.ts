@@ -23,6 +23,7 @@ import { contextHandlers } from './context-handlers.ts';
 import { Driver } from './driver.ts';
 import { imageHandlers } from './image-handlers.ts';
 import { inboxHandlers } from './inbox-handlers.ts';
+import { mcpHandlers } from './mcp-handlers.ts';
 import { needHandlers } from './need-handlers.ts';
 import { personVerbs } from './programs.ts';
 import { rewindHandlers } from './rewind-handlers.ts';
@@ -90,6 +91,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     ...workspaceHandlers(services, filesChanged),
     ...modelHandlers(home, environment, filesChanged),
     ...settingsHandlers(services, filesChanged),
+    ...mcpHandlers(services, closing.signal, filesChanged),
     ...sessionHandlers(services),
     ...contextHandlers(services),
     ...imageHandlers(services),

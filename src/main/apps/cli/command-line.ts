@@ -17,6 +17,7 @@ import { addContextCommand } from './context.ts';
 import { withEngine } from './invocation.ts';
 import { mailCommand } from './mail.ts';
 import { addCacheCommand, addStorageCommand, checkSandbox, doctorCommand, setupCommand } from './maintenance.ts';
+import { addMcpCommand } from './mcp.ts';
 import { allowedCommand, answerNeed, listNeeds } from './needs.ts';
 import { imageOption } from './images.ts';
 import { FROM_INPUT, printCommand } from './print.ts';
@@ -132,6 +133,7 @@ export function commandLine(): Command {
 
   addContextCommand(root, folder);
   addSearchCommand(root, folder);
+  addMcpCommand(root, folder);
   addSpendCommand(root);
   addStorageCommand(root);
   addMovedCommand(root, folder);

@@ -9,7 +9,7 @@ import { replaceFile } from './write-file.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
-/** The file lists keys by base URL. It also notes which ones the keychain holds, so that only those make the keychain ask to be unlocked. */
+/** The file lists keys by base URL, and MCP servers' sign-ins. It also notes which ones the keychain holds, so that only those make the keychain ask to be unlocked. */
 const savedKeysSchema = z.record(
   z.string(),
   z.union([z.object({ storage: z.literal('keychain') }), z.object({ storage: z.literal('file'), key: z.string() })]),
@@ -33,8 +33,15 @@ export function savedKey(home: string, baseUrl: string): string | undefined {
   const saved = readSavedKeys(home)[baseUrl];
   if (saved?.storage !== 'keychain') return saved?.key;
   const key = inKeychain('read', baseUrl, () => keychainEntry(home, baseUrl).getPassword());
-  if (key === null) throw new Refusal(`The key for ${baseUrl} is no longer in the keychain. Add the model again.`);
+  if (key === null)
+    throw new Refusal(
+      `The key for ${baseUrl} is no longer in the keychain. Add the model again, or sign in to the server again.`,
+    );
   return key;
+}
+
+export function storageOf(home: string, baseUrl: string): KeyStorage | undefined {
+  return readSavedKeys(home)[baseUrl]?.storage;
 }
 
 export function saveKey(home: string, baseUrl: string, key: string, storage: KeyStorage): void {
@@ -63,7 +70,7 @@ function inKeychain<Result>(verb: string, baseUrl: string, use: () => Result): R
   } catch (error) {
     throw new Refusal(
       `The key for ${baseUrl} cannot be ${verb}: the keychain is locked or missing (${messageOf(error)}). ` +
-        'Unlock it, or add the model with its key kept in a file.',
+        'Unlock it, or add the model or sign in again with the key kept in a file.',
     );
   }
 }

@@ -45,7 +45,9 @@ function serverEffect(name: string, server: WrittenServer): string {
   if (server.transport === 'ffqn') return `${adds}, at your MCP_SERVER_URL and with your MCP_SERVER_TOKEN.`;
   const headers = Object.entries(server.headers).map(([header, value]) => exact(`${header}: ${value}`));
   const sent = headers.length > 0 ? `, and sends it ${headers.join(', ')}` : '';
-  return `${adds} at ${asciiOnly(exact(server.url))}${sent}.${variablesNote([server.url, ...headers])}`;
+  const oauth = Object.entries(server.oauth ?? {}).map(([field, value]) => exact(`${field}: ${value}`));
+  const signIn = oauth.length > 0 ? ` A sign-in to it uses ${oauth.join(', ')}.` : '';
+  return `${adds} at ${asciiOnly(exact(server.url))}${sent}.${signIn}${variablesNote([server.url, ...headers, ...oauth])}`;
 }
 
 /** Encodes every letter beyond ASCII, so that a look-alike host cannot pass for the real one. */

@@ -18,8 +18,9 @@ import { formatDuration, plural } from '../../../../shared/format.ts';
 import { isPastDeadline } from '../../../platform/clock/deadline.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
 import { VERSION } from '../../../platform/config/version.ts';
-import { NO_SDK_TIMEOUT } from './limits.ts';
+import { NO_SDK_TIMEOUT, SHOWN_CHARACTERS } from './limits.ts';
 import { HttpLink, StdioLink, type Link } from './links.ts';
+import { SignInNeeded, takesSignIn } from './saved-sign-in.ts';
 import { addressOf, hideSecrets } from './secrets.ts';
 
 const IDENTITY = { name: 'quarterdeck', version: VERSION };
@@ -28,10 +29,12 @@ const IDENTITY = { name: 'quarterdeck', version: VERSION };
 export class Connection {
   readonly client: Promise<Client>;
   readonly #server: McpServer;
+  readonly #home: string;
   #link: Link | undefined;
   #isClosed = false;
 
-  constructor(server: McpServer) {
+  constructor(server: McpServer, home: string) {
+    this.#home = home;
     this.#server = server;
     // Some servers exit on any request before `initialize`, so the protocol without it is tried second.
     this.client = this.#connect('legacy').catch(async (error: unknown) => {
@@ -52,6 +55,11 @@ export class Connection {
     return this.#link?.sessionId !== undefined && wasTurnedAway(error);
   }
 
+  /** A server may tie its session to an account, so the next sign-in must not inherit this one. */
+  wasDenied(error: unknown): boolean {
+    return error instanceof SignInNeeded || (error instanceof SdkHttpError && error.status === 403);
+  }
+
   explain(error: unknown, timeout: number): string {
     return explainFailure(this.#server, this.#link, error, timeout);
   }
@@ -65,7 +73,7 @@ export class Connection {
     const server = this.#server;
     // Left on, the SDK would send a tool call again by itself when the server asks for more input.
     const client = new Client(IDENTITY, { versionNegotiation: { mode }, inputRequired: { autoFulfill: false } });
-    this.#link = server.transport === 'stdio' ? new StdioLink(server) : new HttpLink(server);
+    this.#link = server.transport === 'stdio' ? new StdioLink(server) : new HttpLink(server, this.#home);
     await client.connect(new TolerantTransport(this.#link), NO_SDK_TIMEOUT);
     return client;
   }
@@ -74,8 +82,6 @@ export class Connection {
 function wasTurnedAway(error: unknown): boolean {
   return error instanceof SdkHttpError && [400, 404].includes(error.status);
 }
-
-const SHOWN_CHARACTERS = 1000;
 
 /** A message without secrets. They are hidden before any cut, which could leave half of one. */
 function explainFailure(server: McpServer, link: Link | undefined, error: unknown, timeout: number): string {
@@ -90,7 +96,7 @@ function explainFailure(server: McpServer, link: Link | undefined, error: unknow
 
 function causeOf(server: McpServer, error: unknown, timeout: number): string {
   if (error instanceof Refusal) return error.message;
-  if (error instanceof SdkHttpError) return `answered HTTP ${error.status}. ${remedyFor(error)}`;
+  if (error instanceof SdkHttpError) return `answered HTTP ${error.status}. ${remedyFor(server, error)}`;
   if (error instanceof ProtocolError)
     return `failed: ${error.message}${error.data ? `\n${JSON.stringify(error.data)}` : ''}`;
   if (isPastDeadline(error)) return `did not answer within ${formatDuration(timeout)}. Check that it is working.`;
@@ -104,9 +110,11 @@ function causeOf(server: McpServer, error: unknown, timeout: number): string {
   return `gave no usable answer: ${messageOf(error)}`;
 }
 
-function remedyFor({ status, message }: SdkHttpError): string {
+function remedyFor(server: McpServer, { status, message }: SdkHttpError): string {
+  if (status === 403 && takesSignIn(server))
+    return `A person can sign in with an account that has access: quarterdeck mcp login ${server.name}`;
   if (status === 401 || status === 403)
-    return 'Put a valid token in its "headers". Signing in by OAuth is not supported.';
+    return 'Put a valid token in its "headers", or take its Authorization header out and sign in.';
   if (status === 404 || status === 405) return 'Check that its "url" is a streamable HTTP endpoint, often /mcp.';
   return message;
 }

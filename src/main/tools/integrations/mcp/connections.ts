@@ -4,11 +4,14 @@ import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import { formatNumber } from '../../../../shared/format.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../../shared/json.ts';
+import type { McpTest } from '../../../../shared/mcp.ts';
 import { isPastDeadline, withDeadline } from '../../../platform/clock/deadline.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
 import type { Connection } from './connection.ts';
 import { MAX_ANSWER_BYTES, MAX_PAGES, NO_SDK_TIMEOUT, PATIENCE, TOO_LARGE, type Patience } from './limits.ts';
+import { SignInNeeded } from './saved-sign-in.ts';
+import { hideSecrets } from './secrets.ts';
 
 export type Work<Result> = (client: Client, options: RequestOptions) => Promise<Result>;
 
@@ -18,6 +21,12 @@ export interface Remote {
   /** Takes only work without effects, since it may be sent twice. */
   read<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
   act<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
+}
+
+interface Target {
+  key: string;
+  server: McpServer;
+  home: string;
 }
 
 interface Shared {
@@ -41,16 +50,18 @@ export class McpConnections {
     this.#patience = patience;
   }
 
-  remotesOf({ workspace, settings }: Configuration): Remote[] {
+  remotesOf(configuration: Configuration): Remote[] {
+    return configuration.settings.mcpServers.map((server) => this.remoteOf(configuration, server));
+  }
+
+  remoteOf({ workspace, home }: Configuration, server: McpServer): Remote {
     const { read, toolCall } = this.#patience;
-    return settings.mcpServers.map((server) => {
-      const key = JSON.stringify([workspace, server.name]);
-      return {
-        server,
-        read: (signal, work) => this.#use(key, server, work, { signal, timeout: read, mayRepeat: true }),
-        act: (signal, work) => this.#use(key, server, work, { signal, timeout: toolCall, mayRepeat: false }),
-      };
-    });
+    const target = { key: JSON.stringify([workspace, server.name]), server, home };
+    return {
+      server,
+      read: (signal, work) => this.#use(target, work, { signal, timeout: read, mayRepeat: true }),
+      act: (signal, work) => this.#use(target, work, { signal, timeout: toolCall, mayRepeat: false }),
+    };
   }
 
   async disconnect(): Promise<void> {
@@ -59,12 +70,11 @@ export class McpConnections {
   }
 
   async #use<Result>(
-    key: string,
-    server: McpServer,
+    target: Target,
     work: Work<Result>,
     { signal, timeout, mayRepeat }: { signal: AbortSignal; timeout: number; mayRepeat: boolean },
   ): Promise<Result> {
-    const shared = await this.#acquire(key, server, signal);
+    const shared = await this.#acquire(target, signal);
     const { connection } = shared;
     try {
       const client = await withDeadline(this.#patience.start, signal, () => connection.client);
@@ -74,15 +84,18 @@ export class McpConnections {
     } catch (error) {
       signal.throwIfAborted();
       const wasForgotten = connection.wasForgotten(error);
-      if (wasForgotten || isPastDeadline(error) || !shared.hasStarted) this.#retire(shared);
-      if (wasForgotten && mayRepeat) return await this.#use(key, server, work, { signal, timeout, mayRepeat: false });
-      throw new Refusal(connection.explain(error, shared.hasStarted ? timeout : this.#patience.start));
+      if (wasForgotten || connection.wasDenied(error) || isPastDeadline(error) || !shared.hasStarted)
+        this.#retire(shared);
+      if (wasForgotten && mayRepeat) return await this.#use(target, work, { signal, timeout, mayRepeat: false });
+      const cause = connection.explain(error, shared.hasStarted ? timeout : this.#patience.start);
+      throw error instanceof SignInNeeded ? new SignInNeeded(cause) : new Refusal(cause);
     } finally {
       this.#release(shared);
     }
   }
 
-  async #acquire(key: string, server: McpServer, signal: AbortSignal): Promise<Shared> {
+  async #acquire(target: Target, signal: AbortSignal): Promise<Shared> {
+    const { key, server, home } = target;
     const { Connection } = await import('./connection.ts');
     const earlier = this.#current.get(key);
     if (earlier && (earlier.connection.isBroken || !isDeepStrictEqual(earlier.server, server))) this.#retire(earlier);
@@ -90,7 +103,7 @@ export class McpConnections {
     const leaving = [...this.#open].filter((old) => old.key === key && old.users === 0 && !this.#isCurrent(old));
     if (leaving.length > 0) {
       await Promise.all(leaving.map((old) => this.#close(old)));
-      return this.#acquire(key, server, signal);
+      return this.#acquire(target, signal);
     }
     signal.throwIfAborted();
     if (this.#isDisconnected) throw new Refusal('Quarterdeck is closing.');
@@ -98,7 +111,7 @@ export class McpConnections {
     const shared = this.#current.get(key) ?? {
       key,
       server,
-      connection: new Connection(server),
+      connection: new Connection(server, home),
       users: 0,
       hasStarted: false,
     };
@@ -177,4 +190,31 @@ export function listAll<Kind extends keyof Items>(
     } while (cursor);
     return pages.flat().flatMap((entry) => ITEMS[kind].safeParse(entry).data ?? []);
   });
+}
+
+/** Uses a connection of its own, so that it proves a start as well. */
+export async function testServer(
+  configuration: Configuration,
+  server: McpServer,
+  signal: AbortSignal,
+): Promise<McpTest> {
+  const connections = new McpConnections();
+  try {
+    const listed = await listAll(connections.remoteOf(configuration, server), 'tools', signal);
+    const tools = listed.map(({ name, description = '' }) => ({
+      name: hideSecrets(server, name),
+      summary: hideSecrets(server, description)
+        .trim()
+        .replace(/[\r\n].*/s, ''),
+    }));
+    return { outcome: 'works', tools };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return {
+      outcome: error instanceof SignInNeeded ? 'needs sign-in' : 'fails',
+      cause: error.message.replace(/^t/, 'T'),
+    };
+  } finally {
+    await connections.disconnect();
+  }
 }

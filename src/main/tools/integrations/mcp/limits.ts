@@ -7,6 +7,13 @@ export const MAX_PAGES = 1000;
 /** Lines in a row on a server's standard output that are not protocol messages. */
 export const MAX_STRAY_LINES = 10_000;
 
+/** Of the cause of a failure. */
+export const SHOWN_CHARACTERS = 1000;
+
+export const SIGN_IN_MS = 600_000;
+export const SIGN_IN_REQUEST_MS = 30_000;
+export const MAX_SIGN_IN_ANSWER_BYTES = MEBIBYTE;
+
 export const TOO_LARGE = `sent more than ${MAX_ANSWER_BYTES / MEBIBYTE} MiB for one answer. Ask it for less.`;
 
 /** The SDK's timer would count a sleep, so it gets the longest delay that Node has. */

@@ -11,10 +11,12 @@ import {
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { formatNumber } from '../../../../shared/format.ts';
 import { unlessThrown } from '../../../../shared/errors.ts';
-import type { McpServer } from '../../../platform/config/mcp-servers.ts';
+import type { HttpServer, McpServer } from '../../../platform/config/mcp-servers.ts';
 import { fetchOutward, networkVariables } from '../../../platform/network/fetch-outward.ts';
 import { startServerProcess, type ServerProcess } from '../../shell/server-process.ts';
 import { MAX_ANSWER_BYTES, MAX_STRAY_LINES, TOO_LARGE } from './limits.ts';
+import { takesSignIn } from './saved-sign-in.ts';
+import { signedFetch } from './signed-fetch.ts';
 
 /** A way to one server. */
 export interface Link extends Transport {
@@ -121,10 +123,13 @@ const HUNG_UP = { code: -32_000, message: 'it hung up before it answered' };
 export class HttpLink extends StreamableHTTPClientTransport implements Link {
   fault: string | undefined;
   readonly log = '';
+  readonly #request: typeof fetchOutward;
   #closing: Promise<void> | undefined;
 
-  constructor({ url, headers }: Extract<McpServer, { transport: 'http' }>) {
+  constructor(server: HttpServer, home: string) {
+    const { url, headers } = server;
     super(new URL(url), { requestInit: { headers }, fetch: (target, init) => this.#fetch(target, init) });
+    this.#request = takesSignIn(server) ? (target, init) => signedFetch(home, server, target, init) : fetchOutward;
   }
 
   override send(message: JSONRPCMessage, options?: Parameters<Link['send']>[1]): Promise<void> {
@@ -146,7 +151,7 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
     // Nothing here listens for a server's own news, so its standing stream is declined. Resuming an answer is not.
     const isStandingStream = init?.method === 'GET' && !new Headers(init.headers).has('last-event-id');
     if (isStandingStream) return new Response(null, { status: 405 });
-    const response = await fetchOutward(target, init);
+    const response = await this.#request(target, init);
     let bytes = 0;
     const meter = new TransformStream<Uint8Array, Uint8Array>({
       transform: (chunk, stream) => {
