@@ -37,6 +37,8 @@ import {
   connectionSchema,
   effortSchema,
   keyStorageSchema,
+  type AgentAccount,
+  type AgentOffer,
   type ConnectionTest,
   type KeyStorageOptions,
 } from './models.ts';
@@ -243,6 +245,11 @@ export const engineCommands = {
   ),
   'models.remove': action(z.object({ id })),
   'models.setDefault': action(z.object({ id })),
+  'models.agents': query(nothing).gives<AgentOffer[]>(),
+  /** Fetches its adapter, which may take minutes. */
+  'models.addAgent': action(z.object({ agent: id })).gives<{ id: string }>(),
+  'models.account': action(inWorkspace.extend({ id })).gives<AgentAccount>(),
+  'models.testAgent': action(inWorkspace.extend({ id })).gives<ConnectionTest>(),
 
   /** Top-level sessions, newest first. */
   'sessions.list': query(

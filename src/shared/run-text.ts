@@ -121,17 +121,22 @@ export function roundLabel({ roundId, pass }: { roundId: string; pass: number })
   return pass === 0 ? roundId : `${roundId} (repeat ${pass})`;
 }
 
+export function describeUncontained(model: string): string {
+  return `The own tools of the outside agent ${model} are not contained. What it does without asking can read and change your real files and use the network, unstaged.`;
+}
+
 /** The review as plain text, for a terminal and for the manager. */
 export function describePreview(
   {
     outline,
     args,
     models,
+    uncontained,
     allowance,
     estimate,
     usualLeaders,
     fork,
-  }: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'allowance' | 'estimate'> &
+  }: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'uncontained' | 'allowance' | 'estimate'> &
     Partial<Pick<Review, 'fork'>>,
   withBriefs = true,
 ): string {
@@ -144,6 +149,7 @@ export function describePreview(
     ),
     outline.repeat && `Repeats: ${outline.repeat}`,
     models.length === 0 ? 'Model: none is set up' : `Model: ${models.join(', ')}`,
+    ...uncontained.map(describeUncontained),
     ...describePrices(allowance),
     `Limits: ${describeLimits(limits, priced)}`,
     used.leaders > 0 && `Left after this session's earlier runs: ${describeRemainder(allowance)}`,

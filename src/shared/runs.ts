@@ -246,6 +246,8 @@ export interface Review {
   outline: WorkflowOutline;
   args: Record<string, string>;
   models: string[];
+  /** The outside agents, the manager's among them, whose own tools Quarterdeck cannot turn off. */
+  uncontained: string[];
   /** A fork's outline has only the rounds that it would run. */
   fork: Fork | null;
   firstRound: string;

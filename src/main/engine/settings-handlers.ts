@@ -2,7 +2,7 @@ import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { SETTING_KEYS, type EntryKey, type EntryView, type SettingsScope } from '../../shared/settings.ts';
 import { allowConsentedCommands } from '../core/approvals/consent.ts';
-import type { Configuration } from '../platform/config/configuration.ts';
+import { loadConfiguration, type Configuration } from '../platform/config/configuration.ts';
 import { quoted } from '../platform/config/fields.ts';
 import type { SettingsDocument } from '../platform/config/settings-document.ts';
 import { openSettings, setEntry, setSetting, shownEntries, shownValue } from '../platform/config/settings-edits.ts';
@@ -19,6 +19,8 @@ import {
   setPrices,
   withCredentials,
 } from '../core/models/setup.ts';
+import { accountOf, addAgent, agentNamed, offeredAgents } from '../tools/agents/agent-setup.ts';
+import { testAgent } from '../tools/agents/probe.ts';
 import type { Services } from './services.ts';
 import { workspacePath } from './workspaces.ts';
 
@@ -98,7 +100,17 @@ export function modelHandlers(
   environment: NodeJS.ProcessEnv,
   filesChanged: () => void,
 ): Handlers<CommandsOf<'models'>> {
+  const configurationOf = (workspace: string) => loadConfiguration(workspacePath(workspace), environment);
   return {
+    'models.agents': () => offeredAgents(home, environment),
+    async 'models.addAgent'({ agent }) {
+      const id = await addAgent(home, environment, agent);
+      filesChanged();
+      return { id };
+    },
+    'models.account': ({ workspace, id }) => accountOf(configurationOf(workspace), id),
+    'models.testAgent': ({ workspace, id }) =>
+      testAgent(agentNamed(configurationOf(workspace), id), { home, environment }),
     'models.keyStorage': () => keyStorageOptions(home),
     'models.discover': (connection) => listModels(withCredentials(home, environment, connection)),
     'models.test': ({ model, ...connection }) => testConnection(withCredentials(home, environment, connection), model),

@@ -1,8 +1,9 @@
 import { KeyRound, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import { formatNumber, formatRates } from '../../shared/format.ts';
+import { formatRates } from '../../shared/format.ts';
 import {
   apiTypeSchema,
+  describeTest,
   PROVIDERS,
   providerSchema,
   type Connection,
@@ -22,6 +23,7 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { useAction } from '../engine/use-action.ts';
 import { Field } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
+import { AccountLine, AgentOffers } from './agents.tsx';
 import { KeyDialog, KeyStorageChoice, useKeyStorage } from './key-dialog.tsx';
 import { PricesDialog, SetPricesButton } from './prices.tsx';
 import './models.css';
@@ -46,6 +48,7 @@ export function ModelsPanel() {
         <h2>{isFirst ? 'Set up a model' : 'Add a model'}</h2>
         <p className="muted">What you set up here works in the terminal too. Agents never see your key.</p>
       </div>
+      <AgentOffers />
       <div className="card stack">
         <Choices legend="Provider" options={PROVIDER_OPTIONS} value={provider} onChange={setProvider} />
         <ModelForm key={provider} provider={provider} onAdded={onAdded} />
@@ -71,7 +74,7 @@ function ModelList() {
   return (
     <>
       <ul className="list" aria-label="Your models">
-        {models.map(({ id, label, baseUrl, priced, assumedRates, source }) => (
+        {models.map(({ id, label, apiType, baseUrl, priced, assumedRates, source }) => (
           <li key={id} className="row">
             <div className="grow">
               <p className="row wrap">
@@ -81,7 +84,11 @@ function ModelList() {
                 {!priced && <span className="pill">price unknown</span>}
                 {assumedRates && <span className="pill attention">price assumed</span>}
               </p>
-              <p className="muted small clip">{baseUrl}</p>
+              {apiType === 'acp' ? (
+                <AccountLine id={id} source={source} />
+              ) : (
+                <p className="muted small clip">{baseUrl}</p>
+              )}
               {assumedRates && <p className="muted small">Counted at {formatRates(assumedRates)}</p>}
               {!priced && <p className="muted small">Only the token limits stop it</p>}
             </div>
@@ -93,7 +100,13 @@ function ModelList() {
             )}
             {source === 'global' && (
               <>
-                <IconButton icon={KeyRound} label={`Change the key of ${label}`} onClick={() => setRekeying(baseUrl)} />
+                {apiType !== 'acp' && (
+                  <IconButton
+                    icon={KeyRound}
+                    label={`Change the key of ${label}`}
+                    onClick={() => setRekeying(baseUrl)}
+                  />
+                )}
                 <IconButton icon={Trash2} label={`Remove ${label}`} onClick={() => setRemoving(id)} />
               </>
             )}
@@ -184,12 +197,7 @@ function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: (model:
           <Failure message={error} />
           {test && (
             <div role="status" className="stack">
-              <Notice tone={test.calledTool ? 'done' : 'attention'}>
-                Connected: it answered in {formatNumber(Math.round(test.milliseconds))} ms
-                {test.calledTool
-                  ? ' and called a tool.'
-                  : ', but did not call the test tool. Agents need a model that can.'}
-              </Notice>
+              <Notice tone={test.calledTool ? 'done' : 'attention'}>{describeTest(test)}</Notice>
               {test.advice && <Notice tone="attention">{test.advice} Then save the model, or save it as it is.</Notice>}
             </div>
           )}

@@ -4,7 +4,7 @@ import { persist } from 'zustand/middleware';
 import { formatTokens, formatUsd } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import { describeHold, type Hold } from '../../shared/steering.ts';
-import { describeBasis, describeFork, describeShortfall } from '../../shared/run-text.ts';
+import { describeBasis, describeFork, describeShortfall, describeUncontained } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import type { RoundChoices } from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
@@ -90,6 +90,11 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
           <LimitFields allowance={allowance} text={limits} onChange={(typed) => choose({ limits: typed })} />
         </div>
         <p className="muted small">{describeOutlook(review.estimate)}</p>
+        {review.uncontained.map((model) => (
+          <Notice key={model} tone="attention">
+            {describeUncontained(model)}
+          </Notice>
+        ))}
         {shortfall && <Notice tone="attention">{shortfall}</Notice>}
         <AssumedPrices ids={allowance.assumed} onSet={clearError} />
         {describePrices({ ...chosen, assumed: [] }).map((sentence) => (

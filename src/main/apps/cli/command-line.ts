@@ -10,6 +10,7 @@ import { closest } from '../../platform/config/suggest.ts';
 import { VERSION } from '../../platform/config/version.ts';
 import { workspacePath } from '../../engine/workspaces.ts';
 import { addTextCommand, wholeNumber } from '../../tools/shell/program-arguments.ts';
+import { addAgentsCommand } from './agents.ts';
 import { addChangesCommand } from './changes.ts';
 import { addSessionOptions, chatCommand, type SessionOptions } from './chat.ts';
 import { addCommentVerbs } from './comments.ts';
@@ -135,6 +136,7 @@ export function commandLine(): Command {
   addSearchCommand(root, folder);
   addMcpCommand(root, folder);
   addSpendCommand(root);
+  addAgentsCommand(root, folder);
   addStorageCommand(root);
   addMovedCommand(root, folder);
 

@@ -9,6 +9,7 @@ import { addressSchema, type ModelEntry } from '../../platform/config/model-entr
 import { closest } from '../../platform/config/suggest.ts';
 import { Variables } from '../../platform/config/variables.ts';
 import type { AgentEndpoint } from './agents/kind.ts';
+import { kindOf } from './agents/kinds.ts';
 import { agentKeyFor, headersFor, keyFor, keyVariableOf } from './credentials.ts';
 import { normalizeBaseUrl, type Endpoint } from './endpoint.ts';
 import { pricingOf } from './prices.ts';
@@ -43,6 +44,13 @@ export function listCatalog(configuration: Configuration): { models: ModelView[]
     if (!(error instanceof Refusal)) throw error;
     return { models, defaultModel: null };
   }
+}
+
+/** Null stands for the default model. */
+export function uncontainedAmong(configuration: Configuration, ids: (string | null)[]): string[] {
+  const catalog = catalogOf(configuration);
+  const used = new Set(ids.map((id) => withId(catalog, id ?? listCatalog(configuration).defaultModel ?? '')?.endpoint));
+  return [...used].flatMap((each) => (each?.apiType === 'acp' && !kindOf(each.agent).isContained ? each.id : []));
 }
 
 export function modelIdFor(configuration: Configuration, wanted: string): string | undefined {

@@ -14,6 +14,7 @@ import { loadConfiguration } from '../../platform/config/configuration.ts';
 import { homeFolder, homePath } from '../../platform/config/home.ts';
 import { hasKeychain } from '../../platform/config/keys.ts';
 import { INSTALL_KIND, packageRoot, runtimeFolder, SET_UP } from '../../platform/config/package-root.ts';
+import { accountOf, offeredAgents } from '../../tools/agents/agent-setup.ts';
 import { sandboxStatus } from '../../tools/real-shell/sandbox.ts';
 import { logFile } from '../../platform/log/log.ts';
 import { listCatalog, resolveEndpoint } from '../../core/models/catalog.ts';
@@ -37,7 +38,7 @@ interface Installation {
   environment: NodeJS.ProcessEnv;
 }
 
-type Check = (installation: Installation) => Finding | Finding[] | Promise<Finding>;
+type Check = (installation: Installation) => Finding | Finding[] | Promise<Finding | Finding[]>;
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail, remedy: null });
 const warning = (detail: string, remedy: string | null = null): Finding => ({
@@ -180,21 +181,45 @@ const checkModels: Check = ({ workspace, environment }) => {
     const isBroken = models.length > 0 || configuration.sources.some(({ modelFault }) => modelFault);
     return (isBroken ? fault : warning)(messageOf(error));
   }
-  return models.map(({ id, baseUrl, priced, assumedRates }) => {
+  return models.map(({ id, apiType, baseUrl, priced, assumedRates }) => {
     const isDefault = id === defaultModel;
     try {
       const { key } = resolveEndpoint(configuration, id);
       const facts = [
         isDefault && 'default',
-        key ? 'has a key' : 'no key',
+        key ? 'has a key' : apiType === 'acp' ? 'its own sign-in' : 'no key',
         !priced && 'price unknown',
         assumedRates && 'price assumed',
       ];
-      return ok(`${id} at ${URL.parse(baseUrl)?.host} (${facts.filter(Boolean).join(', ')})`);
+      const place = apiType === 'acp' ? 'as an outside agent' : `at ${URL.parse(baseUrl)?.host}`;
+      return ok(`${id} ${place} (${facts.filter(Boolean).join(', ')})`);
     } catch (error) {
       return (isDefault ? fault : warning)(messageOf(error));
     }
   });
+};
+
+/** Starts each outside agent of the catalog, and calls no model. */
+const checkAgents: Check = ({ home, workspace, environment }) => {
+  const configuration = loadConfiguration(workspace, environment);
+  const { models, defaultModel } = listCatalog(configuration);
+  const entries = models.filter(({ apiType }) => apiType === 'acp');
+  if (entries.length === 0) {
+    const found = offeredAgents(home, environment).filter(({ isInstalled }) => isInstalled);
+    const offers = found.map(({ agent, label }) => `"quarterdeck agents add ${agent}" adds ${label}`);
+    return ok(['None is set up', ...offers].join('. '));
+  }
+  return Promise.all(
+    entries.map(async ({ id }) => {
+      const trouble = id === defaultModel ? fault : warning;
+      try {
+        const { isSignedOut, description } = await accountOf(configuration, id);
+        return (isSignedOut ? trouble : ok)(`${id}: ${description}`);
+      } catch (error) {
+        return trouble(messageOf(error));
+      }
+    }),
+  );
 };
 
 const checkSettings: Check = ({ workspace, environment }) => {
@@ -228,6 +253,7 @@ const CHECKS: Record<string, Check> = {
   pty: checkPty,
   keychain: checkKeychain,
   models: checkModels,
+  agents: checkAgents,
   settings: checkSettings,
   trust: checkTrust,
 };

@@ -6,9 +6,9 @@ import { openNeed } from '../../../core/approvals/needs.ts';
 import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
 import { keepConventions } from '../../../core/conventions/conventions.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
-import { resolveEndpoint } from '../../../core/models/catalog.ts';
+import { resolveEndpoint, uncontainedAmong } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
-import { titleOf, type Session } from '../../../sessions/session.ts';
+import { getSession, titleOf, type Session } from '../../../sessions/session.ts';
 import { newId } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
@@ -17,7 +17,7 @@ import type { LoadedWorkflow } from '../library/library.ts';
 import { usualLeaders } from '../planning/forecast.ts';
 import { planNext } from '../planning/plan.ts';
 import { allowanceOf, grantedTo, grantLimits } from './allowance.ts';
-import { leaderModels, snapshotOutline, takeSnapshot, withRoundChoices } from './crew.ts';
+import { leaderModels, snapshotOutline, takeSnapshot, usualManager, withRoundChoices } from './crew.ts';
 import { keepSynthesis } from './ending.ts';
 import { estimateOf } from './estimate.ts';
 import { launchProposal } from './leader-sessions.ts';
@@ -98,10 +98,12 @@ export function previewOf(
   { workspace, managerId, args }: Pick<Run, 'workspace' | 'args'> & { managerId: string | null },
   inherited: string[] = [],
 ): Preview {
+  const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
   return {
     args,
     outline: snapshotOutline(snapshot, args),
     models: leaderModels(snapshot).filter((model) => model !== null),
+    uncontained: uncontainedAmong(configuration, [manager.model, ...leaderModels(snapshot)]),
     usualLeaders: [...usualLeaders(snapshot.workflow).values()].reduce((total, count) => total + count, 0),
     allowance: offeredAllowance(store, managerId, snapshot),
     estimate: estimateOf(store, configuration, snapshot, { workspace, managerId, inherited }),
