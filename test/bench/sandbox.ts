@@ -59,8 +59,8 @@ const ourStep = (workspace, edits, scriptOf) =>
     return model.stepMs();
   });
 
-function codexStep(workspace, kind) {
-  const script = join(import.meta.dirname, 'peers/codex.ts');
+function peerStep(peer, workspace, kind) {
+  const script = join(import.meta.dirname, `peers/${peer}.ts`);
   const alone = ['--map-root-user', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
   const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' };
   const ms = Number(execFileSync('unshare', [...alone, process.execPath, script, workspace, kind], { env }));
@@ -78,12 +78,14 @@ await withCleanUps(async (onEnd) => {
     execFileSync('sync');
     await sleep(SETTLING_MS);
     for (const [kind, scriptOf] of Object.entries(SCRIPTS)) {
-      const [ours, theirs] = [[], []];
+      const [ours, codex, claude] = [[], [], []];
       for (let round = 0; round < ROUNDS; round++) {
         ours.push(await ourStep(workspace, edits, scriptOf));
-        theirs.push(codexStep(workspace, kind));
+        codex.push(peerStep('codex', workspace, kind));
+        claude.push(peerStep('claude', workspace, kind));
       }
-      report(`${files} files, ${edits} staged, ${kind}`, median(ours), median(theirs), 0.5);
+      report(`${files} files, ${edits} staged, ${kind}`, median(ours), median(codex), 0.5);
+      report('  to Claude Code, which has no sandbox', median(ours), median(claude));
     }
     if (files < 1000) continue;
     const say = await openSession(onEnd, workspace, edits, 'http://127.0.0.1:1');

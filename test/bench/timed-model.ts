@@ -8,8 +8,10 @@ const WARMING_STEPS = 5;
 /** An instant model that makes the same call again and again. `stepMs` is the median time from one request to the next. */
 export async function startTimedModel(callOf, expected) {
   const times = [];
-  const server = await startModelServer(({ last, body }) => {
+  const server = await startModelServer(({ messages, body }) => {
     if (!body.tools?.length) return 'A title';
+    // An agent may add a reminder after the output.
+    const last = messages.findLast(({ role }) => role === 'tool') ?? messages.at(-1);
     if (times.length > 0 && !last.text.includes(expected)) throw new Error(`A step gave: ${last.text}`);
     return times.push(performance.now()) <= STEPS ? { calls: [callOf(times.length)] } : 'Done.';
   });
