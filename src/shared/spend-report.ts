@@ -39,7 +39,8 @@ export function formatTallyTokens({ tokens, estimated }: Tally): string {
 }
 
 /** A model without a price does not hide what the others cost. */
-export function formatTallyUsd({ usd, knownUsd, estimated, assumed }: Tally): string {
+export function formatTallyUsd({ tokens, usd, knownUsd, estimated, assumed }: Tally): string {
   if (usd === null && knownUsd === 0) return 'unknown';
+  if (usd === 0 && tokens > 0) return 'no charge';
   return `${estimated ? '≈' : ''}${formatUsd(knownUsd)}${assumed ? ' assumed' : ''}${usd === null ? ' + unknown' : ''}`;
 }

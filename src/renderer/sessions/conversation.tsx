@@ -11,7 +11,7 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import { use, useRef } from 'react';
-import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
+import { formatAmount, formatNumber, formatSpend, formatTokens } from '../../shared/format.ts';
 import type { SessionView } from '../../shared/sessions.ts';
 import type { Spend } from '../../shared/spend.ts';
 import type { ProfileView } from '../../shared/profiles.ts';
@@ -46,7 +46,7 @@ function OwnSpend({ spend }: { spend: Spend }) {
   return (
     <span className="figure muted" title={`This agent’s own calls: ${formatSpend(spend)}`}>
       {spend.estimated && 'about '}
-      {spend.usd === null ? `${formatTokens(spend.tokens)} tokens` : formatUsd(spend.usd)}
+      {formatAmount(spend)}
       {spend.assumed && ' assumed'}
     </span>
   );

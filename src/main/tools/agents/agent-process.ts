@@ -27,6 +27,7 @@ const LAST_WORDS_CHARACTERS = 400;
 const LATE_RESET_MS = 60_000;
 /** An agent that is told to stop gets this long to save its session and report its tokens. */
 const STOP_MS = 2000;
+const INTERNAL_ERROR = -32_603;
 const SIGNED_OUT = -32_000;
 const QUOTA_EXCEEDED = -32_003;
 
@@ -71,6 +72,8 @@ export class AgentProcess {
   #sessionId = '';
   #timer: AwakeTimer | undefined;
   #lastWords = '';
+  #lastChunk = '';
+  #hasFailed = false;
   #closeRelay: (() => void) | undefined;
 
   constructor(endpoint: AgentEndpoint, place: Place, launch: Launch, listener: Listener) {
@@ -186,7 +189,12 @@ export class AgentProcess {
 
   prompt(prompt: acp.ContentBlock[]): Promise<acp.PromptResponse> {
     const request = this.#connection.agent.request('session/prompt', { sessionId: this.#sessionId, prompt });
-    const ended = request.finally(() => (this.#prompt = undefined));
+    this.#hasFailed = false;
+    const checked = request.then((ending) => {
+      if (this.#hasFailed) throw new acp.RequestError(INTERNAL_ERROR, this.#lastChunk);
+      return ending;
+    });
+    const ended = checked.finally(() => (this.#prompt = undefined));
     this.#prompt = ended.catch(() => {});
     return ended;
   }
@@ -253,6 +261,9 @@ export class AgentProcess {
   #update({ sessionId, update }: acp.SessionNotification): void {
     if (PROGRESS.test(update.sessionUpdate)) this.#timer?.renew();
     if (sessionId !== this.#sessionId) return;
+    this.#hasFailed ||= this.#kind.meansFailure?.(update) ?? false;
+    if (update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text')
+      this.#lastChunk = update.content.text;
     if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       const call = this.#whole(update);
       const hasEnded = call.status === 'completed' || call.status === 'failed';

@@ -51,6 +51,7 @@ const WITHOUT_TOOLS = {
   experimental_supported_tools: [],
 };
 const modelListSchema = z.looseObject({ models: z.array(z.looseObject({})) });
+const failureSchema = z.object({ codex: z.object({ threadStatus: z.object({ type: z.literal('systemError') }) }) });
 
 export const codex: AgentKind & { adapter: Adapter } = {
   label: 'Codex',
@@ -61,6 +62,7 @@ export const codex: AgentKind & { adapter: Adapter } = {
   signIn: 'Run "codex login" in a terminal, or name a key in the entry\'s api_key_env.',
   provider: { baseUrl: PROVIDERS.openai.baseUrl, keyVariable: 'OPENAI_API_KEY' },
   isBilled: ({ label }) => !label?.startsWith('ChatGPT'),
+  meansFailure: ({ _meta: meta }) => failureSchema.safeParse(meta).success,
   async launch(endpoint, { home, folder, environment }) {
     const start = adapterCommand(endpoint, home, ADAPTER);
     const { CODEX_HOME, HOME = homedir() } = { ...environment, ...endpoint.env };

@@ -1,4 +1,4 @@
-import type { AuthAccount, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import type { AuthAccount, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import type { Endpoint } from '../endpoint.ts';
 
 /** An outside agent's catalog entry. Its `baseUrl` only names it, as `acp:claude`. */
@@ -57,6 +57,8 @@ export interface AgentKind {
   provider?: { baseUrl: string; keyVariable: string };
   /** It reports a reply's tokens only once the reply's calls are answered. */
   reportsLate?: boolean;
+  /** Whether an update says that the prompt has failed, for an agent that then gives the error as its last words. */
+  meansFailure?(update: SessionUpdate): boolean;
   /** Refuses if it cannot be started. */
   launch(endpoint: AgentEndpoint, place: Place): Launch | Promise<Launch>;
   /** Whether the account that it reports pays for each token, as a subscription does not. */
