@@ -53,7 +53,19 @@ export const ENTRY_FIELDS = {
     'args',
     'env',
   ],
-  mcpServers: [...COMMAND_FIELDS, 'url', 'headers', 'disabled', 'enabled', 'type', 'transport'],
+  mcpServers: [
+    ...COMMAND_FIELDS,
+    'url',
+    'headers',
+    'oauth.clientId',
+    'oauth.clientSecret',
+    'oauth.callbackPort',
+    'oauth.scopes',
+    'disabled',
+    'enabled',
+    'type',
+    'transport',
+  ],
   programs: ['description', ...COMMAND_FIELDS, 'ffqn', 'timeout_seconds'],
 } as const;
 export type EntryKey = keyof typeof ENTRY_FIELDS;

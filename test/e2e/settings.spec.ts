@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { chooseFromMenu, invoke } from '../support/app.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
+import { startGuardedServer } from '../support/oauth.ts';
 import { team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 import { button, checkpoint, composer, expect, expectAccessible, requestRun, runStatus, test } from './window.ts';
@@ -29,7 +30,7 @@ test('settings are edited, a waiting workspace is found again, and the layout ou
 
   await test.step('a held run waits in a workspace that is left, and is decided from the palette', async () => {
     const review = await requestRun(page, 'pair');
-    await review.getByRole('checkbox').check();
+    await review.getByRole('checkbox', { name: 'Hold at each checkpoint' }).check();
     await button(review, 'Approve round 1').click();
     await expect(checkpoint(page)).toBeVisible();
     const other = await invoke(page, 'desktop.openWorkspace', { path: makeFolder(onEnd) });
@@ -67,8 +68,30 @@ test('settings are edited, a waiting workspace is found again, and the layout ou
     await button(page, 'Save').click();
     await expect(page.getByRole('dialog')).toBeHidden();
     expect(saved()).toMatch(/\/\/ Mine[^]*"TOKEN": "hush-hush", "MODE": "fast"[^]*"max_concurrency": 8/);
-    await expect(page.getByRole('list', { name: 'MCP servers' })).toContainText('in force');
+    await expect(page.getByRole('list', { name: 'MCP servers' })).toContainText('not tested');
+    await button(page, 'Test notes').click();
+    await expect(page.getByRole('list', { name: 'MCP servers' })).toContainText(/fails.*notes-server was not found/);
     await expectAccessible(page);
+  });
+
+  await test.step('a server is signed in to, shows its tools, and is signed out of', async () => {
+    const tracker = await startGuardedServer(onEnd);
+    await app.evaluate(({ shell }) => void (shell.openExternal = async (url) => void (globalThis.opened = url)));
+    await button(page, 'New MCP server').click();
+    await page.getByLabel('Name', { exact: true }).fill('tracker');
+    await page.getByLabel('Address', { exact: true }).fill(tracker.url);
+    await page.getByLabel('Scopes').fill('read write');
+    await button(page, 'Save').click();
+    await button(page, 'Sign in to tracker').click();
+    await page.getByLabel('A private file').check();
+    await button(page, 'Open the browser').click();
+    await expect.poll(() => app.evaluate(() => globalThis.opened)).toContain('scope=read+write');
+    await expectAccessible(page);
+    await fetch(await app.evaluate(() => globalThis.opened));
+    const row = page.getByRole('listitem').filter({ hasText: tracker.url });
+    await expect(row).toContainText(/works.*signed in.*whoami/);
+    await button(page, 'Sign out of tracker').click();
+    await expect(row).toContainText('needs sign-in');
   });
 
   await tab(page, 'Appearance').click();

@@ -40,11 +40,12 @@ export function mcpHandlers(
           `The keychain is locked or missing. Unlock it, or keep the sign-in in a private file: quarterdeck mcp login ${name} --file`,
         );
       }
-      const { signIn } = await import('../tools/integrations/mcp/sign-in.ts');
       latest?.stop.abort();
       const stop = new AbortController();
       const shown = Promise.withResolvers<string>();
-      const ended = signIn({ home, server, storage, show: shown.resolve }, AbortSignal.any([closing, stop.signal]));
+      const ended = import('../tools/integrations/mcp/sign-in.ts').then(({ signIn }) =>
+        signIn({ home, server, storage, show: shown.resolve }, AbortSignal.any([closing, stop.signal])),
+      );
       ended.then(filesChanged, shown.reject);
       const begun: typeof latest = (latest = { page: undefined, stop, ended });
       return (begun.page = await shown.promise);

@@ -127,7 +127,7 @@ function SignInDialog({ target, address, onSignedIn, onClose }: SignInProps) {
     <Dialog title={`Sign in to ${target.name}`} description={address} onClose={onClose}>
       <form className="dialog-form">
         <fieldset className="dialog-body stack sign-in" disabled={busy}>
-          <p>Agents that may use MCP will act there as you. They never see the key that the sign-in gives.</p>
+          <p>Agents that may use MCP will act there as you. They never see the key.</p>
           <KeyStorageChoice {...storage} />
           <p role="status">{busy && page && `Waiting for you to sign in at ${new URL(page).host}, in your browser.`}</p>
         </fieldset>

@@ -1,5 +1,5 @@
 import { Pencil, Plus, Trash2 } from 'lucide-react';
-import { useState } from 'react';
+import { useState, type ReactNode } from 'react';
 import {
   ENTRY_FIELDS,
   HIDDEN_MARK,
@@ -25,6 +25,7 @@ import { call } from '../engine/bridge.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
+import { McpServer } from './mcp-server.tsx';
 import { OriginPill, SettingRow, ValueField } from './setting-row.tsx';
 import { showSettings, useSettingsRoute, type Section } from './settings-route.ts';
 import { BORROWED_FIELDS, ENTRIES, FIELDS, SETTINGS, type Wording } from './wording.ts';
@@ -122,8 +123,9 @@ function FileSection({ section, entries }: { section: Section; entries?: EntryKe
   );
 }
 
+/** None is green, as an entry that is in force may still not work. */
 const STATES: Record<EntryView['state'], [words: string, tone: string]> = {
-  'in force': ['in force', 'done'],
+  'in force': ['in force', ''],
   overridden: ['overridden', ''],
   withheld: ['withheld until trusted', 'attention'],
   off: ['left out', ''],
@@ -145,10 +147,12 @@ function EntryList({ kind, scope, file, entries }: EntryListProps) {
   const { noun, about } = ENTRIES[kind];
   const { path: workspace } = useWorkspace();
   const [open, setOpen] = useState<{ to: 'edit'; entry?: WrittenEntry } | { to: 'remove'; entry: WrittenEntry }>();
+  const [writes, setWrites] = useState(0);
   const close = () => setOpen(undefined);
 
   async function write(to?: WrittenEntry) {
     await call('settings.setEntry', { workspace, scope, key: kind, from: open?.entry, to });
+    setWrites(writes + 1);
     rereadDisk();
   }
 
@@ -164,24 +168,37 @@ function EntryList({ kind, scope, file, entries }: EntryListProps) {
       </div>
       <ul className="list" aria-label={`${noun}s`}>
         {entries.length === 0 && <li className="row muted">No {noun} is written in any file or variable.</li>}
-        {entries.map(({ name, origin, state, written: entry }, index) => (
-          <li key={index} className="row">
-            <div className="grow">
-              <p className="row wrap">
-                <strong>{spellOut(name) || 'No name'}</strong>
-                <span className={`pill ${STATES[state][1]}`}>{STATES[state][0]}</span>
-                <OriginPill origin={origin} />
-              </p>
-              {entry && <p className="mono muted clip">{summaryOf(entry)}</p>}
+        {entries.map(({ name, origin, state, written: entry }, index) => {
+          const row = (pills: ReactNode, buttons?: ReactNode) => (
+            <div className="row">
+              <div className="grow">
+                <p className="row wrap">
+                  <strong>{spellOut(name) || 'No name'}</strong>
+                  {pills}
+                  <OriginPill origin={origin} />
+                </p>
+                {entry && <p className="mono muted clip">{summaryOf(entry)}</p>}
+              </div>
+              {buttons}
+              {entry && (
+                <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setOpen({ to: 'edit', entry })} />
+              )}
+              {entry && canRemove && (
+                <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setOpen({ to: 'remove', entry })} />
+              )}
             </div>
-            {entry && (
-              <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setOpen({ to: 'edit', entry })} />
-            )}
-            {entry && canRemove && (
-              <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setOpen({ to: 'remove', entry })} />
-            )}
-          </li>
-        ))}
+          );
+          return (
+            <li key={index} className="settings-entry stack tight">
+              {kind === 'mcpServers' && state === 'in force' ? (
+                // An edit outdates the last test, even one that only changes a hidden value.
+                <McpServer key={JSON.stringify([workspace, name, entry, writes])} name={name} row={row} />
+              ) : (
+                row(<span className={`pill ${STATES[state][1]}`}>{STATES[state][0]}</span>)
+              )}
+            </li>
+          );
+        })}
       </ul>
       {open?.to === 'edit' && <EntryDialog kind={kind} file={file} entry={open.entry} onSave={write} onClose={close} />}
       {open?.to === 'remove' && (

@@ -122,7 +122,7 @@ function changedMeanwhile({ file }: SettingsDocument, what: string): Refusal {
 }
 
 /** Any text in these fields may be a secret. */
-const SECRET_FIELDS = new Set(['env', 'headers', 'obelisk.token']);
+const SECRET_FIELDS = new Set(['env', 'headers', 'oauth.clientSecret', 'obelisk.token']);
 /** In these fields, a text is hidden only if it looks like a secret. */
 const MIXED_FIELDS = new Set([
   'command',
