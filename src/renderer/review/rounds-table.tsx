@@ -101,6 +101,9 @@ function powersOf(rounds: RoundOutline[]): Record<string, string> {
 export function RoundsTable({ outline, review }: Props) {
   return (
     <div className="stack tight">
+      <div className="small">
+        <Facts facts={powersOf(outline.rounds)} />
+      </div>
       <table className="rounds-table" aria-label="Rounds">
         <thead>
           <tr>
@@ -118,9 +121,6 @@ export function RoundsTable({ outline, review }: Props) {
           ))}
         </tbody>
       </table>
-      <div className="small">
-        <Facts facts={powersOf(outline.rounds)} />
-      </div>
       {outline.repeat && <p className="muted small">{outline.repeat}</p>}
       {outline.synthesis && (
         <details className="synthesis-brief" open={outline.scope === 'draft'}>

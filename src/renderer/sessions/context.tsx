@@ -29,7 +29,7 @@ export function RunContext({ runId }: { runId: string }) {
   const [open, setOpen] = useState(false);
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary className="muted">What the leaders are given</summary>
+      <summary className="muted small">What the leaders are given</summary>
       {open && <GivenTable runId={runId} />}
     </details>
   );

@@ -131,7 +131,7 @@ export function gistOf(type: RoundType, result: Json): string {
   if (type === 'discovery') return plural(count('work_items'), 'work item');
   if (type === 'findings') return plural(count('findings'), 'finding');
   if (type === 'diff') return plural(count('files'), 'changed file');
-  if (type === 'merge') return `${plural(count('duplicates'), 'group')} of duplicates`;
+  if (type === 'merge') return count('duplicates') === 0 ? 'no duplicates' : `${count('duplicates')} merged`;
   if (type === 'verdict') return textOf(valueAt(result, ['verdict']) ?? 'inconclusive');
   return oneLine(isJsonObject(result) ? fieldsInBrief(result) : firstLine(textOf(result)), MAX_GIST_CHARACTERS);
 }
