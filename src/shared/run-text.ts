@@ -266,7 +266,8 @@ function describeEstimate(estimate: Estimate, allowance: Allowance): string {
   ].filter(Boolean);
   const ceiling = ceilings.length > 0 ? `The ceiling is ${ceilings.join(' or ')}.` : 'There is no ceiling.';
   const share = estimate.admiralUsd ? ` (Admiral ${span(estimate.admiralUsd, formatUsd)})` : '';
-  const cost = estimate.usd ? span(estimate.usd, formatUsd) + share : formatUsd(null);
+  const dollars = estimate.usd ? span(estimate.usd, formatUsd) + share : formatUsd(null);
+  const cost = estimate.usd?.[1] === 0 ? 'no charge for them' : dollars;
   return `${span(estimate.tokens, formatTokens)} tokens, ${cost}, ${describeBasis(estimate)}. ${ceiling}`;
 }
 

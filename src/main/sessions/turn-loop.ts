@@ -307,7 +307,7 @@ function pauseTree(store: Store, { rootId, runId, workspace, model }: Session, c
   setTreePaused(store, rootId, true);
   const title = `Paused, as ${model ?? 'the model'} cannot be used: ${root.title}`;
   const detail = endsAt
-    ? `${cause} While Quarterdeck is open, the work goes on by itself at ${formatMinute(endsAt)}.`
+    ? `${cause} If the window is open, the work goes on by itself at ${formatMinute(endsAt)}.`
     : `${cause} No finished step is redone when you resume.`;
   openNeed(store, { kind: 'model', workspace, sessionId: rootId, runId, title, detail, subject: model, endsAt });
 }
