@@ -104,6 +104,7 @@ test("a model's markup stays text and its images are not loaded, while the perso
   await give(transcript, 'drop', 'image/png', png(9000, 900));
   await expect(thumbnails(page)).toHaveCount(2);
   await page.reload();
+  await expect(thumbnails(page)).toHaveCount(2);
   await send(page, '$ view-image logo.png');
   await expect(thumbnails(transcript)).toHaveCount(1);
   await button(page, 'Remove image 2').click();
