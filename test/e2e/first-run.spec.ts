@@ -1,5 +1,6 @@
 import { choosePath } from '../support/app.ts';
-import { makeRepository } from '../support/folders.ts';
+import { makeRepository, writeFiles } from '../support/folders.ts';
+import { ADAPTER } from '../support/scripted-npm.ts';
 import { button, conversation, expect, expectAccessible, goTo, runStatus, send, test } from './window.ts';
 
 const KEY = 'sk-the-right-key';
@@ -13,11 +14,15 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
     ({ system, model }) => (system.includes('connection test') ? { scripts: ['echo ready'] } : `This is ${model}.`),
     { key: KEY, models: ['large-model', 'small-model'] },
   );
-  const { app, page } = await launch();
+  const { app, page, environment } = await launch();
+  writeFiles(environment.HOME, { '.claude/settings.json': '{}', '.codex/config.toml': '' });
+  const adapter = 'adapters/claude-agent-acp/0.117.1/node_modules/@agentclientprotocol/claude-agent-acp';
+  writeFiles(environment.QUARTERDECK_HOME, { [`${adapter}/dist/index.js`]: ADAPTER });
   await expect(page.getByRole('heading', { name: 'Quarterdeck' })).toBeVisible();
   await expectAccessible(page);
   await choosePath(app, makeRepository(onEnd, {}));
   await page.getByRole('button', { name: 'Open a folder' }).click();
+  await expect(page.getByRole('list', { name: 'Agents on this machine' })).toContainText('codex-acp 2.14.1');
 
   await page.getByLabel('Compatible URL').check();
   await page.getByLabel('Base URL').fill(server.url);
@@ -54,6 +59,13 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
     await button(page, 'Save').click();
     await button(page, 'List models').click();
     await expect(page.getByRole('alert')).toContainText('rejected the API key');
+  });
+
+  await test.step('an installed agent is added with no key, and shows its account', async () => {
+    await button(page, 'Use Claude Code').click();
+    await expect(page.getByRole('list', { name: 'Your models' })).toContainText('Claude Max · me@example.com');
+    await expect(button(page, 'Use Claude Code')).toBeHidden();
+    await expectAccessible(page);
   });
 });
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { makeFolder } from './folders.ts';
 
 /** It answers a greeting and the question of its account, as Claude Code does on a subscription. */
-const ADAPTER = `
+export const ADAPTER = `
 const account = { label: 'Claude Max', email: 'me@example.com', _meta: { claudeCode: { kind: 'account' } } };
 require('node:readline').createInterface(process.stdin).on('line', (line) => {
   const { id, method } = JSON.parse(line);
