@@ -24,10 +24,17 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
     { reasoning: 'The notes will say.', text: 'I am half way through', hang: true },
     { status: 401, error: 'The key has expired' },
     'Back again.\n\n| A_SETTING_WITH_A_VERY_LONG_NAME | ANOTHER_SETTING_WITH_A_LONG_NAME |\n| - | - |\n| on | off |',
+    'Shipped.',
   ];
   const server = await serve(() => replies.shift());
   const { page } = await launch({
-    workspace: makeRepository(onEnd, { 'notes.txt': 'ship on Friday\n' }),
+    workspace: makeRepository(onEnd, {
+      'notes.txt': 'ship on Friday\n',
+      'CLAUDE.md': 'Be brief. @.env',
+      '.env': '',
+      'api/AGENTS.md': 'Keep the routes stable.',
+      '.claude/skills/ship-it/SKILL.md': '---\ndescription: Prepares a release.\n---\nShip $ARGUMENTS.',
+    }),
     env: server.env,
   });
 
@@ -62,6 +69,17 @@ test('a reply streams while the composer stays live, and a failed turn leaves th
   // Beside a view, the table is wider than its column.
   await goTo(page, 'Inbox');
   await expectAccessible(page);
+
+  await send(page, '/shi');
+  await expect(composer(page)).toHaveValue('/ship-it ');
+  await send(page, '/ship-it v2');
+  await expect(conversation(page)).toContainText('Shipped.');
+  expect(server.requests.at(-1).last.text).toContain('Ship v2.');
+  await send(page, '/context');
+  await expect(page.getByRole('row', { name: 'api/ api/AGENTS.md 23 B' })).toBeVisible();
+  await expect(page.getByRole('dialog')).toContainText('Left out: .env. It looks like a secret.');
+  await expectAccessible(page);
+  await page.keyboard.press('Escape');
 
   await send(page, '/nothing');
   await expect(page.getByRole('alert')).toContainText('There is no /nothing');

@@ -91,3 +91,12 @@ test("a run's leaders and their children get what was reviewed, and no server th
   expect(request.system + told(request)).not.toContain('Swapped');
   expect(await deck.invoke('context.view', { workspace, runId })).toEqual(reviewed);
 });
+
+test('an agent without the grant is told of no skill, and calling one is refused', async () => {
+  const deck = await openDeck(runs, { files });
+  writeFiles(deck.home, { 'agents/plain.md': '---\ngrants: [read_workspace]\n---\n' });
+  const session = await deck.session({ profile: 'plain' });
+  await expect(deck.say(session, '/ship')).rejects.toThrow('use_skills');
+  await deck.say(session, 'Hello.');
+  expect(deck.server.requests.map((request) => request.system + told(request)).join()).not.toMatch(/shipping|\/ship/);
+});

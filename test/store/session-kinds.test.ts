@@ -31,3 +31,15 @@ test('each session of 0.1.0 gets its kind, and only the round tells a checks lea
   expect(kindsWhere(leadersOf("'wrap'"))).toEqual(['checks']);
   expect(query(file, 'SELECT DISTINCT times_sent_back FROM leaders')).toEqual([2]);
 });
+
+test('a run of 0.1.0 and its leaders keep the AGENTS.md that was reviewed', () => {
+  const file = join(makeFolder(onTestFinished), 'quarterdeck.db');
+  writeFileSync(file, gunzipSync(readFileSync(join(FORMATS, '0.1.0/quarterdeck.db.gz'))));
+  new Database(file).exec(`UPDATE run_snapshots SET snapshot = json_set(snapshot, '$.guidance', 'Use tabs.')`).close();
+  new Store(file).close();
+
+  const textsOf = (hashes) =>
+    query(file, `SELECT DISTINCT body ->> '$.instructions[0].text' FROM conventions WHERE hash IN (${hashes})`);
+  expect(textsOf("SELECT snapshot ->> 'conventions' FROM run_snapshots")).toEqual(['Use tabs.']);
+  expect(textsOf('SELECT conventions FROM sessions WHERE leader_id = id')).toEqual(['Use tabs.']);
+});

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import type { ContextView, Given } from '../../shared/conventions.ts';
 import { plural } from '../../shared/format.ts';
@@ -7,6 +8,7 @@ import {
   describeConventions,
   listSkills,
   readConventions,
+  serversOf,
   storedConventions,
   type Conventions,
 } from '../core/conventions/conventions.ts';
@@ -43,7 +45,10 @@ export function contextHandlers(
       const stored = systemPromptOf(store, session);
       const prompt = stored.replace(describeConventions(conventions), '').trimEnd();
       const agent = { name: session.profile, grants: session.grants, prompt };
-      const view = viewOf(services.configurationOf(session.workspace), [agent], conventions);
+      const configuration = services.configurationOf(session.workspace);
+      // Outside a run, servers follow the settings from turn to turn.
+      const servers = session.leaderId === null ? serversOf(configuration) : conventions.servers;
+      const view = viewOf(configuration, [agent], { ...conventions, servers });
       const bytes = sizeOf(services.peers.sentPromptOf(session)) - sizeOf(stored);
       return { ...view, given: [...view.given, { when: 'always', what: 'Its shell and programs', file: '', bytes }] };
     },
@@ -52,7 +57,7 @@ export function contextHandlers(
       const fromDisk = ({ environment, scopes }: Configuration) =>
         readSkills(new Repository(workspace, environment), scopes).filter(({ isForPeople }) => isForPeople);
       const skills = sessionId
-        ? callableSkills(conventionsOf(store, getSession(store, sessionId)))
+        ? callableSkills(storedConventions(store, getSession(store, sessionId).conventions))
         : fromDisk(services.configurationOf(workspace));
       return skills.map(({ name, description }) => ({ name, description }));
     },
@@ -88,7 +93,7 @@ function viewOf(
       ...skills.map(({ name, file, text, files }) =>
         row('skill', files.length > 0 ? `${name}, with ${plural(files.length, 'file')}` : name, file, sizeOf(text)),
       ),
-      ...servers.map(({ name, file }) => row('server', name, file, null)),
+      ...servers.map(({ name, file }) => row('server', name, isAbsolute(file) ? repository.nameOf(file) : file, null)),
     ],
   };
 }

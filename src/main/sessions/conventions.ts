@@ -100,8 +100,12 @@ export function callableSkills(conventions: Conventions): StoredSkill[] {
 /** If the person's message is `/name`, the skill follows it. */
 export function tellOfSkill(store: Store, session: Session, message: string): void {
   if (!message.startsWith('/')) return;
-  const { skill, words = '' } = skillCalled(message, callableSkills(conventionsOf(store, session))) ?? {};
+  const { skill, words = '' } = skillCalled(message, callableSkills(storedConventions(store, session.conventions))) ?? {};
   if (!skill) return;
+  if (!conventionsOf(store, session).skills.some(({ name }) => name === skill.name)) {
+    const grants = skill.isOfRepository ? 'use_skills and read_workspace' : 'use_skills';
+    throw new Refusal(`The agent ${session.profile} cannot use this skill. Choose one that has ${grants}.`);
+  }
   const files =
     skill.files.length > 0 ? ` \`skill ${skill.name} --files\` puts its other files in ${folderOf(skill)}.` : '';
   const text = `The person called the skill ${skill.name}. Follow it now.${files}\n\n${textOf(skill, words)}`;

@@ -1,6 +1,5 @@
 import {
   Anchor,
-  BookOpen,
   Bot,
   Cpu,
   Gauge,
@@ -21,7 +20,7 @@ import type { SlashCommand } from '../composer/slash-commands.ts';
 import { call } from '../engine/bridge.ts';
 import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { openOverlay, showRun, showTask, showView, useRoute } from '../navigation/route.ts';
+import { showRun, showTask, showView, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { ShellPill } from '../needs/consent.tsx';
 import { showSettings } from '../settings/settings-route.ts';
@@ -90,7 +89,6 @@ export function Conversation() {
         <span className="grow" />
         {session && !session.rehearsal && session.spend.tokens > 0 && <OwnSpend spend={session.spend} />}
         {session && !session.rehearsal && <ContextMeter context={session.context} />}
-        <IconButton icon={BookOpen} label="What the agent is given" onClick={() => openOverlay({ kind: 'context' })} />
         <IconButton icon={SquarePen} label="New session" onClick={startNewSession} />
       </header>
       {session ? (

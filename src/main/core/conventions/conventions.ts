@@ -49,7 +49,7 @@ export function readConventions(configuration: Configuration): Reading {
         return { ...file, bytes: content.length, contentHash };
       }),
     })),
-    servers: serversOf(configuration).map((server) => ({ ...server, file: repository.nameOf(server.file) })),
+    servers: serversOf(configuration),
     leftOut: repository.problems.map(({ file, suggestion }) => ({ file: repository.nameOf(file), reason: suggestion })),
   });
   const reading = { conventions, contents, hash: hash('sha256', JSON.stringify(conventions)) };
