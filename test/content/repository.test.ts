@@ -81,9 +81,10 @@ test.each([
   ['api/.Clarvis/agents/coder.md', 'trust'],
   ['.quarterdeck', 'trust'],
   ['agents.md', 'instructs'],
+  ['.agents/skills/ship/SKILL.md', 'skill'],
   ['.husky/pre-commit', 'may run'],
   ['.mcp.json', 'may run'],
-  ['.quarterdeck/workflows/audit/WORKFLOW.md', undefined],
+  ['.quarterdeck/workflows/audit/WORKFLOW.md', 'hides any'],
   ['src/quarterdeck/settings.json', undefined],
 ])('the Changes view says what %s can do', (path, words) => {
   expect(powerOf(path)).toEqual(words && expect.stringContaining(words));

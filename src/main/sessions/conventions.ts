@@ -100,7 +100,8 @@ export function callableSkills(conventions: Conventions): StoredSkill[] {
 /** If the person's message is `/name`, the skill follows it. */
 export function tellOfSkill(store: Store, session: Session, message: string): void {
   if (!message.startsWith('/')) return;
-  const { skill, words = '' } = skillCalled(message, callableSkills(storedConventions(store, session.conventions))) ?? {};
+  const { skill, words = '' } =
+    skillCalled(message, callableSkills(storedConventions(store, session.conventions))) ?? {};
   if (!skill) return;
   if (!conventionsOf(store, session).skills.some(({ name }) => name === skill.name)) {
     const grants = skill.isOfRepository ? 'use_skills and read_workspace' : 'use_skills';

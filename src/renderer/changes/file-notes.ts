@@ -32,6 +32,7 @@ const POWERS: [RegExp, string][] = [
     /^\.(?:quarterdeck|clarvis)\/workflows\//i,
     'Once applied, this is a workflow of this workspace, and hides any global or built-in one of its name.',
   ],
+  [/(?:^|\/)\.agents\/skills(?:$|\/)/i, 'Once applied, this is part of a skill that agents here may follow.'],
   [/(?:^|\/)(?:AGENTS|CLAUDE)\.md$/i, 'Once applied, this instructs every agent that works here.'],
   [
     /(?:^|\/)(?:\.(?:husky|githooks|vscode|devcontainer|claude|codex|cursor|github\/workflows)(?:$|\/)|\.(?:mcp\.json|envrc|gitlab-ci\.yml|pre-commit-config\.yaml)$)/i,

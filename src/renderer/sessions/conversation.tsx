@@ -1,14 +1,4 @@
-import {
-  Anchor,
-  Bot,
-  Cpu,
-  Gauge,
-  MessageSquare,
-  RotateCw,
-  SquarePen,
-  Workflow,
-  type LucideIcon,
-} from 'lucide-react';
+import { Anchor, Bot, Cpu, Gauge, MessageSquare, RotateCw, SquarePen, Workflow, type LucideIcon } from 'lucide-react';
 import { use, useRef } from 'react';
 import { formatAmount, formatNumber, formatSpend, formatTokens } from '../../shared/format.ts';
 import type { SessionView } from '../../shared/sessions.ts';
