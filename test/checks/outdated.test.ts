@@ -79,7 +79,11 @@ test('a fork of the conversation has its checks, which hold for the files that t
   expect(await checksOfFork()).toMatchObject({ outcome: 'passed', results: [{ command: CHECK }] });
 
   writeFiles(workspace, { broken: '' });
-  expect((await quarterdeck(deck, 'changes', 'check', sessionId)).code).toBe(1);
+  expect(await quarterdeck(deck, 'changes', 'check', sessionId)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('wrong'),
+  });
+  await deck.invoke('checks.look', { workspace });
   expect((await checksOfFork()).outcome).toBe('failed');
 });
 
