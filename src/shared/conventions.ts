@@ -5,7 +5,7 @@ export interface SkillView {
 }
 
 /** When each kind of thing reaches the agent, in the order of showing. */
-export const GIVEN_WHEN = {
+const GIVEN_WHEN = {
   always: 'In every call',
   nested: 'When it works in that folder',
   skill: 'When it reads the skill, or you call it',

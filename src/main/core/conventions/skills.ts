@@ -21,7 +21,7 @@ export const skillSchema = z.object({
   isForAgents: z.boolean(),
   isForPeople: z.boolean(),
 });
-export type Skill = z.infer<typeof skillSchema>;
+type Skill = z.infer<typeof skillSchema>;
 type FoundSkill = Skill & { folder: string };
 
 const MAX_SKILLS = 256;
