@@ -13,8 +13,9 @@ test("the README's picture: an audit of the sample in its second round", async (
   const { env } = await serve(auditInProgress);
   const AGENT_MODELS = env.AGENT_MODELS.replace('test-model', 'scripted-model');
   const { app, page } = await launch({ workspace, env: { ...env, AGENT_MODELS } });
-  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setContentSize(1440, 820));
+  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setContentSize(1440, 860));
 
+  await button(page, 'Approve each command').click();
   await send(page, '/agent admiral');
   await expect(conversation(page).locator('header').getByText('workflow')).toBeVisible();
   await send(page, REQUEST);

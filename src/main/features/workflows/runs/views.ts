@@ -233,10 +233,15 @@ function railOf({ authored, rounds, leaders, proposal, ended, inherited }: Progr
         id,
         pass: 0,
         status: 'upcoming',
-        note: ended ? 'not run' : count.replace(/^\d+$/, (number) => plural(Number(number), 'leader')),
+        note: ended ? 'not run' : outlookOf(count),
       });
   }
   return entries.map((entry, position) => ({ judgements: [], ...entry, position, inherited: position < inherited }));
+}
+
+/** The rail has room for a few words. The review gives a round's whole condition. */
+function outlookOf(leaders: string): string {
+  return leaders.includes(', if ') ? 'if needed' : leaders.replace(/^\d+$/, (count) => plural(Number(count), 'leader'));
 }
 
 function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
