@@ -67,6 +67,11 @@ export class AgentClient {
     return (await this.#started(signal)).account;
   }
 
+  /** As the running agent said when it started. */
+  get isSignedOut(): boolean {
+    return this.#process?.isSignedOut ?? false;
+  }
+
   async call(request: ModelRequest, { signal, onDelta, onBegin, onCounted }: CallOptions): Promise<ModelResponse> {
     try {
       if (this.#bookmark && !this.#isPartOf(this.#bookmark, request)) await this.close();

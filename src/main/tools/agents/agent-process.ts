@@ -56,6 +56,7 @@ interface Listener {
 /** One running agent with one session. It turns whatever goes wrong into a cause and a remedy. */
 export class AgentProcess {
   account: acp.AuthAccount | undefined;
+  isSignedOut = false;
   capabilities: acp.AgentCapabilities = {};
   readonly #endpoint: AgentEndpoint;
   readonly #kind: AgentKind;
@@ -129,7 +130,8 @@ export class AgentProcess {
       throw this.#error('missing', `does not speak version ${acp.PROTOCOL_VERSION} of ACP. Install one that does.`);
     this.capabilities = agentCapabilities;
     if (!agentCapabilities.auth?.status) return;
-    const { accounts } = await this.wait(agent.request('auth/status', {}), 'setUp', signal);
+    const { state, accounts } = await this.wait(agent.request('auth/status', {}), 'setUp', signal);
+    this.isSignedOut = state === 'unauthenticated';
     this.account = accounts?.find(({ active }) => active) ?? accounts?.[0];
   }
 

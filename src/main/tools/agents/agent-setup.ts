@@ -96,14 +96,18 @@ export async function accountOf(configuration: Configuration, id: string): Promi
   const kind = kindOf(endpoint.agent);
   const { AgentClient } = await import('./agent-client.ts');
   const client = new AgentClient(endpoint, configuration);
-  const account = await client.start(AbortSignal.timeout(ANSWER_WITHIN_MS)).finally(() => client.close());
-  if (!account) {
-    const isSignedOut = kind.isContained && !endpoint.key && Object.keys(endpoint.env).length === 0;
-    return isSignedOut
-      ? { isSignedOut, description: `Signed out. ${kind.signIn}` }
-      : { isSignedOut, description: 'It reports no account of its own' };
+  try {
+    const account = await client.start(AbortSignal.timeout(ANSWER_WITHIN_MS));
+    // Codex takes up a key only as it opens a session.
+    const hasKey = Boolean(endpoint.key ?? endpoint.env[kind.provider?.keyVariable ?? '']);
+    if (client.isSignedOut && !hasKey) return { isSignedOut: true, description: `Signed out. ${kind.signIn}` };
+    const facts = account
+      ? [account.label, account.email, account.organization]
+      : [hasKey ? "Its entry's API key" : 'It reports no account'];
+    const isBilled = account ? kind.isBilled?.(account) : hasKey || undefined;
+    if (isBilled !== undefined) facts.push(isBilled ? 'billed by the token' : 'a subscription');
+    return { isSignedOut: false, description: facts.filter(Boolean).join(' · ') };
+  } finally {
+    await client.close();
   }
-  const billing = kind.isBilled && (kind.isBilled(account) ? 'billed by the token' : 'a subscription');
-  const facts = [account.label, account.email, account.organization, billing];
-  return { isSignedOut: false, description: facts.filter(Boolean).join(' · ') };
 }
