@@ -26,6 +26,8 @@ export const profileSchema = z.object({
   prompt: z.string(),
   /** Complete: a grant comes with every grant that it implies. */
   grants: z.array(grantSchema),
+  /** The only MCP servers that `use_mcp` gives, where its file names some. */
+  servers: z.array(z.string()).optional(),
   model: z.string().optional(),
   effort: effortSchema.optional(),
   iterationLimit: z.number().int().positive().optional(),

@@ -7,6 +7,7 @@ import { testAgent } from '../../src/main/tools/agents/probe.ts';
 import { formatSpend } from '../../src/shared/format.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
 import { attach, gate } from '../support/deck.ts';
+import { writeFiles } from '../support/folders.ts';
 import { isRunning } from '../support/programs.ts';
 
 const openAgent = async (respond, options) => attach(await makeAgentWorld(respond, options));
@@ -214,4 +215,39 @@ describe('a fault', () => {
     expect(openings(deck)).toEqual(['new', 'resume']);
     expect(deck.server.requests.at(-1).last.text).toMatch(/echo x >> log.*-output>\nx\n</s);
   });
+});
+
+test.each([
+  ['claude-haiku-4-5', /"text":"Done\."/],
+  ['claude-unlisted', /The price of outside, which uses claude-unlisted, is assumed/],
+])('on a key, it is priced as the model that it reports: %s', async (MODEL_NAME, outcome) => {
+  const entry = { agent: 'claude', env: { MODEL_NAME, ANTHROPIC_API_KEY: 'dummy' } };
+  const deck = await openAgent(({ last }) => (last.role === 'user' ? { scripts: ['true'] } : 'Done.'), { entry });
+  writeFiles(deck.home, { 'settings.json': '{ "workflows": { "budget_usd": 1 } }' });
+  const sessionId = await deck.session();
+  await deck.say(sessionId, 'Go');
+
+  expect(JSON.stringify([await deck.events(sessionId), await deck.invoke('needs.list')])).toMatch(outcome);
+  expect(openings(deck)).toEqual(['new']);
+});
+
+test('a model cannot choose for its child an agent whose own tools are not contained', async () => {
+  const script = 'chat create --model outside';
+  const deck = await openAgent(({ last }) => (last.role === 'user' ? { scripts: [script] } : last.text), {
+    entry: { prices: { input: 1, output: 1 } },
+  });
+  const { reply } = await deck.say(await deck.session({ model: 'test-model' }), 'Go');
+
+  expect(reply.text).toContain('The own tools of outside are not contained');
+});
+
+test('it is said, once, when the tokens that it reports take the spend past the cost limit', async () => {
+  const entry = { prices: { input: 1, output: 1 } };
+  const deck = await openAgent(() => ({ text: 'Done.', usage: { input: 100, output: 2_000_000 } }), { entry });
+  writeFiles(deck.home, { 'settings.json': '{ "workflows": { "budget_usd": 1 } }' });
+  const sessionId = await deck.session();
+  await deck.say(sessionId, 'Go');
+
+  const cards = (await deck.events(sessionId)).flatMap(({ card }) => card ?? []);
+  expect(cards).toMatchObject([{ title: 'The cost limit was passed' }]);
 });

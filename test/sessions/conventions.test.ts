@@ -100,3 +100,36 @@ test('an agent without the grant is told of no skill, and calling one is refused
   await deck.say(session, 'Hello.');
   expect(deck.server.requests.map((request) => request.system + told(request)).join()).not.toMatch(/shipping|\/ship/);
 });
+
+test("a leader's child has its profile as it was at the review", async () => {
+  const script = 'chat wait $(chat create --agent helper Help)';
+  const only = ({ messages }) => (messages.length === 1 ? { scripts: [script] } : 'Done.');
+  const leaders = team({ only });
+  const respond = (request) => (request.system.includes(' helper prompt.') ? 'Helped.' : leaders(request));
+  const deck = await openDeck(respond, { files: workflowFiles('solo', [{ id: 'only' }]) });
+  const write = (word) => writeFiles(deck.home, { 'agents/helper.md': `---\ngrants: []\n---\n${word} helper prompt.` });
+  write('First');
+  const { runId } = await deck.invoke('runs.request', { workspace: deck.workspace, name: 'solo', args: {} });
+  write('Swapped');
+  await deck.approve(runId);
+  await deck.rest(runId);
+
+  expect(deck.server.requests.flatMap(({ system }) => system.match(/\w+(?= helper prompt)/) ?? [])).toEqual(['First']);
+});
+
+test('an agent file that names an MCP server gives no other, to the agent or to its children', async () => {
+  const deck = await openDeck(runs);
+  const server = { command: 'never-started' };
+  writeFiles(deck.home, {
+    'settings.json': JSON.stringify({ mcpServers: { 'my-notes': server, payroll: server } }),
+    'agents/narrow.md': '---\ntools: Task, mcp__my_notes__find\n---\nNarrow.',
+    'agents/wide.md': '---\ngrants: [use_mcp]\n---\nWide.',
+  });
+  const session = await deck.session({ profile: 'narrow' });
+  await deck.say(session, 'Do payroll --help; chat wait $(chat create --agent wide Hello)');
+
+  const { requests } = deck.server;
+  expect(requests.some(({ system }) => system.includes('Wide.'))).toBe(true);
+  for (const { system } of requests) expect(new Set(system.match(/my-notes|payroll/g))).toEqual(new Set(['my-notes']));
+  expect(toolTexts(requests.at(-1))).toMatch(/payroll.*not found/);
+});

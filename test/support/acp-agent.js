@@ -6,7 +6,7 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
-const { HOME, MODEL_URL, TRAITS = '' } = process.env;
+const { HOME, MODEL_URL, MODEL_NAME, TRAITS = '' } = process.env;
 const isPlain = TRAITS.includes('plain');
 const note = (entry) => appendFileSync(join(HOME, 'agent.log'), `${JSON.stringify({ pid: process.pid, ...entry })}\n`);
 const failure = (code, message, data) => Object.assign(new Error(message), { code, data });
@@ -68,7 +68,15 @@ async function open(method, { sessionId = randomUUID(), mcpServers, systemPrompt
   const mcp = await connect(mcpServers[0]);
   const { tools = [] } = (await mcp?.('tools/list', {})) ?? {};
   session = { sessionId, messages, mcp, tools, system: systemPrompt?.content[0].text ?? '' };
-  return { sessionId };
+  const model = {
+    id: 'model',
+    name: 'Model',
+    category: 'model',
+    type: 'select',
+    currentValue: MODEL_NAME,
+    options: [],
+  };
+  return { sessionId, configOptions: MODEL_NAME && [model] };
 }
 
 async function askModel(total) {
@@ -173,6 +181,7 @@ const client = peer(process.stdin, process.stdout, {
   'auth/status': () => ({ state: 'authenticated', accounts: [{ label: 'Test plan', active: true }] }),
   'session/new': (params) => open('new', params, []),
   'session/resume': (params) => open('resume', params, JSON.parse(readFileSync(fileOf(params.sessionId), 'utf8'))),
+  'session/set_mode': () => ({}),
   'session/prompt': answer,
   'session/cancel': () => cancelled?.resolve(),
 });

@@ -13,8 +13,8 @@ export async function makeAgentWorld(respond, { traits = '', entry = {}, ...opti
     agent: 'scripted',
     command: process.execPath,
     args: [AGENT],
-    env: { MODEL_URL: world.server.url, TRAITS: traits },
     ...entry,
+    env: { MODEL_URL: world.server.url, TRAITS: traits, ...entry.env },
   };
   world.environment.AGENT_MODELS = JSON.stringify([outside, ...JSON.parse(world.environment.AGENT_MODELS)]);
   /** What the agent's processes have noted: each session that one opened, and each relay that it started. */

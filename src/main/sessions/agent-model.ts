@@ -10,6 +10,7 @@ export function agentModel(place: Configuration, endpoint: AgentEndpoint, sessio
   const kind = kindOf(endpoint.agent);
   let client: AgentClient | undefined;
   let pricing = agentPricing(endpoint);
+  let reportedModel: string | undefined;
   // The two protocols' packages take long to load.
   const open = async (id?: string) =>
     new (await import('../tools/agents/agent-client.ts')).AgentClient(endpoint, place, id);
@@ -24,10 +25,17 @@ export function agentModel(place: Configuration, endpoint: AgentEndpoint, sessio
     get pricing() {
       return pricing;
     },
-    async start(signal) {
+    get reportedModel() {
+      return reportedModel;
+    },
+    async start(request, signal) {
       client ??= await open(sessionId);
       const account = await client.start(signal);
-      pricing = agentPricing(endpoint, account && kind.isBilled?.(account));
+      const isBilled = account && kind.isBilled?.(account);
+      // A summary has a session of its own, so it takes the model that was last reported.
+      if (endpoint.model === undefined && request.tools.length > 0 && agentPricing(endpoint, isBilled)?.assumed)
+        reportedModel = await client.modelFor(request, signal);
+      pricing = agentPricing({ ...endpoint, model: endpoint.model ?? reportedModel }, isBilled);
     },
     async call(request, options) {
       if (request.tools.length > 0) return (client ??= await open(sessionId)).call(request, options);

@@ -5,6 +5,7 @@ import { listFiles } from '../../shared/format.ts';
 import type { Card } from '../../shared/sessions.ts';
 import {
   allowedBy,
+  allowsServer,
   listSkills,
   quoteInstructions,
   serversOf,
@@ -148,12 +149,15 @@ export function skillProgram(store: Store): Program {
   };
 }
 
-/** Under a run, a server that was added or changed since the review is left out. */
+/** Leaves out a server that the agent's file does not name and, under a run, one that was added or changed since the review. */
 export function withReviewedServers(store: Store, session: Session, configuration: Configuration): Configuration {
-  const reviewed = session.leaderId === null ? undefined : storedConventions(store, session.conventions).servers;
-  if (!reviewed) return configuration;
-  const same = serversOf(configuration).filter(({ name, entryHash }) =>
-    reviewed.some((one) => one.name === name && one.entryHash === entryHash),
+  const conventions = storedConventions(store, session.conventions);
+  const reviewed = session.leaderId === null ? undefined : conventions.servers;
+  if (!reviewed && !conventions.onlyServers) return configuration;
+  const same = serversOf(configuration).filter(
+    ({ name, entryHash }) =>
+      allowsServer(conventions, name) &&
+      (reviewed?.some((one) => one.name === name && one.entryHash === entryHash) ?? true),
   );
   const { settings } = configuration;
   const mcpServers = settings.mcpServers.filter(({ name }) => same.some((one) => one.name === name));

@@ -6,6 +6,7 @@ import {
   recount,
   reserve,
   settle,
+  usdOverLimit,
   type Charge,
   type Reservation,
 } from '../core/budget/ledger.ts';
@@ -13,6 +14,7 @@ import type { CallOptions, ModelRequest, ModelResponse } from '../core/models/en
 import { ModelError } from '../core/models/model-error.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
+import { appendNote } from './events.ts';
 import type { Model } from './model.ts';
 import type { Session } from './session.ts';
 
@@ -37,7 +39,7 @@ export interface MeteredCall extends CallOptions {
 /** The only way that a session reaches a model: reserve the worst case, call, settle what it really took. */
 export async function meteredCall(store: Store, call: MeteredCall): Promise<void> {
   const { session, model, size, signal } = call;
-  await model.start?.(signal);
+  await model.start?.(call.request, signal);
   // The price was known when the session started, but the catalog can change.
   if (session.needsPrice && !model.pricing && budgetOf(store, session.ledgerId).budgetUsd !== null) {
     throw new Refusal(
@@ -81,6 +83,14 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
   if (reservation.kind === 'exhausted') throw exhaustion(model, reservation);
   const { callId } = reservation;
   let counted: Usage | undefined;
+  /** An outside agent can take more than was reserved for it, and no later call may come to be refused. */
+  const announcing = (post: () => void) => {
+    const wasWithin = model.start !== undefined && usdOverLimit(store, callId) === 0;
+    post();
+    if (!wasWithin || usdOverLimit(store, callId) === 0) return;
+    const detail = `${model.id} took more than was reserved for it. No further call starts until you raise the limit.`;
+    appendNote(store, session.id, { kind: 'notice', title: 'The cost limit was passed', detail });
+  };
 
   try {
     const response = await model.call(call.request, {
@@ -88,7 +98,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
       onBegin: call.onBegin,
       onCounted(usage) {
         counted = usage;
-        ifWritable(() => recount(store, callId, charge(usage, false)));
+        ifWritable(() => announcing(() => recount(store, callId, charge(usage, false))));
       },
       onDelta(part, text) {
         streamedBytes += Buffer.byteLength(text);
@@ -101,7 +111,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
     });
     await store.whenWritable(() => {
       const usage = counted ?? response.estimate ?? response.usage;
-      settle(store, callId, usage ? charge(usage, usage === response.estimate) : estimate());
+      announcing(() => settle(store, callId, usage ? charge(usage, usage === response.estimate) : estimate()));
       call.commit(response);
     }, signal);
   } catch (error) {
@@ -111,9 +121,12 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
   }
 }
 
-function exhaustion({ id, pricing }: Model, { reason, limit }: Extract<Reservation, { kind: 'exhausted' }>) {
+function exhaustion(
+  { id, pricing, reportedModel }: Model,
+  { reason, limit }: Extract<Reservation, { kind: 'exhausted' }>,
+) {
   const assumed = pricing?.assumed
-    ? ` The price of ${id} is assumed. Give the model its own "prices" to count less.`
+    ? ` The price of ${reportedModel ? `${id}, which uses ${reportedModel},` : id} is assumed. Give the model its own "prices" to count less.`
     : '';
   return limit === 'run'
     ? new RunBudgetExhausted(`${reason}${assumed} Raise the run's cost limit to go on.`)

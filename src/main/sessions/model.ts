@@ -25,10 +25,12 @@ export interface Model {
   pricing: Pricing | undefined;
   hasCache?: boolean;
   viewer?: Viewer;
+  /** The model that an outside agent has chosen for itself. */
+  reportedModel?: string | undefined;
   /** The most that it adds to a request by itself. */
   overheadTokens?: number;
   /** Comes before each reservation, costs nothing, and may change `pricing`. */
-  start?(signal: AbortSignal): Promise<void>;
+  start?(request: ModelRequest, signal: AbortSignal): Promise<void>;
   call(request: ModelRequest, options: CallOptions): Promise<ModelResponse>;
   close?(): Promise<void>;
 }

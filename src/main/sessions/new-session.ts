@@ -5,7 +5,7 @@ import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
 import type { Grant, Profile } from '../../shared/profiles.ts';
 import { budgetOf, createLedger } from '../core/budget/ledger.ts';
-import { allowedBy, keepConventions, storedConventions } from '../core/conventions/conventions.ts';
+import { allowedBy, keepConventions, storedConventions, withOnlyServers } from '../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, stemOfAddress, type AgentRole } from '../tools/mail/addresses.ts';
 import { mailSetOf } from '../tools/mail/environment.ts';
@@ -223,7 +223,7 @@ function personaColumns(store: Store, { profile, conventions, model, effort }: P
     profile: profile.name,
     grants: JSON.stringify(profile.grants),
     promptHash,
-    conventions,
+    conventions: withOnlyServers(store, conventions, profile.servers),
     model,
     effort,
     stepLimit,

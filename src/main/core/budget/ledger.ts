@@ -184,6 +184,14 @@ export function recount(store: Store, callId: number, charge: Charge): void {
   });
 }
 
+/** How far the spend is past a cost limit that binds this call. A run's takes the place of its manager's own. */
+export function usdOverLimit(store: Store, callId: number): number {
+  const sql = `SELECT 0 AS tokens, total(spent_usd - budget_usd) AS usd FROM (
+    SELECT spent_usd, budget_usd FROM calls JOIN ledgers ON ledgers.id IN (run_ledger_id, ledger_id)
+    WHERE calls.id = ? AND budget_usd IS NOT NULL ORDER BY ledgers.id = ledger_id LIMIT 1)`;
+  return Math.max(0, store.one(amountRow, sql, callId).usd);
+}
+
 /** Charges what a session left in flight, and ends those reservations. Other trees may have live calls on the same ledger. */
 export function settleLost(store: Store, sessionId: string): void {
   const lost = store.all(numericIdRow, 'SELECT id FROM calls WHERE session_id = ? AND in_flight = 1', sessionId);

@@ -44,7 +44,7 @@ import {
 } from '../../sessions/new-session.ts';
 import { RULES } from '../../sessions/kinds.ts';
 import { sessionWaits, waitToken } from '../../sessions/live-trees.ts';
-import { checkRoomForChild, childId, inheritance } from './offspring.ts';
+import { checkIsContained, checkRoomForChild, childId, inheritance } from './offspring.ts';
 
 // Sessions as people and agents find, start, message and wait for them. The engine's handlers and the `chat` program
 // both come through here.
@@ -206,6 +206,9 @@ export function create(context: ChatContext, options: CreateOptions, message: Me
 
   const asksModel = message?.kind === 'prompt' || model !== undefined;
   const session = { ...inheritance(context, creator, { profile, model, effort }, asksModel), ...details };
+  // Outside a run, a profile's own model is the person's choice. A run's review names only its leaders' models.
+  if (caller.origin !== 'person' && (model !== undefined || creator.leaderId !== null))
+    checkIsContained(context.configurationOf(creator.workspace), creator, session.persona.model);
   if (topLevel) {
     if (!context.isAllowed(TOP_LEVEL)) return { approval: topLevelApproval(creator, session, message) };
     return start(createSession(store, { ...session, scope: creator.scope }));

@@ -1,8 +1,8 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { budgetOf } from '../../core/budget/ledger.ts';
-import { keepConventions } from '../../core/conventions/conventions.ts';
+import { keepConventions, storedConventions, withOnlyServers } from '../../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../../platform/config/configuration.ts';
-import { listCatalog } from '../../core/models/catalog.ts';
+import { listCatalog, uncontainedAmong } from '../../core/models/catalog.ts';
 import {
   handedDown,
   personaFor,
@@ -37,11 +37,19 @@ export function inheritance(
   const { store, caller } = context;
   if (!acceptsInput(store, creator)) throw new Refusal('A leader can start sessions only while it runs.');
   const configuration = context.configurationOf(creator.workspace);
-  const chosen = withChoices(configuration, personaUnder(configuration, creator, choices.profile), choices);
+  const { profiles, onlyServers } = storedConventions(store, creator.conventions);
+  // Whatever works under a leader is held to its run's agents, instructions and skills as they were at the review.
+  const isUnderRun = creator.leaderId !== null;
+  const reviewed =
+    isUnderRun && profiles
+      ? { ...configuration, profiles: new Map(profiles.map((one) => [one.name, one])) }
+      : configuration;
+  const chosen = withChoices(configuration, personaUnder(reviewed, creator, choices.profile), choices);
   const persona = {
     ...chosen,
-    // Whatever works under a leader is held to what its run's review showed.
-    conventions: creator.leaderId === null ? keepConventions(store, configuration) : creator.conventions,
+    conventions: isUnderRun
+      ? creator.conventions
+      : withOnlyServers(store, keepConventions(store, configuration), onlyServers),
     profile: { ...chosen.profile, grants: handedDown(chosen.profile.grants, caller.grants) },
   };
 
@@ -70,6 +78,15 @@ function personaUnder(
   const own = configuration.profiles.values().find(({ name }) => name === creator.profile);
   const profile = own && !own.grants.includes('workflow') ? own : profileNamed(configuration, 'default');
   return { profile, model: creator.model, effort: creator.effort };
+}
+
+/** Such an agent can act outside every grant, so only a person may bring one in. */
+export function checkIsContained(configuration: Configuration, creator: Session, model: string | null): void {
+  const [id] = uncontainedAmong(configuration, [model]);
+  if (id !== undefined && !uncontainedAmong(configuration, [creator.model]).includes(id))
+    throw new Refusal(
+      `The own tools of ${id} are not contained, so only the person can choose it. Choose another --model.`,
+    );
 }
 
 export function checkRoomForChild(store: Store, parent: Session): void {

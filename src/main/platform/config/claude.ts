@@ -94,8 +94,26 @@ function grantsOf({ allowedTools, tools = allowedTools, disallowedTools, permiss
   return mayBuild ? [...grants, 'run_commands'] : grants;
 }
 
+/** `mcp__notes` and `mcp__notes__find` both name the server notes. Undefined stands for every server. */
+function serversOf({ allowedTools, tools = allowedTools }: Data): string[] | undefined {
+  const names = toolsIn(tools).flatMap(({ name }) =>
+    name === '*' ? name : (/^mcp__(.+?)(?:__|$)/i.exec(name)?.[1] ?? []),
+  );
+  return names.length === 0 || names.includes('*') ? undefined : [...new Set(names)];
+}
+
+/** In a tool's name, an underscore may stand for any sign in its server's. */
+export function isSameServer(one: string, other: string): boolean {
+  const plain = (name: string) => name.toLowerCase().replaceAll(/[\W_]+/g, '_');
+  return plain(one) === plain(other);
+}
+
 /** Gives our keys, with `name` where the file's own counts. In one of our folders, only a file that lists Claude's tools is translated. */
-export function translateAgent(written: Data, scope: Scope, location: FileLocation): { name?: string; data: Data } {
+export function translateAgent(
+  written: Data,
+  scope: Scope,
+  location: FileLocation,
+): { name?: string; servers?: string[]; data: Data } {
   const data = Object.fromEntries(
     Object.entries(written).map(([key, value]) => [respelled(key, AGENT_KEYS) ?? key, value]),
   );
@@ -122,6 +140,7 @@ export function translateAgent(written: Data, scope: Scope, location: FileLocati
   const { name, description = null, model = 'inherit' } = data;
   return {
     name: isInPlace && typeof name === 'string' ? name.trim().normalize() : undefined,
+    servers: serversOf(data),
     data: {
       ...Object.fromEntries([...renamed, ...kept]),
       description,

@@ -101,14 +101,16 @@ const listOf = (parts: string[]) => new Intl.ListFormat('en-GB').format(parts);
 
 /** `own` are the person's profiles and the built-in ones. */
 export function profileEffect(definition: ProfileDefinition, own: readonly ProfileDefinition[]): string {
-  const { name, grants, model, effort, iterationLimit } = completed(definition, own);
+  const { name, grants, servers, model, effort, iterationLimit } = completed(definition, own);
   const details = [
     definition.prompt && `its own prompt (${plural(definition.prompt.length, 'character')})`,
     model && `the model ${model}`,
     effort && `${effort} reasoning effort`,
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
-  const allowed = grants.map((grant) => MAY[grant]);
+  const allowed = grants.map((grant) =>
+    grant === 'use_mcp' && servers ? `${MAY[grant]} named ${listOf(servers)}` : MAY[grant],
+  );
   const may = allowed.length > 0 ? `It may ${listOf(allowed)}.` : 'It has no grants.';
   const verb = named(own, name) ? 'Changes' : 'Adds';
   return `${verb} the agent ${name}${details.length > 0 ? `, with ${listOf(details)}` : ''}. ${may}`;

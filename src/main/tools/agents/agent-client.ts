@@ -26,6 +26,14 @@ const MARKS = { pending: '☐', in_progress: '▸', completed: '☑' };
 const bookmarkSchema = z.object({ sessionId: z.string(), tag: z.string(), count: z.number(), digest: z.string() });
 type Bookmark = z.infer<typeof bookmarkSchema>;
 
+interface Opened {
+  request: ModelRequest;
+  sessionId: string;
+  tag: string;
+  system: string;
+  earlier: Bookmark | undefined;
+}
+
 /** How a step ends. */
 type Outcome = { call: AgentCall } | { ending: PromptResponse } | { error: unknown };
 
@@ -42,6 +50,8 @@ export class AgentClient {
   #process: AgentProcess | undefined;
   #meter = new AgentMeter();
   #bookmark: Bookmark | undefined;
+  /** A session that `modelFor` has opened, and that has had no prompt. */
+  #opened: Opened | undefined;
   #outcomes: Outcome[] = [];
   /** The call that ended the last reply. */
   #waiting: AgentCall | undefined;
@@ -67,6 +77,19 @@ export class AgentClient {
     return (await this.#started(signal)).account;
   }
 
+  /** Opens the session for this request, which costs nothing, and gives the model that the agent reports for it. */
+  async modelFor(request: ModelRequest, signal: AbortSignal): Promise<string | undefined> {
+    try {
+      await this.#closeUnlessFor(request);
+      const agent = await this.#started(signal);
+      if (!this.#bookmark) this.#opened ??= await this.#open(agent, request, signal);
+      return agent.model;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
   /** As the running agent said when it started. */
   get isSignedOut(): boolean {
     return this.#process?.isSignedOut ?? false;
@@ -74,7 +97,7 @@ export class AgentClient {
 
   async call(request: ModelRequest, { signal, onDelta, onBegin, onCounted }: CallOptions): Promise<ModelResponse> {
     try {
-      if (this.#bookmark && !this.#isPartOf(this.#bookmark, request)) await this.close();
+      await this.#closeUnlessFor(request);
       const agent = await this.#started(signal);
       for (const part of ['text', 'reasoning'] as const) if (this.#words[part]) onDelta(part, this.#words[part]);
       this.#onDelta = (part, text) => {
@@ -102,8 +125,15 @@ export class AgentClient {
     this.#process = undefined;
     await ending?.close();
     this.#count();
-    [this.#bookmark, this.#waiting, this.#outcomes] = [undefined, undefined, []];
+    [this.#bookmark, this.#opened, this.#waiting, this.#outcomes] = [undefined, undefined, undefined, []];
     this.#words = { text: '', reasoning: '' };
+  }
+
+  async #closeUnlessFor(request: ModelRequest): Promise<void> {
+    const isStale = this.#bookmark
+      ? !this.#isPartOf(this.#bookmark, request)
+      : this.#opened && this.#opened.request !== request;
+    if (isStale) await this.close();
   }
 
   async #started(signal: AbortSignal): Promise<AgentProcess> {
@@ -138,7 +168,7 @@ export class AgentClient {
 
   async #bringUpToDate(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
     const { messages } = request;
-    if (!this.#bookmark) return this.#open(agent, request, signal);
+    if (!this.#bookmark) return this.#begin(agent, this.#opened ?? (await this.#open(agent, request, signal)));
     const { count, tag } = this.#bookmark;
     const news = messages.slice(count);
     const [result, ...others] = news;
@@ -155,14 +185,20 @@ export class AgentClient {
     this.#prompt(agent, request, news, [this.#waiting && CUT_SHORT, ...news.map((message) => render(message, tag))]);
   }
 
-  async #open(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<void> {
-    const { messages, tools } = request;
+  async #open(agent: AgentProcess, request: ModelRequest, signal: AbortSignal): Promise<Opened> {
+    const { tools } = request;
     removeOld(dirname(this.#place.folder));
     const stored = unlessThrown(() => bookmarkSchema.parse(JSON.parse(readFileSync(this.#bookmarkFile ?? '', 'utf8'))));
     const earlier = stored && this.#isPartOf(stored, request) ? stored : undefined;
     const tag = earlier?.tag ?? `quarterdeck-${randomBytes(4).toString('hex')}`;
     const system = tools.length > 0 ? `${request.system}\n\n${guidance(tag)}` : request.system;
     const sessionId = await agent.open({ ...request, system }, earlier?.sessionId, signal);
+    return { request, sessionId, tag, system, earlier };
+  }
+
+  #begin(agent: AgentProcess, { request, sessionId, tag, system, earlier }: Opened): void {
+    const { messages } = request;
+    this.#opened = undefined;
     this.#bookmark = { sessionId, tag, count: 0, digest: '' };
 
     const isResumed = sessionId === earlier?.sessionId;

@@ -57,6 +57,8 @@ interface Listener {
 export class AgentProcess {
   account: acp.AuthAccount | undefined;
   isSignedOut = false;
+  /** The model that its session began with, as it reports. */
+  model: string | undefined;
   capabilities: acp.AgentCapabilities = {};
   readonly #endpoint: AgentEndpoint;
   readonly #kind: AgentKind;
@@ -162,6 +164,8 @@ export class AgentProcess {
     };
     const { sessionId, configOptions } = await this.wait(start(), 'setUp', signal);
 
+    const current = configOptions?.find(({ category }) => category === 'model')?.currentValue;
+    if (typeof current === 'string') this.model = current;
     const { mode: modeId } = this.#launch;
     if (modeId) await this.wait(agent.request('session/set_mode', { sessionId, modeId }), 'setUp', signal);
     const choose = async (category: string, value: string | null | undefined) => {
