@@ -123,7 +123,7 @@ function readArgs(pairs) {
     (command) => command.addOption(argOption()).action(({ arg = {} }) => void (args = arg)),
   );
   if (exitCode !== 0) throw new Refusal(stderr);
-  checkArgs({ name: 'demo', args: ['target', ...INHERITED] }, args, { partial: true });
+  checkArgs({ name: 'demo', args: ['target', ...INHERITED], optionalArgs: [] }, args, { partial: true });
   return args;
 }
 

@@ -8,6 +8,7 @@ export const rows = (store, sql) => store.all({ parse: (row) => row }, sql);
 /** Applies the run, and gives all of it that no crash may change. */
 export async function outcomeOf(world, runId) {
   const { invoke, store, close } = attach(world, { drives: 'adopted' });
+  await invoke('checks.look', { workspace: world.workspace });
   const { status, synthesis, decisions, checks } = await invoke('runs.view', { runId });
   await invoke('changes.apply', { id: runId });
   const names = readdirSync(world.workspace).filter((name) => name.endsWith('.txt'));

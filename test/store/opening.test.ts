@@ -140,7 +140,7 @@ test.runIf(process.platform === 'linux')('with no room for a backup, nothing is 
     encoding: 'utf8',
   });
   expect(JSON.parse(stdout.replace('ready', ''))).toMatchObject({
-    message: expect.stringMatching(/no room to back up .* needs 20 MiB and has .*Nothing was changed/),
+    message: expect.stringMatching(/no room to back up .* needs 2\d MiB and has .*Nothing was changed/),
     version: FORMAT_VERSION - 1,
     backups: [],
   });

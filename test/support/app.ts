@@ -46,7 +46,9 @@ export function choosePath(app, path) {
 
 /** Chooses an item of the native menu, and gives its shortcut. */
 export function chooseFromMenu(app, label) {
-  return app.evaluate(({ Menu }, wanted) => {
+  return app.evaluate(async ({ Menu }, wanted) => {
+    // The menu is made once the engine has opened.
+    while (!Menu.getApplicationMenu()) await new Promise((resolve) => setTimeout(resolve, 20));
     const items = Menu.getApplicationMenu().items.flatMap(({ submenu }) => submenu.items);
     const item = items.find((each) => each.label === wanted);
     item.click();

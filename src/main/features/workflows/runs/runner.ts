@@ -37,7 +37,6 @@ import {
 } from './leaders.ts';
 import { addRound, historyOf, roundsOf, setJudgements } from './rounds.ts';
 import { getRun, openRuns, snapshotOf, type Run, type RunServices, type Snapshot } from './run.ts';
-import { attemptsNote } from './attempt-views.ts';
 
 /** A run waits this long after a fault that could not be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
