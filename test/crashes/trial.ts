@@ -4,7 +4,7 @@ import { openNeeds } from '../../src/main/core/approvals/needs.ts';
 import { answerQuestion, giveVerdict } from '../../src/main/core/approvals/requests.ts';
 import { DATABASE_NAME, Store } from '../../src/main/platform/database/store.ts';
 import { attach, makeWorld } from '../support/deck.ts';
-import { isAdmiral } from '../support/team.ts';
+import { isAdmiral, itemOf, roundOf } from '../support/team.ts';
 import { expectBalancedLedger, outcomeOf, rows } from './outcome.ts';
 import { processesIn } from './processes.ts';
 import { ANSWER, FILES, respond } from './scenario.ts';
@@ -13,7 +13,7 @@ const numberIn = (reasoning) => Number(/^Reply (\d+)$/.exec(reasoning)?.[1]);
 
 /** The same for two requests when they ask the same agent for the same step. */
 function stepOf(request) {
-  const agent = isAdmiral(request) ? 'Admiral' : request.messages[0].text.split('\n')[0];
+  const agent = isAdmiral(request) ? 'Admiral' : `${roundOf(request) ?? 'help'} ${itemOf(request) ?? ''}`;
   return `${agent}, step ${request.messages.filter(({ role }) => role === 'assistant').length + 1}`;
 }
 

@@ -128,7 +128,8 @@ onEachRoute(({ isClone }) => {
       console.log(...(await Promise.all([...ports.map((port) => reaches(port, '127.0.0.1')), reaches('socket')])));
       process.exit();
     });`;
-    const argv = [process.execPath, '-e', program];
+    // By name, since a clone respells a path under /tmp, where a checkout may lie.
+    const argv = ['node', '-e', program];
     expect((await run('', { argv })).stdout).toBe('true false false\n');
     expect((await run('', { argv, network: true })).stdout).toBe('true true false\n');
   });

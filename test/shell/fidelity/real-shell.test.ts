@@ -5,6 +5,7 @@ import { runRealScript } from '../../../src/main/tools/real-shell/real-shell.ts'
 import { Sandbox } from '../../../src/main/tools/real-shell/sandbox.ts';
 import { INITIAL_SHELL_STATE } from '../../../src/main/tools/shell/shell-state.ts';
 import { createLayer } from '../../../src/main/core/files/layers.ts';
+import { makeFolder } from '../../support/folders.ts';
 import { makeComparison, SUITES } from './comparison.ts';
 
 /** What a script does there is output for the cache, and is no staged change. */
@@ -17,7 +18,7 @@ function openRealShell({ store, view, onEnd }) {
   const home = dirname(store.file);
   const sandbox = new Sandbox({
     home,
-    environment: { PATH: process.env.PATH, HOME: process.env.HOME, LC_ALL: 'C.UTF-8' },
+    environment: { PATH: process.env.PATH, HOME: makeFolder(onEnd), LC_ALL: 'C.UTF-8' },
   });
   onEnd(() => sandbox.close());
   let { layerId } = view;
