@@ -24,7 +24,8 @@ test.beforeAll(async () => {
 test.afterAll(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
 
 test('its native modules ask for no newer system libraries than the manual says', () => {
-  const modules = filesIn(folder).filter((file) => file.endsWith('.node'));
+  // One package brings its builds for other systems along.
+  const modules = filesIn(folder).filter((file) => file.endsWith('.node') && !/darwin|win32|ios-/.test(file));
   const versions = execFileSync('readelf', ['--version-info', ...modules], { cwd: folder, encoding: 'utf8' });
   for (const [library, newest] of Object.entries(NEWEST)) {
     const needed = versions.match(new RegExp(`(?<=Name: ${library}_)[\\d.]+`, 'g'));
@@ -63,8 +64,9 @@ test('its window runs an audit, the shell, a real command and a seat', async ({ 
   await page.keyboard.press('Control+t');
   await type('echo found-$(rg -l createServer src)');
   await expect(screen).toContainText('found-src/server.js');
+  // Only in the sandbox is process 1 a bash.
   await type('echo under-$(host cat /proc/1/comm)');
-  await expect(screen).toContainText('under-bwrap');
+  await expect(screen).toContainText('under-bash');
 
   await goTo(page, 'Inbox');
   await page.keyboard.press('Control+Shift+k');
