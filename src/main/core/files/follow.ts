@@ -2,7 +2,7 @@ import { numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { FileRefusal } from './file-error.ts';
 import { statsOf } from './folder-history.ts';
-import { keepVersions } from './known-files.ts';
+import { clockTickOf, keepVersions } from './known-files.ts';
 import { realFolderOf } from './layer-tree.ts';
 import { changedEntry, entryStamps, getEntry, getLayer, putEntry, stackOf, type Entry } from './layers.ts';
 import { CONFLICT, mergeVersions } from './three-way.ts';
@@ -11,14 +11,11 @@ import { isSameVersion, type Version } from './version.ts';
 // A staged file hides the folder's. So when the person edits it or pulls, their change is merged into the staged one.
 
 const MAX_REMEMBERED_LAYERS = 128;
-/** A file system's clock moves in ticks, so a file can change twice under one time. Some keep whole seconds. */
-const CLOCK_TICK_MS = 10;
-const COARSE_TICK_MS = 2000;
 
 /** Differs whenever the file in the folder does. It is undefined while the file is too new for that to be sure. */
 export function diskStamp(workspace: string, path: string): string | undefined {
   const { ino = 0, size = 0, ctimeMs = 0 } = statsOf(workspace, path) ?? {};
-  const isFresh = Math.abs(Date.now() - ctimeMs) < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : CLOCK_TICK_MS);
+  const isFresh = Math.abs(Date.now() - ctimeMs) < clockTickOf(ctimeMs);
   return isFresh ? undefined : `${ino} ${size} ${ctimeMs}`;
 }
 

@@ -33,9 +33,13 @@ export interface Candidate {
   isSuperseded: boolean;
 }
 
-/** A file system's clock runs up to a tick behind, and one that keeps whole seconds up to two. */
 const CLOCK_TICK_MS = 10;
 const COARSE_TICK_MS = 2000;
+
+/** How far a file's time may run behind: a tick, or two seconds on a file system that keeps whole ones. */
+export function clockTickOf(time: number): number {
+  return time % 1000 === 0 ? COARSE_TICK_MS : CLOCK_TICK_MS;
+}
 
 const baselineRow = z.object({ at: z.number(), firstScan: z.number().nullable() });
 const stampRow = z.object({ staged: flagColumn, changedAt: z.number() });
@@ -165,7 +169,7 @@ function replacedBelow(store: Store, { layerId }: ViewLayer, path: string, since
 
 /** A deletion shows in the time of the folder above. So does the move of a folder, which changes its ctime alone. */
 function mayHaveChanged(workspace: string, path: string, changedAt: number, since: number): boolean {
-  const isLater = (time: number) => time >= since - (time % 1000 === 0 ? COARSE_TICK_MS : CLOCK_TICK_MS);
+  const isLater = (time: number) => time >= since - clockTickOf(time);
   if (isLater(changedAt)) return true;
   const folders = [...foldersAbove(path)].flatMap((folder) => statsOf(workspace, folder) ?? []);
   if (changedAt === 0 && isLater((folders[0] ?? statsOf(workspace, ''))?.ctimeMs ?? 0)) return true;
