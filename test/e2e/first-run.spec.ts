@@ -1,7 +1,9 @@
 import { choosePath } from '../support/app.ts';
 import { makeRepository, writeFiles } from '../support/folders.ts';
 import { ADAPTER } from '../support/scripted-npm.ts';
-import { button, conversation, expect, expectAccessible, goTo, runStatus, send, test } from './window.ts';
+import { button, conversation, expect, expectAccessible, goTo, runStatus, test } from './window.ts';
+
+const currentStep = (page) => page.getByRole('list', { name: 'First steps' }).locator('[aria-current=step]');
 
 const KEY = 'sk-the-right-key';
 
@@ -19,10 +21,12 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
   const adapter = 'adapters/claude-agent-acp/0.117.1/node_modules/@agentclientprotocol/claude-agent-acp';
   writeFiles(environment.QUARTERDECK_HOME, { [`${adapter}/dist/index.js`]: ADAPTER });
   await expect(page.getByRole('heading', { name: 'Quarterdeck' })).toBeVisible();
+  await expect(currentStep(page)).toHaveText('1Open a folder');
   await expectAccessible(page);
   await choosePath(app, makeRepository(onEnd, {}));
   await page.getByRole('button', { name: 'Open a folder' }).click();
   await expect(page.getByRole('list', { name: 'Agents on this machine' })).toContainText('codex-acp 2.14.1');
+  await expect(currentStep(page)).toHaveText('2Connect a model');
 
   await page.getByLabel('Compatible URL').check();
   await page.getByLabel('Base URL').fill(server.url);
@@ -42,7 +46,8 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
   await button(page, 'Save model').click();
 
   await expect(button(page, 'model: small-model')).toBeVisible();
-  await send(page, 'Who is there?');
+  await expect(currentStep(page)).toHaveText('3Give a job');
+  await page.getByRole('button', { name: 'Explain this project' }).click();
   await expect(conversation(page)).toContainText('This is small-model.');
 
   await test.step('the saved key serves a second model, until it is changed', async () => {
@@ -69,8 +74,12 @@ test('a new user opens a folder, gets the key wrong, then right, and talks to th
   });
 });
 
-test('with no model at all, the sample rehearses to its end and is marked as a rehearsal', async ({ launch }) => {
-  const { page } = await launch();
+test('with no model at all, the sample rehearses to its end and is marked as a rehearsal', async ({
+  home,
+  serve,
+  launch,
+}) => {
+  const { app, page } = await launch();
   await page.getByRole('button', { name: 'Try the sample' }).click();
   await expect(runStatus(page)).toHaveText('completed');
   await expect(page.getByRole('tabpanel', { name: 'Outcome' })).toContainText('$0.00');
@@ -80,4 +89,29 @@ test('with no model at all, the sample rehearses to its end and is marked as a r
   await expectAccessible(page);
   await goTo(page, 'Runs');
   await expect(page.getByRole('list', { name: 'Runs' })).toContainText('rehearsal');
+
+  await test.step('the first model leads to a new session, not back to the rehearsal', async () => {
+    const server = await serve(() => 'Hello.');
+    await button(page, 'Connect a model').click();
+    await page.getByLabel('Compatible URL').check();
+    await page.getByLabel('Base URL').fill(server.url);
+    await page.getByLabel('Model', { exact: true }).fill('local-model');
+    await button(page, 'Save model').click();
+    await expect(button(page, 'model: local-model')).toBeVisible();
+    await page.getByRole('button', { name: 'Find bugs' }).click();
+    await expect(page.getByRole('dialog', { name: 'Review before running: audit' })).toBeVisible();
+    await page.keyboard.press('Escape');
+  });
+
+  await test.step('a failure covers nothing, and is left behind with its view', async () => {
+    const toast = page.locator('.toasts .notice');
+    await choosePath(app, `${home}/missing`);
+    await button(page.getByRole('navigation'), 'sample').click();
+    await page.getByRole('menuitem', { name: 'Open a folder…' }).click();
+    await expect(toast).toContainText('missing');
+    const [above, own] = [await page.locator('.status-bar').boundingBox(), await toast.boundingBox()];
+    expect(own.y).toBeGreaterThanOrEqual(above.y + above.height);
+    await goTo(page, 'Workflows');
+    await expect(toast).toBeHidden();
+  });
 });

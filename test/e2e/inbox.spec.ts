@@ -38,7 +38,7 @@ test('a blocker from another process raises one notification, which opens its th
   const mail = fleetMail(env);
   mail.send('ask', 'Asked while the app was closed', { ticket: 'API-1' });
   const { app, page } = await launch({ env: { ...env, ...desktop.env } });
-  await page.getByText('Open a folder').waitFor();
+  await page.getByRole('button', { name: 'Open a folder' }).waitFor();
 
   mail.send('status', '1 of 3 done', { ticket: 'API-2' });
   mail.send('blocker', '<b>CI</b> is \u001B[31mred \u202Egnp.exe', { ticket: 'API-2', pr: PR, head: 'abc1234' });

@@ -7,6 +7,7 @@ import { ChangesView } from '../changes/changes-view.tsx';
 import { useFreshLapses } from '../changes/lapses.ts';
 import { FilesView } from '../files/files-view.tsx';
 import { InboxView } from '../inbox/inbox-view.tsx';
+import { ConnectModel } from '../models/models-panel.tsx';
 import { focusView, VIEW_ID } from '../navigation/focus.ts';
 import { openOverlay, showView, useRoute, VIEWS, type View } from '../navigation/route.ts';
 import { NeedsView } from '../needs/needs-view.tsx';
@@ -42,6 +43,8 @@ import { Overlays } from './overlays.tsx';
 
 function MainView({ view, runId }: { view: Exclude<View, 'conversation'>; runId: string | null }) {
   switch (view) {
+    case 'start':
+      return <ConnectModel />;
     case 'needs':
       return <NeedsView />;
     case 'runs':
@@ -73,7 +76,7 @@ function cannotShow(message: string) {
 
 export function ControlRoom() {
   const { models } = useWorkspace();
-  const view = useRoute((place) => place.view) ?? (models.length === 0 ? 'settings' : 'conversation');
+  const view = useRoute((place) => place.view) ?? (models.length === 0 ? 'start' : 'conversation');
   const runId = useRoute((place) => place.runId);
   const leaderId = useRoute((place) => place.leaderId);
   const workflow = useRoute((place) => place.workflow);
@@ -99,7 +102,7 @@ export function ControlRoom() {
             </div>
           )
         }
-        conversation={view !== 'spend' && view !== 'settings' && <Conversation />}
+        conversation={!['start', 'spend', 'settings'].includes(view) && <Conversation />}
       />
       <StatusBar />
       <Overlays />

@@ -8,14 +8,14 @@ import {
 } from '../../shared/models.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
-import { rereadDisk, useQuery } from '../engine/use-query.ts';
+import { useQuery } from '../engine/use-query.ts';
 import { Button } from '../ui/button.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { announce } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 
 /** The installed agents that are not among the models yet, and those whose entry lacks its adapter. */
-export function AgentOffers() {
+export function AgentOffers({ onAdded }: Pick<OfferProps, 'onAdded'>) {
   const { models } = useWorkspace();
   const isListed = ({ agent }: AgentOffer) => models.some(({ baseUrl }) => baseUrl === `acp:${agent}`);
   const { data: agents = [] } = useQuery('models.agents', {}, 'disk');
@@ -24,13 +24,19 @@ export function AgentOffers() {
   return (
     <ul className="list" aria-label="Agents on this machine">
       {offers.map((offer) => (
-        <Offer key={offer.agent} offer={offer} isListed={isListed(offer)} />
+        <Offer key={offer.agent} offer={offer} isListed={isListed(offer)} onAdded={onAdded} />
       ))}
     </ul>
   );
 }
 
-function Offer({ offer, isListed }: { offer: AgentOffer; isListed: boolean }) {
+interface OfferProps {
+  offer: AgentOffer;
+  isListed: boolean;
+  onAdded: (label: string) => void;
+}
+
+function Offer({ offer, isListed, onAdded }: OfferProps) {
   const { agent, label, isFetched } = offer;
   const { run, busy, error } = useAction();
   const action = isListed ? `Fetch the adapter of ${label}` : `Use ${label}`;
@@ -43,7 +49,7 @@ function Offer({ offer, isListed }: { offer: AgentOffer; isListed: boolean }) {
         {!isFetched && <p className="muted small">{describeFetch(offer)}</p>}
         <Failure message={error} />
       </div>
-      <Button disabled={busy} onClick={() => run(() => call('models.addAgent', { agent }).then(rereadDisk))}>
+      <Button disabled={busy} onClick={() => run(() => call('models.addAgent', { agent }).then(() => onAdded(label)))}>
         {busy ? 'Fetching…' : action}
       </Button>
     </li>

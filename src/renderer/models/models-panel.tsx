@@ -14,7 +14,8 @@ import { Refusal } from '../../shared/errors.ts';
 import type { Rates } from '../../shared/spend.ts';
 import { call } from '../engine/bridge.ts';
 import { rereadDisk } from '../engine/use-query.ts';
-import { showView } from '../navigation/route.ts';
+import { showView, useRoute } from '../navigation/route.ts';
+import { startNewSession } from '../sessions/choices.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
@@ -23,12 +24,32 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { useAction } from '../engine/use-action.ts';
 import { Field } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
+import { Page } from '../ui/page.tsx';
+import { FirstSteps } from '../workspaces/first-steps.tsx';
 import { AccountLine, AgentOffers } from './agents.tsx';
 import { KeyDialog, KeyStorageChoice, useKeyStorage } from './key-dialog.tsx';
 import { PricesDialog, SetPricesButton } from './prices.tsx';
 import './models.css';
 
 const PROVIDER_OPTIONS = providerSchema.options.map((value) => ({ value, label: PROVIDERS[value].label }));
+
+export function ConnectModel() {
+  return (
+    <Page title="Get started">
+      <div className="connect-model stack">
+        <FirstSteps current={2} />
+        <ModelsPanel />
+      </div>
+    </Page>
+  );
+}
+
+/** A rehearsal's conversation keeps its stand-in, so the first model gets a new session in its place. */
+async function goOnWithFirstModel(): Promise<void> {
+  const { sessionId } = useRoute.getState();
+  if (sessionId && (await call('sessions.view', { sessionId })).rehearsal) startNewSession();
+  else showView('conversation');
+}
 
 export function ModelsPanel() {
   const { models } = useWorkspace();
@@ -37,7 +58,7 @@ export function ModelsPanel() {
 
   function onAdded(model: string) {
     rereadDisk();
-    if (isFirst) showView('conversation');
+    if (isFirst) attempt(goOnWithFirstModel());
     else announce(`Saved ${model}.`);
   }
 
@@ -45,10 +66,10 @@ export function ModelsPanel() {
     <div className="models stack">
       {!isFirst && <ModelList />}
       <div>
-        <h2>{isFirst ? 'Set up a model' : 'Add a model'}</h2>
+        <h2>{isFirst ? 'Connect a model' : 'Add a model'}</h2>
         <p className="muted">What you set up here works in the terminal too. Agents never see your key.</p>
       </div>
-      <AgentOffers />
+      <AgentOffers onAdded={onAdded} />
       <div className="card stack">
         <Choices legend="Provider" options={PROVIDER_OPTIONS} value={provider} onChange={setProvider} />
         <ModelForm key={provider} provider={provider} onAdded={onAdded} />

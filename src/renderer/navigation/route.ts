@@ -19,6 +19,7 @@ import { unlessThrown } from '../../shared/errors.ts';
 import { call } from '../engine/bridge.ts';
 
 export type View =
+  | 'start'
   | 'conversation'
   | 'needs'
   | 'runs'

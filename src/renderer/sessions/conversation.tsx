@@ -21,6 +21,7 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { RehearsalPill } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
+import { FirstJobs, useIsUnused } from '../workspaces/first-steps.tsx';
 import { setUnsentText } from '../composer/unsent.ts';
 import { focusComposer } from '../navigation/focus.ts';
 import { Empty } from '../ui/page.tsx';
@@ -204,6 +205,10 @@ function writeExample(): void {
 }
 
 function NewSession({ profile }: { profile: ProfileView | undefined }) {
+  const hasModel = useWorkspace().models.length > 0;
+  const isAlone = useRoute(({ view }) => view === null || view === 'conversation');
+  const isUnused = useIsUnused();
+  if (isUnused === undefined) return null;
   if (profile?.grants.includes('workflow')) {
     return (
       <Empty
@@ -220,6 +225,7 @@ function NewSession({ profile }: { profile: ProfileView | undefined }) {
       </Empty>
     );
   }
+  if (isUnused && hasModel && isAlone) return <FirstJobs />;
   return (
     <Empty
       icon={MessageSquare}
@@ -248,9 +254,14 @@ function SessionNotices({ session }: { session: SessionView | undefined }) {
   );
   return (
     <div className="stack tight session-notices" aria-live="polite">
-      {models.length === 0 && !session?.rehearsal && (
-        <Notice tone="quiet" actions={<Button onClick={() => showSettings('Models')}>Set up</Button>}>
+      {models.length === 0 && (
+        <Notice tone="quiet" actions={<Button onClick={() => showView('start')}>Connect a model</Button>}>
           No model yet. <code>$</code> lines and rehearsals work without one.
+        </Notice>
+      )}
+      {models.length > 0 && session?.rehearsal && (
+        <Notice tone="quiet" actions={<Button onClick={startNewSession}>Start a real session</Button>}>
+          No model answers in a rehearsal.
         </Notice>
       )}
       {!isQueueShown && needs.filter(isRequest).map((need) => <RequestCard key={need.id} need={need} />)}

@@ -6,11 +6,12 @@ import { enterWorkspace } from '../navigation/route.ts';
 import { Failure } from '../ui/notice.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { launch } from '../workflows/launch.ts';
+import { Choice, FirstSteps } from './first-steps.tsx';
 import './welcome.css';
 
 /** `error` says why the last workspace could not be shown. */
 export function Welcome({ error }: { error?: string }) {
-  const { data: recent = [] } = useQuery('workspaces.recent', {}, 'nothing');
+  const { data: recent } = useQuery('workspaces.recent', {}, 'nothing');
   return (
     <main className="welcome stack">
       <Anchor className="welcome-mark" />
@@ -22,19 +23,16 @@ export function Welcome({ error }: { error?: string }) {
         </p>
       </div>
       <Failure message={error} />
+      {recent?.length === 0 && <FirstSteps current={1} />}
       <div className="welcome-choices">
-        <button type="button" className="card" onClick={() => attempt(openWorkspace())}>
-          <FolderOpen className="running" />
-          <strong>Open a folder</strong>
-          <span className="muted">Or drop one here. Agents read it; their edits are staged apart from it.</span>
-        </button>
-        <button type="button" className="card" onClick={() => attempt(rehearseOnSample())}>
-          <Play className="running" />
-          <strong>Try the sample</strong>
-          <span className="muted">Watch a rehearsed review of a small project. No key, no cost.</span>
-        </button>
+        <Choice icon={FolderOpen} title="Open a folder" onClick={() => attempt(openWorkspace())}>
+          Or drop one here. Agents read it; their edits are staged apart from it.
+        </Choice>
+        <Choice icon={Play} title="Try the sample" onClick={() => attempt(rehearseOnSample())}>
+          Watch a rehearsed review of a small project. No key, no cost.
+        </Choice>
       </div>
-      {recent.length > 0 && (
+      {recent && recent.length > 0 && (
         <section className="stack tight">
           <h2 className="caption">Recent</h2>
           <ul>
