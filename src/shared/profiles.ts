@@ -26,13 +26,21 @@ export const profileSchema = z.object({
   prompt: z.string(),
   /** Complete: a grant comes with every grant that it implies. */
   grants: z.array(grantSchema),
-  /** The only MCP servers that `use_mcp` gives, where its file names some. */
-  servers: z.array(z.string()).optional(),
+  /** The only paths that it may edit, where its file names some. */
+  editPaths: z.array(z.string()).optional(),
+  /** All that `use_mcp` gives, where its file names some: a server as `notes`, or a tool as `notes__find`. */
+  mcpTools: z.array(z.string()).optional(),
+  /** Its file's rules that are narrower than any grant, such as `Bash(git log:*)`. */
+  unmetRules: z.array(z.string()).optional(),
   model: z.string().optional(),
   effort: effortSchema.optional(),
   iterationLimit: z.number().int().positive().optional(),
 });
 export type Profile = z.infer<typeof profileSchema>;
+
+export function describeUnmet(rules: string[]): string {
+  return `Quarterdeck cannot hold an agent to ${rules.join(', ')}, so it gives less: nothing that would reach further.`;
+}
 
 export type ProfileView = Pick<Profile, 'name' | 'scope' | 'description' | 'grants'>;
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { codex } from '../../src/main/core/models/agents/codex.ts';
 import { examine } from '../../src/main/features/doctor/examine.ts';
+import { addAgent } from '../../src/main/tools/agents/agent-setup.ts';
 import { describePreview } from '../../src/shared/run-text.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
 import { attach, makeWorld } from '../support/deck.ts';
@@ -37,6 +38,15 @@ test('an installed agent is offered, and adding it fetches its pinned adapter on
     description: 'Claude Max · me@example.com · a subscription',
   });
   await expect(invoke('models.account', { workspace, id: 'test-model' })).rejects.toThrow('not an outside agent');
+});
+
+test('npm gets its own settings and the token that they name, and no other key', async () => {
+  const HOME = makeFolder(onTestFinished, { '.npmrc': '//registry.example/:_authToken=${TEAM_TOKEN}' });
+  const needed = { HOME, PATH: makeNpm(onTestFinished, 'works'), TEAM_TOKEN: 'a', npm_config_offline: 'true' };
+  await addAgent(HOME, { ...needed, ANTHROPIC_API_KEY: 'b', GITHUB_TOKEN: 'c', MISE_GITHUB_TOKEN: 'd' }, 'claude');
+  const given = JSON.parse(readFileSync(join(HOME, 'npm-variables.json'), 'utf8'));
+  expect(given).toMatchObject(needed);
+  expect(Object.keys(given).filter((name) => /KEY|TOKEN/.test(name))).toEqual(['TEAM_TOKEN']);
 });
 
 test.each([

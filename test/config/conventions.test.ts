@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { problemsOf, readConventions } from '../../src/main/core/conventions/conventions.ts';
 import { loadConfiguration } from '../../src/main/platform/config/configuration.ts';
@@ -147,13 +147,45 @@ describe('.claude/agents', () => {
 
   test.each([
     ['tools: [Read, Edit, Bash]', 'read_workspace edit_workspace try_commands run_commands'],
-    ['tools: Write, Bash(git add, Task), mcp__notes__find', 'read_workspace edit_workspace try_commands use_mcp'],
+    ['tools: Write, Bash(git add, Task), mcp__notes__find', 'read_workspace edit_workspace use_mcp'],
+    ['tools: Read(**), Bash(*), Bash(git log:*)', 'read_workspace try_commands'],
+    ['tools: Read, Bash(echo $(date)), Agent (helper), Skill(ship)', 'read_workspace'],
+    ['tools: Read, Bash(a (b (c))), Edit', 'read_workspace'],
+    ['tools: Read(src/**), Grep, Edit, Bash', ''],
+    ['tools: WebSearch, WebFetch(domain:example.com), mcp__notes__find(old)', ''],
+    ['tools: Read, Edit(//etc/**), Write(~/notes)', 'read_workspace'],
+    ['tools: Read, Edit(src/**), Edit(!src/keys)', 'read_workspace'],
+    ['tools: Read, Bash\ndisallowedTools:\n  - Bash(rm: all)', 'read_workspace'],
     ['disallowedTools: Write, WebFetch', 'read_workspace try_commands ask_user use_skills chat use_mcp'],
     ['tools: Read, Edit\npermissionMode: plan', 'read_workspace'],
     ['tools: []', ''],
   ])('with %j may %j', (line, grants) => {
     const { profiles } = trusted({ '.claude/agents/a.md': `---\nname: a\n${line}\n---\n` });
     expect(profiles.get('a').grants.join(' ')).toBe(grants);
+  });
+
+  test('say which rules are kept, and which give less', () => {
+    const file = '---\nname: a\ntools: Read, Edit(/docs/**), Bash(git log:*), mcp__notes__find\n---\n';
+    expect(trusted({ '.claude/agents/a.md': file }).trust.allows[0].effect).toMatch(
+      /edits \(only docs\/\*\*\).*servers \(only notes__find\).*cannot hold an agent to Bash\(git log:\*\),/,
+    );
+  });
+
+  test("count from the repository's root too, where the nearest of a name wins and paths start at their own folder", () => {
+    const agent = (name, tools) => `---\nname: ${name}\ntools: ${tools}\n---\n`;
+    const { root, load, trust } = configured({
+      '.git/HEAD': '',
+      '.mcp.json': { mcpServers: { notes: { command: './notes', args: ['${CLAUDE_PROJECT_DIR}'] } } },
+      '.claude/agents/a.md': agent('a', 'Edit(project/docs/**), Edit(src/**)'),
+      '.claude/agents/b.md': agent('b', 'Bash'),
+      'project/.claude/agents/b.md': agent('b', 'Read'),
+    });
+    expect([load().profiles.has('a'), load().settings.mcpServers]).toEqual([false, []]);
+    trust();
+    const { profiles, settings } = load();
+    expect(profiles.get('a')).toMatchObject({ editPaths: ['docs/**'], unmetRules: ['Edit(src/**)'] });
+    expect(profiles.get('b').grants).toEqual(['read_workspace']);
+    expect(settings.mcpServers.map(({ cwd, args }) => [cwd, resolve(args[0])])).toEqual([[root, root]]);
   });
 
   test('do not get every tool by a slip in that key', () => {
@@ -203,6 +235,6 @@ describe('.mcp.json', () => {
     expect([load().settings.maxSteps, said(load())]).toEqual([20, [expect.stringContaining('not valid JSON')]]);
     symlinkSync(join(root, 'own.json'), join(root, 'other/.mcp.json'));
     const linked = loadConfiguration(join(root, 'other'), { HOME: join(root, 'user') });
-    expect([linked.trust.allows, said(linked)]).toEqual([[], [expect.stringContaining('leaves the workspace')]]);
+    expect([linked.trust.allows, said(linked)]).toEqual([[], [expect.stringContaining('leaves the repository')]]);
   });
 });

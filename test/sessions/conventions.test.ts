@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { countRow } from '../../src/main/platform/database/columns.ts';
 import { openDeck } from '../support/deck.ts';
 import { writeFiles } from '../support/folders.ts';
+import { overStdio, SAMPLE } from '../support/mcp.ts';
 import { leaderRequests, obedient, team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 
@@ -132,4 +133,32 @@ test('an agent file that names an MCP server gives no other, to the agent or to 
   expect(requests.some(({ system }) => system.includes('Wide.'))).toBe(true);
   for (const { system } of requests) expect(new Set(system.match(/my-notes|payroll/g))).toEqual(new Set(['my-notes']));
   expect(toolTexts(requests.at(-1))).toMatch(/payroll.*not found/);
+});
+
+test("an agent file's paths and MCP tools are all that it gets, also through a session that has more", async () => {
+  const deck = await openDeck(runs, { settings: { mcpServers: { notes: overStdio(SAMPLE) } } });
+  const { workspace } = deck;
+  writeFiles(deck.home, {
+    'agents/narrow.md': '---\ntools: Read, Task, Edit(docs/**), Bash(git log:*), mcp__notes__add\n---\n',
+    'agents/adder.md': '---\ntools: Read, Task, mcp__notes__add\n---\n',
+    'agents/wide.md': '---\ngrants: [edit_workspace, use_mcp, chat]\n---\n',
+  });
+  const does = async (sessionId, script) => {
+    await deck.say(sessionId, `Do ${script}`);
+    return deck.server.requests.at(-1).last.text;
+  };
+  const sessionId = await deck.session({ profile: 'narrow' });
+  expect(await does(sessionId, 'mkdir docs; echo a >docs/a; cat docs/a; echo b >b')).toMatch(/^a\n[^]*only docs\/\*\*/);
+  expect(await does(sessionId, 'notes call add --a 2 --b 3; notes call echo; notes prompts; find mcp -type f')).toMatch(
+    /^5\n\[\]\n(?!.*README)[^]*no tool "echo"/,
+  );
+  expect((await deck.invoke('context.view', { workspace, sessionId })).leftOut).toEqual([
+    { file: expect.stringContaining('narrow.md'), reason: expect.stringContaining('Bash(git log:*)') },
+  ]);
+
+  await deck.invoke('sessions.configure', { sessionId, profile: 'wide' });
+  expect(await does(sessionId, 'echo b >b; cat b')).toBe('b');
+  const child = await does(sessionId, 'chat create');
+  await deck.invoke('sessions.configure', { sessionId, profile: 'adder' });
+  expect(await does(sessionId, `chat send ${child} '$ notes tools'; chat wait ${child}`)).toMatch(/notes.*not found/);
 });

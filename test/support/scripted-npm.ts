@@ -14,7 +14,8 @@ require('node:readline').createInterface(process.stdin).on('line', (line) => {
 
 const npmThat = (behaviour) => `#!${process.execPath}
 const fs = require('node:fs');
-fs.appendFileSync(process.env.QUARTERDECK_HOME + '/npm.log', process.argv.slice(2).join(' ') + '\\n');
+fs.appendFileSync('../../../npm.log', process.argv.slice(2).join(' ') + '\\n');
+fs.writeFileSync('../../../npm-variables.json', JSON.stringify(process.env));
 const dist = 'node_modules/@agentclientprotocol/claude-agent-acp/dist';
 fs.mkdirSync(dist, { recursive: true });
 fs.writeFileSync(dist + '/index.js', ${JSON.stringify(ADAPTER)});

@@ -2,11 +2,13 @@ import { isAbsolute } from 'node:path';
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import type { ContextView, Given } from '../../shared/conventions.ts';
 import { plural } from '../../shared/format.ts';
-import type { Profile } from '../../shared/profiles.ts';
+import { describeUnmet, type Profile } from '../../shared/profiles.ts';
 import {
   allowedBy,
   describeConventions,
   listSkills,
+  LOST_SERVER,
+  lostServers,
   readConventions,
   serversOf,
   storedConventions,
@@ -44,8 +46,9 @@ export function contextHandlers(
       const conventions = conventionsOf(store, session);
       const stored = systemPromptOf(store, session);
       const prompt = stored.replace(describeConventions(conventions), '').trimEnd();
-      const agent = { name: session.profile, grants: session.grants, prompt };
       const configuration = services.configurationOf(session.workspace);
+      const { unmetRules } = configuration.profiles.get(session.profile) ?? {};
+      const agent = { name: session.profile, grants: session.grants, prompt, unmetRules };
       // Outside a run, servers follow the settings from turn to turn.
       const servers = session.leaderId === null ? serversOf(configuration) : conventions.servers;
       const view = viewOf(configuration, [agent], { ...conventions, servers });
@@ -67,10 +70,11 @@ export function contextHandlers(
 const sizeOf = (text: string) => Buffer.byteLength(text);
 
 function viewOf(
-  { workspace, environment, profileFiles, profiles: inForce }: Configuration,
-  profiles: Pick<Profile, 'name' | 'grants' | 'prompt'>[],
+  configuration: Configuration,
+  profiles: Pick<Profile, 'name' | 'grants' | 'prompt' | 'unmetRules'>[],
   conventions: Conventions,
 ): ContextView {
+  const { workspace, environment, profileFiles, profiles: inForce } = configuration;
   const repository = new Repository(workspace, environment);
   const fileOf = (name: string) => {
     const scope = inForce.get(name)?.scope;
@@ -82,8 +86,15 @@ function viewOf(
   const { instructions, skills, servers = [], leftOut } = allowedBy(conventions, grants);
   const list = listSkills(skills);
   const row = (when: Given['when'], what: string, file: string, bytes: number | null) => ({ when, what, file, bytes });
+  const lost = lostServers({ ...conventions, servers }, configuration);
   return {
-    leftOut,
+    leftOut: [
+      ...profiles.flatMap(({ name, unmetRules }) =>
+        unmetRules ? { file: `part of ${fileOf(name) || name}`, reason: describeUnmet(unmetRules) } : [],
+      ),
+      ...lost.map(({ name }) => ({ file: `the MCP server ${name}`, reason: LOST_SERVER })),
+      ...leftOut,
+    ],
     given: [
       ...profiles.map(({ name, prompt }) => row('always', `The agent ${name}`, fileOf(name), sizeOf(prompt))),
       ...instructions.map(({ under, file, text }) =>
@@ -93,7 +104,9 @@ function viewOf(
       ...skills.map(({ name, file, text, files }) =>
         row('skill', files.length > 0 ? `${name}, with ${plural(files.length, 'file')}` : name, file, sizeOf(text)),
       ),
-      ...servers.map(({ name, file }) => row('server', name, isAbsolute(file) ? repository.nameOf(file) : file, null)),
+      ...servers
+        .filter((server) => !lost.includes(server))
+        .map(({ name, file }) => row('server', name, isAbsolute(file) ? repository.nameOf(file) : file, null)),
     ],
   };
 }

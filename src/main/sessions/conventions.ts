@@ -5,10 +5,11 @@ import { listFiles } from '../../shared/format.ts';
 import type { Card } from '../../shared/sessions.ts';
 import {
   allowedBy,
-  allowsServer,
+  allowsMcp,
   listSkills,
+  LOST_SERVER,
+  lostServers,
   quoteInstructions,
-  serversOf,
   skillFileContent,
   storedConventions,
   type Conventions,
@@ -21,7 +22,7 @@ import { countRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { runWithArguments } from '../tools/shell/program-arguments.ts';
 import { printed, type Program } from '../tools/shell/program.ts';
-import { appendEvent, lastCompactionId } from './events.ts';
+import { appendEvent, appendNote, lastCompactionId } from './events.ts';
 import { getSession, type Session } from './session.ts';
 import { inform } from './turns.ts';
 
@@ -33,7 +34,7 @@ export function conventionsOf(store: Store, session: Pick<Session, 'conventions'
 
 function wasTold(store: Store, sessionId: string, { title }: Card, after: number): boolean {
   const sql = `SELECT count(*) AS count FROM events
-    WHERE session_id = ? AND id > ? AND kind = 'input' AND body ->> '$.card.title' = ?`;
+    WHERE session_id = ? AND id > ? AND kind IN ('input', 'note') AND body ->> '$.card.title' = ?`;
   return store.one(countRow, sql, sessionId, after, title) > 0;
 }
 
@@ -149,17 +150,31 @@ export function skillProgram(store: Store): Program {
   };
 }
 
-/** Leaves out a server that the agent's file does not name and, under a run, one that was added or changed since the review. */
+/** Leaves out what the agent's file does not name and, under a run, a server that was added or changed since the review. */
 export function withReviewedServers(store: Store, session: Session, configuration: Configuration): Configuration {
   const conventions = storedConventions(store, session.conventions);
   const reviewed = session.leaderId === null ? undefined : conventions.servers;
-  if (!reviewed && !conventions.onlyServers) return configuration;
-  const same = serversOf(configuration).filter(
-    ({ name, entryHash }) =>
-      allowsServer(conventions, name) &&
-      (reviewed?.some((one) => one.name === name && one.entryHash === entryHash) ?? true),
-  );
+  if (!reviewed && !conventions.mcpLists) return configuration;
+  const lost = lostServers(conventions, configuration);
   const { settings } = configuration;
-  const mcpServers = settings.mcpServers.filter(({ name }) => same.some((one) => one.name === name));
-  return { ...configuration, settings: { ...settings, mcpServers } };
+  const mcpServers = settings.mcpServers.filter(
+    ({ name }) =>
+      allowsMcp(conventions, name) && (reviewed?.some((one) => one.name === name && !lost.includes(one)) ?? true),
+  );
+  const allowsMcpTool = (server: string, tool: string) => allowsMcp(conventions, server, tool);
+  return { ...configuration, settings: { ...settings, mcpServers }, allowsMcpTool };
+}
+
+/** Gives the work of telling an agent under a run, and the person, of each reviewed server that it cannot have. */
+export function findLostServers(store: Store, session: Session, configuration: Configuration): (() => void)[] {
+  if (session.leaderId === null) return [];
+  return lostServers(conventionsOf(store, session), configuration).flatMap(({ name }) => {
+    const card: Card = { kind: 'notice', title: `The MCP server ${name} is left out of ${session.runId}` };
+    if (wasTold(store, session.id, card, 0)) return [];
+    return () => {
+      const text = `The MCP server ${name} has changed since this run was reviewed, so you cannot use it. If your work needed it, say so in your result.`;
+      appendEvent(store, session.id, { kind: 'input', origin: 'system', text, card });
+      if (!wasTold(store, session.rootId, card, 0)) appendNote(store, session.rootId, { ...card, detail: LOST_SERVER });
+    };
+  });
 }

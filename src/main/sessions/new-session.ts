@@ -5,7 +5,7 @@ import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
 import type { Grant, Profile } from '../../shared/profiles.ts';
 import { budgetOf, createLedger } from '../core/budget/ledger.ts';
-import { allowedBy, keepConventions, storedConventions, withOnlyServers } from '../core/conventions/conventions.ts';
+import { allowedBy, keepConventions, storedConventions, withMcpLists } from '../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, stemOfAddress, type AgentRole } from '../tools/mail/addresses.ts';
 import { mailSetOf } from '../tools/mail/environment.ts';
@@ -61,7 +61,7 @@ export function createSession(
         runId: session.runId ?? null,
         leaderId: isScheduledByRun ? id : (under?.parent.leaderId ?? null),
         needsPrice: Number(session.needsPrice ?? false),
-        scope: JSON.stringify([...(under?.parent.scope ?? []), ...scope]),
+        scope: JSON.stringify([...(under?.parent.scope ?? []), ...scope, ...scopeOf(persona.profile)]),
         taskId: session.taskId ?? null,
         name: session.name ?? null,
         rehearsal: Number(session.rehearsal),
@@ -74,6 +74,12 @@ export function createSession(
     giveAddress(store, { ...session, id }, under?.parent, mailRoleOf(grants, under?.parent));
     return getSession(store, id);
   });
+}
+
+function scopeOf({ name, editPaths: patterns }: Profile): WriteScope {
+  if (!patterns) return [];
+  const reason = `the agent ${name} may edit only ${patterns.join(', ')}. Say in your answer what else should change.`;
+  return [{ effect: 'only', patterns, isAgents: true, reason }];
 }
 
 /** What a session may have of the grants that it wants, when another starts or instructs it. */
@@ -162,7 +168,10 @@ export function configureSession(store: Store, configuration: Configuration, ses
   store.transaction(() => {
     const conventions = keepConventions(store, configuration);
     setPersona(store, session.id, { ...withChoices(configuration, persona, choices), conventions });
-    narrowChildren(store, session, persona.profile.grants);
+    // Its children lack the new agent's paths and tools, so it must not work through them.
+    const { grants, editPaths, mcpTools } = persona.profile;
+    const kept = grants.filter((grant) => (editPaths ? grant === 'read_workspace' : !mcpTools || grant !== 'use_mcp'));
+    narrowChildren(store, session, kept);
   });
 }
 
@@ -203,11 +212,12 @@ export interface Persona {
 
 /** Only a top-level session changes persona. Becoming a manager, or ceasing to be one, gives it a new address. */
 function setPersona(store: Store, id: string, persona: Persona): void {
+  const scope = [...getSession(store, id).scope.filter(({ isAgents }) => !isAgents), ...scopeOf(persona.profile)];
   store.run(
     `UPDATE sessions SET profile = :profile, grants = :grants, prompt_hash = :promptHash, model = :model, effort = :effort,
-       conventions = :conventions, step_limit = :stepLimit
+       conventions = :conventions, scope = :scope, step_limit = :stepLimit
      WHERE id = :id`,
-    { ...personaColumns(store, persona), id },
+    { ...personaColumns(store, persona), scope: JSON.stringify(scope), id },
   );
   const session = getSession(store, id);
   const role = mailRoleOf(session.grants, undefined);
@@ -223,7 +233,7 @@ function personaColumns(store: Store, { profile, conventions, model, effort }: P
     profile: profile.name,
     grants: JSON.stringify(profile.grants),
     promptHash,
-    conventions: withOnlyServers(store, conventions, profile.servers),
+    conventions: withMcpLists(store, conventions, profile.mcpTools && [profile.mcpTools]),
     model,
     effort,
     stepLimit,

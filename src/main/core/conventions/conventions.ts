@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { Problem } from '../../../shared/problems.ts';
 import { profileSchema, workspaceAccess, type Grant } from '../../../shared/profiles.ts';
-import { isSameServer } from '../../platform/config/claude.ts';
+import { namesMcpTool } from '../../platform/config/claude.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import { jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
@@ -19,8 +19,8 @@ const conventionsSchema = z.object({
   skills: z.array(skillSchema.extend({ files: z.array(fileSchema) })).default([]),
   /** The MCP servers in force, each with the hash of its entry as written. A run from before they were noted has none. */
   servers: z.array(z.object({ name: z.string(), file: z.string(), entryHash: z.string() })).optional(),
-  /** The only servers that a session may use, if its agent or one above it names some. */
-  onlyServers: z.array(z.string()).optional(),
+  /** A list from the session's agent, and from each above it, that names MCP tools. It may use what all of them name. */
+  mcpLists: z.array(z.array(z.string())).optional(),
   /** The agents in force, from which a leader's children are chosen. */
   profiles: z.array(profileSchema).optional(),
   leftOut: z.array(z.object({ file: z.string(), reason: z.string() })).default([]),
@@ -73,6 +73,17 @@ export function serversOf({ sources }: Configuration): NonNullable<Conventions['
   );
 }
 
+export const LOST_SERVER =
+  'It was changed, removed or withheld by trust after the review. Put its entry back as it was, or start a new run.';
+
+/** Those of the stored servers that are not in force as they were. */
+export function lostServers({ servers = [] }: Conventions, configuration: Configuration) {
+  const current = servers.length > 0 ? serversOf(configuration) : [];
+  return servers.filter(
+    ({ name, entryHash }) => !current.some((one) => one.name === name && one.entryHash === entryHash),
+  );
+}
+
 /** The configuration's problems, and those of the files in every prompt. It searches no folders, so a view can ask often. */
 export function problemsOf({ workspace, environment, problems }: Configuration): Problem[] {
   const repository = new Repository(workspace, environment);
@@ -90,18 +101,18 @@ export function keepConventions(store: Store, configuration: Configuration): str
   return key;
 }
 
-/** Stores a copy that allows no servers but `names`, and gives its hash. It never allows more than the original. */
-export function withOnlyServers(store: Store, key: string | null, names: string[] | undefined): string | null {
-  if (!names) return key;
+/** Stores a copy that is also held to these lists, and gives its hash. */
+export function withMcpLists(store: Store, key: string | null, lists: string[][] = []): string | null {
+  if (lists.length === 0) return key;
   const conventions = storedConventions(store, key);
-  const body = JSON.stringify({ ...conventions, onlyServers: names.filter((name) => allowsServer(conventions, name)) });
+  const body = JSON.stringify({ ...conventions, mcpLists: [...(conventions.mcpLists ?? []), ...lists] });
   const narrowed = hash('sha256', body);
   store.run('INSERT OR IGNORE INTO conventions (hash, body) VALUES (?, ?)', narrowed, body);
   return narrowed;
 }
 
-export function allowsServer({ onlyServers }: Conventions, name: string): boolean {
-  return onlyServers?.some((one) => isSameServer(one, name)) ?? true;
+export function allowsMcp({ mcpLists = [] }: Conventions, server: string, tool?: string): boolean {
+  return mcpLists.every((list) => list.some((rule) => namesMcpTool(rule, server, tool)));
 }
 
 const NONE: Conventions = { instructions: [], skills: [], leftOut: [] };
@@ -137,9 +148,7 @@ export function allowedBy(conventions: Conventions, grants: readonly Grant[]): C
     skills: conventions.skills.filter(
       ({ isOfRepository }) => grants.includes('use_skills') && (reads || !isOfRepository),
     ),
-    servers: grants.includes('use_mcp')
-      ? conventions.servers?.filter(({ name }) => allowsServer(conventions, name))
-      : [],
+    servers: grants.includes('use_mcp') ? conventions.servers?.filter(({ name }) => allowsMcp(conventions, name)) : [],
   };
 }
 

@@ -1,9 +1,8 @@
-import { existsSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { isAbsolute, relative, sep } from 'node:path';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import { userPath } from '../../platform/config/home.ts';
-import { realPathOf } from '../../platform/config/scopes.ts';
+import { realPathOf, repositoryFolders } from '../../platform/config/scopes.ts';
 import { looksSecret } from '../files/secret-files.ts';
 
 /** The path from `folder`, with forward slashes, or undefined if it lies elsewhere. */
@@ -23,17 +22,7 @@ export class Repository {
   constructor(workspace: string, environment: NodeJS.ProcessEnv) {
     this.workspace = realPathOf(workspace);
     this.userFolder = realPathOf(userPath('~', environment));
-    this.folders = [this.workspace];
-    let top = this.workspace;
-    while (!existsSync(join(top, '.git'))) {
-      top = dirname(top);
-      // A home folder that is kept in git is not the repository of whatever is unpacked under it.
-      if (top === dirname(top) || top === this.userFolder) {
-        this.folders = [this.workspace];
-        break;
-      }
-      this.folders.unshift(top);
-    }
+    this.folders = repositoryFolders(workspace, environment);
   }
 
   /**

@@ -9,6 +9,8 @@ const scopeRuleSchema = z.object({
   patterns: z.array(z.string()),
   /** A `never` rule always ignores letter case, since some disks do. */
   anyCase: z.boolean().optional(),
+  /** It comes from the file of the session's agent, and goes when the person chooses another. */
+  isAgents: z.boolean().optional(),
   /** Ends the sentence "PATH cannot be changed: …", and says what to do instead. */
   reason: z.string(),
 });

@@ -25,6 +25,7 @@ import {
   type Step,
 } from '../../tools/shell/program.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { storedConventions } from '../../core/conventions/conventions.ts';
 import { openNeeds } from '../../core/approvals/needs.ts';
 import { inputCount, lastAnswer, openingEvent } from '../../sessions/events.ts';
 import {
@@ -159,7 +160,7 @@ function deliver(context: ChatContext, target: Session, { kind, text }: Message)
   // Another process may have cancelled the sender, whose script has not heard of it yet.
   if (origin === 'agent' && !isWorking(context, ownSession(context)))
     throw new Refusal('This session has been stopped.');
-  const grants = grantsFor(target, callingSession(context), held);
+  const grants = grantsFor(context.store, target, callingSession(context), held);
   const fromAgent = { sender: sessionId ?? undefined, ...(grants.length < target.grants.length && { grants }) };
   const send = kind === 'command' ? sendCommand : sendPrompt;
   send(context.store, target.id, { origin, text, ...(origin === 'agent' && fromAgent) });
@@ -167,14 +168,13 @@ function deliver(context: ChatContext, target: Session, { kind, text }: Message)
 }
 
 /** What `target` may do for a sender that holds `held`. */
-export function grantsFor(target: Session, sender: Session | undefined, held: readonly Grant[]): Grant[] {
-  const isAsConfined = !sender || keepsRulesOf(target, sender);
-  return handedDown(target.grants, isAsConfined ? held : held.filter((grant) => grant === 'read_workspace'));
-}
-
-/** A target without the sender's write scope could change what the sender may not, so it may only read for that sender. */
-function keepsRulesOf(target: Session, sender: Session): boolean {
-  return sender.scope.every((rule) => target.scope.some((own) => isDeepStrictEqual(own, rule)));
+export function grantsFor(store: Store, target: Session, sender: Session | undefined, held: readonly Grant[]): Grant[] {
+  const keeps = (rulesOf: (session: Session) => unknown[]) =>
+    !sender || rulesOf(sender).every((rule) => rulesOf(target).some((own) => isDeepStrictEqual(own, rule)));
+  // A target without the sender's write scope could change what the sender may not, so it may only read for that sender.
+  const lent = keeps(({ scope }) => scope) ? held : held.filter((grant) => grant === 'read_workspace');
+  const keepsMcp = keeps(({ conventions }) => storedConventions(store, conventions).mcpLists ?? []);
+  return handedDown(target.grants, lent).filter((grant) => keepsMcp || grant !== 'use_mcp');
 }
 
 const TOP_LEVEL = 'chat create --top-level';

@@ -3,7 +3,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { formatProblem, type Problem } from '../../../shared/problems.ts';
 import type { Profile } from '../../../shared/profiles.ts';
 import type { TrustView } from '../../../shared/workspaces.ts';
-import { claudeAgentFilesOf, mcpFileOf, readMcpFile } from './claude.ts';
+import { claudeFilesOf, readMcpFile } from './claude.ts';
 import { firstError, quoted } from './fields.ts';
 import { homePath } from './home.ts';
 import { mergeIntegrations } from './integrations.ts';
@@ -48,6 +48,8 @@ export interface Configuration {
   /** The workspace's own files, which its trust covers. */
   workspaceFiles: ScopeFile[];
   trust: TrustView;
+  /** Set for a session whose agent names its MCP tools. The tool `*` stands for the whole server. */
+  allowsMcpTool?: (server: string, tool: string) => boolean;
   problems: Problem[];
 }
 
@@ -56,7 +58,7 @@ export function loadConfiguration(workspace: string, environment: NodeJS.Process
   const scopes = scopesOf(workspace, environment);
   const files = { settings: scopes.flatMap(settingsFileOf), profiles: scopes.flatMap(profileFilesOf) };
   const roleFiles = scopes.flatMap((scope) => roleFilesOf(scope));
-  const claude = { servers: mcpFileOf(workspace), agents: claudeAgentFilesOf(workspace) };
+  const claude = claudeFilesOf(workspace, environment);
   const allSources = [
     readEnvironment(environment),
     ...afterWorkspace(files.settings, files.settings.map(readSettingsFile), claude.servers.map(readMcpFile)),

@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
-import { basename, extname, join, resolve } from 'node:path';
+import { basename, dirname, extname, join, resolve } from 'node:path';
 import { codeOf, messageOf, unlessThrown } from '../../../shared/errors.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import type { ScopeName } from '../../../shared/profiles.ts';
 import { clarvisFolders } from './clarvis.ts';
-import { homePath } from './home.ts';
+import { homePath, userPath } from './home.ts';
 import { resourcePath } from './package-root.ts';
 import { readTextFile } from './text-file.ts';
 
@@ -13,11 +13,27 @@ export interface Scope {
   folder: string;
   /** Set for another tool's folder, whose files are translated as they are read and are never written. */
   tool?: 'clarvis' | 'claude';
+  /** For one in a folder above the workspace, the path from that folder down to it. */
+  toWorkspace?: string;
 }
 
 /** A path that does not exist stands for itself. */
 export function realPathOf(path: string): string {
   return unlessThrown(() => realpathSync.native(path)) ?? path;
+}
+
+/** Real paths, from the repository's root down to the workspace. */
+export function repositoryFolders(workspace: string, environment: NodeJS.ProcessEnv): string[] {
+  const userFolder = realPathOf(userPath('~', environment));
+  let top = realPathOf(workspace);
+  const folders = [top];
+  while (!existsSync(join(top, '.git'))) {
+    top = dirname(top);
+    // A home folder that is kept in git is not the repository of whatever is unpacked under it.
+    if (top === dirname(top) || top === userFolder) return folders.slice(-1);
+    folders.unshift(top);
+  }
+  return folders;
 }
 
 /** Highest first. A workspace folder that is also a global one, as in the user's home, counts as global only. */

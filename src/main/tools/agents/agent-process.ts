@@ -15,9 +15,9 @@ import { kindInWords } from '../../core/models/failures.ts';
 import { ModelError, QuotaReached } from '../../core/models/model-error.ts';
 import { AwakeTimer } from '../../platform/clock/awake-timer.ts';
 import { VERSION } from '../../platform/config/version.ts';
-import { networkVariables } from '../../platform/network/fetch-outward.ts';
 import { startServerProcess, type ServerProcess } from '../shell/server-process.ts';
 import { openRelay, SERVER_NAME, toolServer } from './tool-server.ts';
+import { plainVariables } from './variables.ts';
 
 /** How long an agent may say nothing: while it starts or stops, and while its model works. */
 const PATIENCE_MS = { setUp: 60_000, reply: 10 * 60_000 };
@@ -31,9 +31,6 @@ const INTERNAL_ERROR = -32_603;
 const SIGNED_OUT = -32_000;
 const QUOTA_EXCEEDED = -32_003;
 
-/** What a program needs to run and to find its own sign-in. No key is among them. */
-const PASSED_VARIABLES =
-  /^(HOME|PATH|PATHEXT|SHELL|USER|USERNAME|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(LOCAL)?APPDATA|USERPROFILE|HOME(DRIVE|PATH)|SYSTEM(DRIVE|ROOT)|PROGRAMFILES|COMSPEC)$/i;
 /** Other updates can come for ever from an agent whose model is not working. */
 const PROGRESS = /_chunk$|^tool_call|^plan$/;
 /** The ways in which agents name a tool of an MCP server. */
@@ -91,8 +88,7 @@ export class AgentProcess {
     const { command, args } = this.#launch;
     const keyVariable = this.#kind.provider?.keyVariable ?? endpoint.keyVariable;
     const env = {
-      ...Object.fromEntries(Object.entries(environment).filter(([name]) => PASSED_VARIABLES.test(name))),
-      ...networkVariables(environment),
+      ...plainVariables(environment),
       ...(keyVariable && endpoint.key && { [keyVariable]: endpoint.key }),
       ...endpoint.env,
       ...this.#launch.env,

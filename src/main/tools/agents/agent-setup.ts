@@ -14,6 +14,7 @@ import { quoted } from '../../platform/config/fields.ts';
 import { SettingsEditor } from '../../platform/config/settings-document.ts';
 import { findOnPath } from '../shell/find-on-path.ts';
 import { startServerProcess } from '../shell/server-process.ts';
+import { npmVariables } from './variables.ts';
 
 const FETCH_WITHIN_MS = 30 * 60_000;
 const ANSWER_WITHIN_MS = 60_000;
@@ -59,7 +60,7 @@ async function fetchAdapter(home: string, env: NodeJS.ProcessEnv, adapter: Adapt
   const draft = await mkdtemp(join(versions, 'draft-'));
   const flags = ['--ignore-scripts', '--include=optional', '--no-audit', '--no-fund', '--loglevel=error'];
   const args = ['install', `--prefix=${draft}`, ...flags, `${name}@${version}`, ...pins];
-  const npm = startServerProcess('npm', args, { cwd: draft, env });
+  const npm = startServerProcess('npm', args, { cwd: draft, env: npmVariables(env) });
   try {
     npm.child.stdout.resume();
     const ended = once(npm.child, 'close', { signal: AbortSignal.timeout(FETCH_WITHIN_MS) });

@@ -44,7 +44,7 @@ function grantsOfTurn(store: Store, session: Session, messages: MailMessage[]): 
     if (senderId === undefined) return handedDown(session.grants, session.grants);
     if (senderId === null) return [];
     const sender = getSession(store, senderId);
-    return grantsFor(session, sender, limitedTo(sender, sender.turnGrants).grants);
+    return grantsFor(store, session, sender, limitedTo(sender, sender.turnGrants).grants);
   });
   return session.grants.filter((grant) => grant === 'ask_user' || lent.every((grants) => grants.includes(grant)));
 }

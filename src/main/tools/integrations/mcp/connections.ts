@@ -18,6 +18,8 @@ export type Work<Result> = (client: Client, options: RequestOptions) => Promise<
 /** A configured server. Both ways to use it reject with a Refusal, unless they are cancelled. */
 export interface Remote {
   server: McpServer;
+  /** Whether the caller may have this tool. With `*`, whether it may have prompts and resources too. */
+  allows(tool: string): boolean;
   /** Takes only work without effects, since it may be sent twice. */
   read<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
   act<Result>(signal: AbortSignal, work: Work<Result>): Promise<Result>;
@@ -54,11 +56,12 @@ export class McpConnections {
     return configuration.settings.mcpServers.map((server) => this.remoteOf(configuration, server));
   }
 
-  remoteOf({ workspace, home }: Configuration, server: McpServer): Remote {
+  remoteOf({ workspace, home, allowsMcpTool }: Configuration, server: McpServer): Remote {
     const { read, toolCall } = this.#patience;
     const target = { key: JSON.stringify([workspace, server.name]), server, home };
     return {
       server,
+      allows: (tool) => allowsMcpTool?.(server.name, tool) ?? true,
       read: (signal, work) => this.#use(target, work, { signal, timeout: read, mayRepeat: true }),
       act: (signal, work) => this.#use(target, work, { signal, timeout: toolCall, mayRepeat: false }),
     };
@@ -174,7 +177,7 @@ export function listAll<Kind extends keyof Items>(
   signal: AbortSignal,
 ): Promise<Items[Kind][]> {
   return remote.read(signal, async (client, options) => {
-    if (!client.getServerCapabilities()?.[kind]) return [];
+    if (!client.getServerCapabilities()?.[kind] || (kind !== 'tools' && !remote.allows('*'))) return [];
     const method: `${keyof Items}/list` = `${kind}/list`;
     const pages: unknown[][] = [];
     let bytes = 0;
@@ -188,7 +191,8 @@ export function listAll<Kind extends keyof Items>(
       pages.push(entriesSchema.parse(page[kind]) ?? []);
       cursor = page.nextCursor;
     } while (cursor);
-    return pages.flat().flatMap((entry) => ITEMS[kind].safeParse(entry).data ?? []);
+    const items = pages.flat().flatMap((entry): Items[Kind][] | Items[Kind] => ITEMS[kind].safeParse(entry).data ?? []);
+    return items.filter(({ name }) => remote.allows(name));
   });
 }
 
