@@ -70,7 +70,7 @@ await withCleanUps(async (onEnd) => {
     ms: median(rounds.map(({ ms }) => ms)),
   }));
 
-  report('A step, to a bare SDK loop that streams as ours does', ours.ms, streamed.ms, 2);
+  report('A step, to a bare SDK loop that streams as ours does', ours.ms, streamed.ms, 1.6);
   report('A step, to a bare SDK loop that does not stream', ours.ms, unstreamed.ms, 2);
   report('A step, to the OpenAI Agents SDK', ours.ms, agents.ms, 1);
   report('A step, to LangGraph with SqliteSaver', ours.ms, langGraph.ms, 1);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { projectFactsOf } from '../../src/main/sessions/project-facts.ts';
 import { openRealShell } from '../real-shell/deck.ts';
-import { makeFolder } from '../support/folders.ts';
+import { git, makeFolder } from '../support/folders.ts';
 
 const TESTED = '\uFEFF{\r\n "scripts": { "test": "vitest" }\r\n}';
 
@@ -27,6 +27,19 @@ test('an agent is told of the project', async () => {
   expect(deck.server.requests[0].system).toMatch(
     /Branch: main\. Package manager: pip.*\. Virtual environment: \.venv.* `\.venv\/bin\/python -m pytest`/,
   );
+});
+
+test('a change of branch reaches the prompt at the next turn, so that the cache lasts through this one', async () => {
+  const deck = await openRealShell({
+    respond({ last }) {
+      if (last.text !== 'Hello.') return 'Done.';
+      git(deck.workspace, 'switch', '--quiet', '--create', 'other');
+      return { scripts: ['true'] };
+    },
+  });
+  await deck.say(deck.sessionId, 'Hello.');
+  await deck.say(deck.sessionId, 'Again.');
+  expect(deck.server.requests.map(({ system }) => /Branch: (\w+)/.exec(system)[1])).toEqual(['main', 'main', 'other']);
 });
 
 test('an agent is told when the machine lacks the package manager', async () => {

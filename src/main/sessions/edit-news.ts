@@ -60,8 +60,8 @@ export function watchNamedFiles(store: Store, view: StagedView, script: string, 
   watchForEdits(store, view, masker);
   const named = unnotedFiles(store, view, pathsNamed(script, cwd));
   if (named.length === 0) return;
-  const tree = treeOf(store, view);
-  keepVersions(store, view, [...readAll(tree, view, named, masker).keys()], { tree });
+  const read = readAll(store, view, named, masker);
+  keepVersions(store, view, [...read.keys()], { read });
 }
 
 /** Belongs just before a model call. What it returns stores the news of others' edits to files that the agent works on. */
@@ -69,7 +69,7 @@ export async function findEdits(store: Store, session: Session, view: StagedView
   const touched = view.access === 'write' ? touchedFiles(store, view) : [];
   if (touched.length === 0) return undefined;
   const masker = maskerOfSession(store, session.id);
-  const currents = readAll(treeOf(store, view), view, touched, masker);
+  const currents = readAll(store, view, touched, masker);
   const candidates = await candidatesFor(
     store,
     view,
@@ -79,7 +79,7 @@ export async function findEdits(store: Store, session: Session, view: StagedView
 
   return () => {
     // A file that has changed again meanwhile waits for the next step.
-    const settled = [...readAll(treeOf(store, view), view, touched, masker)].filter(([path, version]) =>
+    const settled = [...readAll(store, view, touched, masker)].filter(([path, version]) =>
       isSameVersion(version, currents.get(path) ?? null),
     );
     const files = settled.map(([path, current]) => {
@@ -143,10 +143,9 @@ function holdsSecret(masker: Masker, content: Content): boolean {
   return content !== null && isMergeable(content) && masker.secretsIn(asBuffer(content).toString()).size > 0;
 }
 
-const treeOf = (store: Store, { layerId, workspace }: StagedView) => new LayerTree(store, layerId, workspace);
-
 /** Leaves out what cannot be read, and what must not be copied. */
-function readAll(tree: LayerTree, view: StagedView, paths: string[], masker: Masker): Map<string, Version | null> {
+function readAll(store: Store, view: StagedView, paths: string[], masker: Masker): Map<string, Version | null> {
+  const tree = new LayerTree(store, view.layerId, view.workspace);
   const isSecret = secretMatcher(view.allowedSecrets);
   const contents = new Map<string, Version | null>();
   for (const path of paths) {

@@ -3,6 +3,7 @@ import type { PortableCause } from '../../shared/needs.ts';
 import { mayRunPrograms, workspaceAccess, type Access, type Grant, type Profile } from '../../shared/profiles.ts';
 import { hasConsent } from '../core/approvals/consent.ts';
 import { describeConventions, type Conventions } from '../core/conventions/conventions.ts';
+import type { Masker } from '../core/secrets/masker.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { findOnPath } from '../tools/shell/find-on-path.ts';
 import { HOST, type Program } from '../tools/shell/program.ts';
@@ -115,9 +116,20 @@ export function composeSystemPrompt(profile: Profile, conventions: Conventions):
 /** The whole system prompt of a session's next call. */
 export function sentPromptOf(services: PromptServices, session: Session, configuration: Configuration): string {
   const { store } = services;
-  const persona = maskerOfSession(store, session.id).mask(systemPromptOf(store, session));
-  const shared = withEnvironment(persona, services, session, withReviewedServers(store, session, configuration));
+  const masker = maskerOfSession(store, session.id);
+  const persona = remember(masker, session.promptHash, () => masker.mask(systemPromptOf(store, session)));
+  const shared = withEnvironment(persona, services, session, configuration);
   return RULES[session.kind].hasAddressInBrief ? shared : withAddress(shared, store, session).join('');
+}
+
+const remembered = new WeakMap<Masker | Configuration, Map<string, string>>();
+
+/** Works a text out once for its owner. A masker lasts until the secrets change, and a configuration for one turn. */
+function remember(owner: Masker | Configuration, key: string, work: () => string): string {
+  const texts = remembered.get(owner) ?? new Map<string, string>();
+  const text = texts.get(key) ?? work();
+  remembered.set(owner, texts.set(key, text));
+  return text;
 }
 
 /** Added for each call, as a consent or the settings can change the shell and the programs of a session that is under way. */
@@ -132,7 +144,8 @@ function withEnvironment(
   const access = workspaceAccess(grants);
   const shell = shellOf(services, session, configuration);
   const hasSandbox = shell.kind === 'real' || !services.sandbox.faultIn(workspace);
-  const programs = grantedPrograms(services, configuration, callerOf(session, 'agent')).filter(
+  const reviewed = withReviewedServers(services.store, session, configuration);
+  const programs = grantedPrograms(services, reviewed, callerOf(session, 'agent')).filter(
     ({ name, isUnlisted }) => !isUnlisted && (name !== HOST || hasSandbox),
   );
   const canRun = mayRunPrograms(grants) && programs.some(({ name }) => name === HOST);
@@ -144,7 +157,8 @@ function withEnvironment(
     prompt,
     '# Your environment',
     `You have one tool, bash. ${(shell.kind === 'real' ? REAL_WORKSPACE : PORTABLE_WORKSPACE)[access]}`,
-    access !== 'none' && describeProject(configuration, canRun),
+    // A change of branch in the middle of a turn would throw away the provider's cache of the whole conversation.
+    access !== 'none' && remember(configuration, `project ${canRun}`, () => describeProject(configuration, canRun)),
     shell.kind === 'real'
       ? sentences(REAL_SHELL, hasGit && REAL_GIT)
       : sentences(

@@ -18,7 +18,7 @@ import { LayerTree } from './layer-tree.ts';
 import { stackOf } from './layers.ts';
 import { MAX_COPIED_BYTES, MAX_WATCHED_FILES } from './limits.ts';
 import { foldersAbove, splitPath } from './paths.ts';
-import { bytesSchema } from './version.ts';
+import { bytesSchema, type Version } from './version.ts';
 import type { StagedView } from './view.ts';
 
 // The versions of a file that a session may have in mind. Nothing says which files a script read, so that is every
@@ -176,18 +176,23 @@ function mayHaveChanged(workspace: string, path: string, changedAt: number, sinc
   return folders.some(({ ctimeMs, mtimeMs }) => isLater(ctimeMs) && ctimeMs !== mtimeMs);
 }
 
-/** Notes what a session's view shows at these paths. With `isTold`, the agent need not hear again that they changed. */
+/**
+ * Notes what a session's view shows at these paths, which the caller may have `read` already. With `isTold`, the agent need
+ * not hear again that they changed.
+ */
 export function keepVersions(
   store: Store,
   view: ViewLayer,
   paths: string[],
-  { isTold = false, tree }: { isTold?: boolean; tree?: LayerTree } = {},
+  { isTold = false, read }: { isTold?: boolean; read?: ReadonlyMap<string, Version | null> } = {},
 ): void {
   if (paths.length === 0 || !baselineOf(store, view)) return;
   const stampOf = stampsOf(store, view);
-  tree ??= new LayerTree(store, view.layerId, view.workspace);
+  const files = read
+    ? { read: (path: string) => read.get(path) ?? null }
+    : new LayerTree(store, view.layerId, view.workspace);
   for (const path of paths)
-    addVersion(store, view, path, hashAt(store, tree, path), stampOf(path), { afterEvent: isTold ? 0 : null });
+    addVersion(store, view, path, hashAt(store, files, path), stampOf(path), { afterEvent: isTold ? 0 : null });
 }
 
 /** A held layer is about to freeze these paths. What the person did to them before that would be hidden. */
@@ -286,7 +291,7 @@ export function copyKnownFiles(store: Store, from: number, to: number): void {
     );
 }
 
-function hashAt(store: Store, tree: LayerTree, path: string): string | null {
+function hashAt(store: Store, tree: Pick<LayerTree, 'read'>, path: string): string | null {
   try {
     return keepCopy(store, contentOf(tree.read(path)));
   } catch (error) {

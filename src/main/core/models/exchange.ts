@@ -15,6 +15,10 @@ const SDK_HEADERS = new Set(['accept', 'content-type', 'content-length', 'user-a
 /** The Responses format sends these before the model has read the prompt. */
 const receiptSchema = z.object({ type: z.enum(['response.created', 'response.queued', 'response.in_progress']) });
 
+// Each is loaded on first use, and kept, since an `import` resolves its name anew every time.
+let anthropicSdk: Promise<typeof import('@anthropic-ai/sdk')> | undefined;
+let openaiSdk: Promise<typeof import('openai')> | undefined;
+
 /** The events ended, or stopped making sense, before the one that closes a reply. */
 export class StreamCut extends Error {}
 
@@ -34,14 +38,14 @@ export class Exchange {
 
   async anthropic(beta?: string) {
     this.#beta = beta;
-    const { Anthropic } = await import('@anthropic-ai/sdk');
+    const { Anthropic } = await (anthropicSdk ??= import('@anthropic-ai/sdk'));
     // Its own idle time-out would count a sleep.
     const options = { baseURL: this.#target.baseUrl, openTelemetry: false, streamIdleTimeout: null } as const;
     return new Anthropic({ ...this.#clientOptions(), ...options });
   }
 
   async openai() {
-    const { OpenAI } = await import('openai');
+    const { OpenAI } = await (openaiSdk ??= import('openai'));
     return new OpenAI({ ...this.#clientOptions(), baseURL: versionedUrl(this.#target.baseUrl) });
   }
 
