@@ -91,7 +91,7 @@ export function prepareSystem(programs) {
     prepareSandbox();
   } catch (error) {
     // Some releases have no such version, and all but real commands works without one.
-    say(`real commands will be refused: see docs/sandbox.md. ${error.message}`);
+    say(`real commands will be refused: see docs/reference/install.md. ${error.message}`);
   }
 }
 

@@ -31,7 +31,7 @@ function editing(files, variables) {
 const changed = (entry, fields) => ({ ...entry, fields: { ...entry.fields, ...fields } });
 
 test('every key in the manual can be edited', () => {
-  const page = readFileSync(join(import.meta.dirname, '../../docs/settings.md'), 'utf8');
+  const page = readFileSync(join(import.meta.dirname, '../../docs/reference/settings.md'), 'utf8');
   const table = /\| Key \| Default \| Meaning \|\n((?:\|.*\n)+)/.exec(page)[1];
   const keys = table.split('\n').flatMap((row) => row.split('|')[1]?.match(/(?<=`)[\w.]+(?=`)/g) ?? []);
   const edited = [...SETTING_KEYS, ...Object.keys(ENTRY_FIELDS)].map((key) => key.replace(/^obelisk\..*/, 'obelisk'));

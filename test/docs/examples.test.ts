@@ -14,9 +14,9 @@ const ROOT = join(import.meta.dirname, '../..');
 
 /** The code block of a page that holds `words`. */
 function example(page, words) {
-  const blocks = readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/^```\w+\n([^]*?)^```$/gm);
+  const blocks = readFileSync(join(ROOT, 'docs/reference', page), 'utf8').matchAll(/^```\w+\n([^]*?)^```$/gm);
   const block = [...blocks].find(([, code]) => code.includes(words));
-  if (!block) throw new Error(`docs/${page} has no example with "${words}".`);
+  if (!block) throw new Error(`docs/reference/${page} has no example with "${words}".`);
   return block[1];
 }
 
@@ -90,7 +90,7 @@ test("the task is spawned, and verified after an outside agent's work", async ()
 test('the task is driven, audited and applied', async () => {
   const [write, audit] = [worker(MEND), auditor('true', () => 'PASS')];
   const world = await parserWorld((request) => (isAuditor(request) ? audit(request) : write(request)));
-  const [drive, ...rest] = example('driving-tasks.md', 'kei-spawn drive').split('\n');
+  const [drive, ...rest] = example('tasks.md', 'kei-spawn drive').split('\n');
   const { stderr } = await typed(world, drive);
   const [, session] = /changes \w+ (\S+)/.exec(stderr.trim().split('\n').at(-1));
   const { stdout } = await typed(world, rest.join('\n').replaceAll('SESSION', session));

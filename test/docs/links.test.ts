@@ -1,11 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { root } from '../../scripts/runtime.js';
 
-const PAGES = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith('.md'),
-);
+const PAGES = globSync(['*.md', 'docs/**/*.md'], { cwd: root });
 const proseOf = (page) => readFileSync(join(root, page), 'utf8').replaceAll(/^```[^]*?^```/gm, '');
 const anchorsOf = (page) =>
   [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
@@ -30,7 +28,7 @@ test('every link in the manual leads to a file, and to a heading in it', () => {
   expect(broken).toEqual([]);
 });
 
-test("the README's table has every page", () => {
-  const listed = new Set(['README.md', ...linksOf('README.md').map(({ target }) => target)]);
-  expect(PAGES.filter((page) => !listed.has(page))).toEqual([]);
+test('the README or the index links to every page', () => {
+  const listed = new Set(['README.md', 'docs/README.md'].flatMap(linksOf).map(({ target }) => target));
+  expect(PAGES.filter((page) => !listed.has(join(page)))).toEqual(['README.md']);
 });

@@ -32,7 +32,7 @@ function dollars(text) {
 }
 
 const options = new Command('npm run eval --')
-  .description('Compares the built-in workflows with a single agent, on the same model. See docs/evaluation.md.')
+  .description('Compares the built-in workflows with a single agent, on the same model. See docs/internals/testing.md.')
   .option('--model <id>', 'a model of your catalog, in place of the default one')
   .option('--cap <usd>', `the most that all trials may cost together (default: ${USUAL_USD_A_TRIAL} for each)`, dollars)
   .option('--minutes <n>', 'the longest that one trial may take', countUpTo(600), 30)

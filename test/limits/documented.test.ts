@@ -9,8 +9,7 @@ const SECONDS = { second: 1, minute: 60, hour: 3600 };
 const AMOUNT = /(\d[\d,]*(?:\.\d+)?)(?: (KiB|MiB|GiB|MB|second|minute|hour))?/g;
 
 /** A row ends in `<!-- FILE NAME … -->`: one constant for each number of its value, in order. */
-const rows = readFileSync(join(root, 'docs/limits.md'), 'utf8')
-  .split('\n## Growth')[0]
+const rows = readFileSync(join(root, 'docs/reference/limits.md'), 'utf8')
   .split('\n')
   .filter((line) => line.startsWith('| ') && !/^\| (Limit|---) \|/.test(line))
   .map((line) => {
@@ -35,7 +34,7 @@ function documented([, digits, unit], name) {
   return unit in SECONDS ? amount * SECONDS[unit] * (/seconds/i.test(name) ? 1 : 1000) : amount;
 }
 
-test('the page has its tables', () => expect(rows.length).toBeGreaterThan(100));
+test('the page has its tables', () => expect(rows.length).toBeGreaterThan(60));
 
 test.each(rows)('$limit', ({ amounts, words }) => {
   let file;

@@ -187,7 +187,7 @@ test('a secret that a script copies into a brief reaches neither the review nor 
 
 test("`workflow format` reaches Admiral uncut, with every section of the manual and this workspace's profiles", async () => {
   const said = await (await openAdmiral()).does('workflow format');
-  const page = readFileSync(join(import.meta.dirname, '../../docs/workflow-format.md'), 'utf8');
+  const page = readFileSync(join(import.meta.dirname, '../../docs/reference/workflow-format.md'), 'utf8');
   for (const heading of page.match(/^#.*/gm)) expect(said).toContain(heading);
   expect(said).toMatch(/^coder +edits[^]*Models: test-model/m);
   expect(said).not.toMatch(/\.md#|lines? .*cut/);

@@ -15,7 +15,7 @@ function abilitiesOf(grants: readonly Grant[]): string {
 
 /** The manual's own page, so that the two cannot differ, and then what a round can name in this workspace. */
 export function formatGuide(configuration: Configuration): string {
-  const page = readFileSync(join(packageRoot, 'docs', 'workflow-format.md'), 'utf8');
+  const page = readFileSync(join(packageRoot, 'docs', 'reference', 'workflow-format.md'), 'utf8');
   const profiles = [...configuration.profiles.values()]
     .filter(({ grants }) => !grants.includes('workflow'))
     .map(({ name, grants, description }) => [name, abilitiesOf(grants), description]);

@@ -201,7 +201,8 @@ class Bubblewrap implements NetworkEnclosure {
     stderr.off('data', note).pause();
     if (!isReady) {
       const remedy =
-        REMEDIES.find(([pattern]) => pattern.test(complaint))?.[1] ?? 'See docs/sandbox.md for what it needs.';
+        REMEDIES.find(([pattern]) => pattern.test(complaint))?.[1] ??
+        'See docs/reference/install.md for what it needs.';
       throw new Refusal(`The sandbox cannot start, so nothing was run. ${remedy} (${complaint.trim()})`);
     }
     offerToKernel(this.#firstProcess);
