@@ -15,7 +15,16 @@ export const DATABASE_PARTS = {
 };
 export type DatabasePart = keyof typeof DATABASE_PARTS;
 
-export const prunableSchema = z.enum(['database', 'cache', 'worktrees', 'bundles', 'backups', 'logs']);
+export const prunableSchema = z.enum([
+  'database',
+  'cache',
+  'worktrees',
+  'bundles',
+  'adapters',
+  'codex',
+  'backups',
+  'logs',
+]);
 export type Prunable = z.infer<typeof prunableSchema>;
 export type StorageArea = Prunable | 'setAside';
 
@@ -31,6 +40,14 @@ export const STORAGE_AREAS: Record<StorageArea, { label: string; pruning: string
     pruning: 'Removes those that are idle and have no uncommitted work, with their ignored files. Branches stay.',
   },
   bundles: { label: 'Task bundles', pruning: 'Removes the folders of tasks that have ended. Their records stay.' },
+  adapters: {
+    label: 'Agent adapters',
+    pruning: 'Removes the adapters of Claude Code and Codex. To use one again, fetch it again.',
+  },
+  codex: {
+    label: 'Codex files',
+    pruning: 'Removes its own copies of conversations. Yours stay, and so does its sign-in.',
+  },
   backups: { label: 'Backups', pruning: 'Removes all but the newest.' },
   logs: { label: 'Logs', pruning: 'Removes all but the current file.' },
   setAside: { label: 'Set aside', pruning: 'Databases that were replaced. Quarterdeck never deletes these.' },

@@ -138,6 +138,31 @@ test('pruning worktrees removes the idle and clean ones, keeps their branches, a
   expect(git(repository, 'branch', '--list', 'seat/clean')).toContain('seat/clean');
 });
 
+test("outside agents' files are counted, and pruned once none runs, except for a sign-in", async () => {
+  const { invoke, home } = await openDeck(respond);
+  const files = [
+    'adapters/one/1.0/a',
+    'codex/me/auth.json',
+    'codex/me/.tmp/b',
+    'codex/me/sessions/c',
+    'agent-sessions/s/d',
+  ];
+  writeFiles(home, Object.fromEntries(files.map((path) => [path, 'Text.'])));
+  const agent = spawn('sleep', ['60'], { cwd: join(home, 'agent-sessions/s') });
+  onTestFinished(() => agent.kill());
+  await once(agent, 'spawn');
+  expect(await invoke('storage.prune', { area: 'adapters' })).toMatchObject({
+    freedBytes: 0,
+    kept: [expect.any(String)],
+  });
+
+  agent.kill();
+  await once(agent, 'exit');
+  for (const area of ['adapters', 'codex'])
+    expect((await invoke('storage.prune', { area })).freedBytes).toBeGreaterThan(0);
+  expect(['adapters', 'codex/me'].flatMap((folder) => readdirSync(join(home, folder)))).toEqual(['auth.json']);
+});
+
 test('pruning keeps the bundle of an open task, the newest backup and the current log', async () => {
   const deck = await openTaskDeck(respond);
   const { invoke, home, workspace } = deck;

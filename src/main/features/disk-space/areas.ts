@@ -4,7 +4,13 @@ import { platform } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import type { DatabasePart, SessionUse, StorageArea, StorageView } from '../../../shared/storage.ts';
+import {
+  prunableSchema,
+  type DatabasePart,
+  type SessionUse,
+  type StorageArea,
+  type StorageView,
+} from '../../../shared/storage.ts';
 import { cacheFolder } from '../../tools/real-shell/sandbox/cache-entry.ts';
 import { outputOf, runTool } from '../../tools/real-shell/sandbox/disk.ts';
 import { logFolder } from '../../platform/log/log.ts';
@@ -14,7 +20,7 @@ import { countRow, flagColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { IS_CHANGED_FILE } from '../../core/files/layers.ts';
 
-const AREAS: StorageArea[] = ['database', 'cache', 'worktrees', 'bundles', 'backups', 'logs', 'setAside'];
+const AREAS: StorageArea[] = [...prunableSchema.options, 'setAside'];
 
 /** Only the kinds that need the database open it, so the others can make the room that it needs. */
 export interface Data {
@@ -29,6 +35,8 @@ export function pathOfArea(file: string, area: StorageArea): string {
     cache: cacheFolder(home),
     worktrees: join(home, 'worktrees'),
     bundles: join(home, 'tasks'),
+    adapters: join(home, 'adapters'),
+    codex: join(home, 'codex'),
     backups: backupFolder(file),
     logs: logFolder(home),
     setAside: setAsideFolder(file),

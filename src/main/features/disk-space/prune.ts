@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, globSync } from 'node:fs';
 import { readdir, readlink, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
@@ -45,6 +45,8 @@ const PRUNERS: Record<Prunable, Pruner> = {
     const left = ids.length - ended.length;
     return left > 0 ? [`Kept ${plural(left, 'folder')} whose task has not ended, or has no record.`] : [];
   },
+  adapters: ({ file }) => removeUnlessAgentRuns(file, ['adapters/*']),
+  codex: ({ file }) => removeUnlessAgentRuns(file, ['codex/*/!(auth.json)', 'codex/*/.*']),
   backups: ({ file }) =>
     removeAll(
       listBackups(file)
@@ -63,6 +65,16 @@ export async function prune(data: Data, area: Prunable, environment: NodeJS.Proc
 async function removeAll(paths: string[]): Promise<string[]> {
   for (const path of paths) await rm(path, { recursive: true, force: true });
   return [];
+}
+
+/** An agent works in a folder of its own, and npm in the adapter's. */
+async function removeUnlessAgentRuns(file: string, patterns: string[]): Promise<string[]> {
+  const home = await realpath(dirname(file));
+  const isAgents = (folder: string) =>
+    ['agent-sessions', 'adapters'].some((name) => isWithin(join(home, name), folder));
+  if ((await workingFolders()).some(isAgents))
+    return ['Kept everything, as an outside agent is running or being fetched.'];
+  return removeAll(globSync(patterns, { cwd: home }).map((path) => join(home, path)));
 }
 
 /** Git removes each, and so refuses what it would refuse the person. Gives a sentence for each that stays. */
