@@ -6,6 +6,7 @@ import { AgentClient } from '../../src/main/tools/agents/agent-client.ts';
 import { testAgent } from '../../src/main/tools/agents/probe.ts';
 import { formatSpend } from '../../src/shared/format.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
+import { quarterdeck } from '../support/command-line.ts';
 import { attach, gate } from '../support/deck.ts';
 import { writeFiles } from '../support/folders.ts';
 import { isRunning } from '../support/programs.ts';
@@ -160,17 +161,16 @@ describe('the budget', () => {
     expect(formatSpend({ tokens: 500, usd: 0, estimated: false })).toBe('500 tokens');
   });
 
-  test('a quota pauses the tree until its reset', async () => {
-    const deck = await openAgent(() => {
-      const headers = { 'resets-at': new Date(Date.now() + 700).toISOString() };
-      return deck.server.requests.length > 1 ? 'Back.' : { status: 429, error: 'Limit reached', headers };
+  test('a quota pauses the tree until its reset, and a terminal waits for that', async () => {
+    const world = await makeAgentWorld(() => {
+      const headers = { 'resets-at': new Date(Date.now() + 1500).toISOString() };
+      return world.server.requests.length > 1 ? 'Back.' : { status: 429, error: 'Limit reached', headers };
     });
-    const sessionId = await deck.session();
-    await deck.say(sessionId, 'Go');
-    expect(await deck.invoke('needs.list')).toMatchObject([{ detail: expect.stringContaining('goes on by itself') }]);
-
-    await expect.poll(async () => (await deck.events(sessionId)).at(-1).reply?.text, { timeout: 15_000 }).toBe('Back.');
-    expect(await deck.invoke('needs.list')).toEqual([]);
+    expect(await quarterdeck(world, '-p', 'Go')).toMatchObject({
+      stdout: 'Back.\n',
+      stderr: expect.stringMatching(/goes on by itself[^]*Waiting for the reset/),
+    });
+    expect(await attach(world).invoke('needs.list')).toEqual([]);
   });
 });
 

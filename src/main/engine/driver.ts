@@ -1,4 +1,4 @@
-import { treesPastReset } from '../core/approvals/needs.ts';
+import { awaitsReset, treesPastReset } from '../core/approvals/needs.ts';
 import { reportFault } from '../platform/log/log.ts';
 import { wakeForMail } from '../features/chat/mail/wake.ts';
 import { liveTrees } from '../sessions/live-trees.ts';
@@ -57,7 +57,7 @@ export class Driver {
     return this.#services.engaged;
   }
 
-  /** False once the tree has finished, is paused, or waits for a person. */
+  /** False once the tree has finished, is paused until a person resumes it, or waits for one. */
   isLive(rootId: string): boolean {
     const { store } = this.#services;
     // Asked after every commit, and nearly always so.
@@ -65,10 +65,15 @@ export class Driver {
     for (;;) {
       const version = store.othersVersion;
       this.#tick();
-      if (liveTrees(store).has(rootId)) return true;
+      if (liveTrees(store).has(rootId) || this.awaitsReset(rootId)) return true;
       // A job that another process ended after the tick leaves the tree idle only until the next one.
       if (store.othersVersion === version) return false;
     }
+  }
+
+  /** Whether it is paused for a quota, and this process will resume it. */
+  awaitsReset(rootId: string): boolean {
+    return this.#drives(rootId) && awaitsReset(this.#services.store, rootId);
   }
 
   hasLiveWork(): boolean {

@@ -58,7 +58,9 @@ export async function attend(invocation: Invocation, rootId: string, isOver: () 
   const { engine, signal } = invocation;
   const seen = new Set<number>();
   const isNew = (need: Need) =>
-    isRequest(need) && treesOf(invocation, rootId).includes(need.rootId) && !seen.has(need.id);
+    (isRequest(need) || (need.kind === 'model' && engine.driver.awaitsReset(need.rootId))) &&
+    treesOf(invocation, rootId).includes(need.rootId) &&
+    !seen.has(need.id);
   const next = () => engine.read('needs.list', {}).find(isNew) ?? (isOver() ? null : undefined);
   const stopPrinting = printRetries(engine, rootId);
   try {
@@ -92,6 +94,7 @@ async function present(invocation: Invocation, need: Need): Promise<void> {
   const isOpen = () => invocation.engine.read('needs.list', {}).some(({ id }) => id === need.id);
   if (!isOpen()) return;
   printProgress(`${need.title}\n${need.detail.replaceAll(/^/gm, '  ')}`);
+  if (!isRequest(need)) return printProgress('Waiting for the reset. Ctrl-C stops waiting.');
   if (hasTerminal()) await askRequest(invocation, need, isOpen);
   if (isOpen()) printProgress(`This ${need.kind} waits in Needs you. ${howToAnswer(need)}`);
 }

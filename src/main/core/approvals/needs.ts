@@ -66,6 +66,14 @@ export function treesPastReset(store: Store): string[] {
   return store.all(idRow, sql, Date.now());
 }
 
+/** Whether a tree has work that goes on by itself when a quota is reset. */
+export function awaitsReset(store: Store, rootId: string): boolean {
+  const sql = `SELECT session_id AS id FROM needs INDEXED BY needs_open
+    WHERE closed_at IS NULL AND ends_at IS NOT NULL AND session_id = :rootId
+      AND EXISTS (SELECT 1 FROM ${SESSIONS} WHERE root_id = :rootId AND state = 'working')`;
+  return store.get(idRow, sql, { rootId }) !== undefined;
+}
+
 /** The model that a `model` entry is about. Null stands for the default one. */
 export function modelOfNeed(store: Store, needId: number): string | null {
   return store.one(z.object({ subject: z.string().nullable() }), 'SELECT subject FROM needs WHERE id = ?', needId)
