@@ -2,6 +2,11 @@ import type { Need } from './needs.ts';
 
 export const MAX_LINE_CHARACTERS = 100_000;
 
+/** The command in a message such as "$ ls". Undefined for prose, such as "$5 is too much" or "$HOME is not set". */
+export function scriptIn(message: string): string | undefined {
+  return /^\$(?:\s|$)/.test(message) && !/^\$\s+\d[\d.,]*(?:\s|$)/.test(message) ? message.slice(1).trim() : undefined;
+}
+
 export interface TerminalView {
   title: string;
   profile: string;

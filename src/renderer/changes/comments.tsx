@@ -1,7 +1,6 @@
 import { MessageSquare } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState, type KeyboardEvent } from 'react';
-import { create } from 'zustand';
-import { persist } from 'zustand/middleware';
+import { z } from 'zod';
 import { placeOfComment, type ReviewComment } from '../../shared/comments.ts';
 import { plural } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
@@ -11,6 +10,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { showChanges } from '../navigation/route.ts';
 import { Prose } from '../prose/prose.tsx';
 import { Button } from '../ui/button.tsx';
+import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { hasCommandKey } from '../ui/shortcut.tsx';
@@ -19,25 +19,25 @@ import type { Line, Pair } from './compare-lines.ts';
 import { CURSOR_ID, DIFF_ID, focusOn, showPath } from './review-state.ts';
 import './comments.css';
 
+const typedSchema = z.object({
+  line: z.object({ side: z.enum(['before', 'after']), number: z.number(), text: z.string(), end: z.string() }),
+  text: z.string(),
+});
 /** What is in the form, and not yet stored. */
-interface Typed {
-  line: Line;
-  text: string;
-}
+type Typed = z.infer<typeof typedSchema>;
 
 interface FileInSet {
   id: string;
   path: string;
 }
 
-/** Kept for each file, and for each draft that is being edited, so that looking elsewhere or quitting loses nothing. */
-const useTyped = create<Record<string, Typed | undefined>>()(persist(() => ({}), { name: 'typed-comments' }));
-const useEdits = create<Record<number, string | undefined>>()(persist(() => ({}), { name: 'edited-comments' }));
+const typedByFile = storedDrafts('comment', typedSchema);
+const editsByComment = storedDrafts('comment-edit', z.object({ text: z.string() }));
 
 const keyOf = ({ id, path }: FileInSet) => `${id} ${path}`;
 
 function setTyped(file: FileInSet, typed: Typed | undefined): void {
-  useTyped.setState({ [keyOf(file)]: typed });
+  typedByFile.set(keyOf(file), typed);
 }
 
 const NONE: ReviewComment[] = [];
@@ -59,12 +59,13 @@ export function useComments(file: FileInSet, pairs: Pair[]) {
     const withComments = byLine.size > 0 ? pairs.filter(({ before, after }) => commentsOn([before, after]).length) : [];
     return { commentsOn, commented: new Set(withComments.map(({ before }) => before?.number)) };
   }, [all, file.path, pairs]);
-  return { ...stored, draft: useTyped((typed) => typed[keyOf(file)]) };
+  const [draft] = useDraft(typedByFile, keyOf(file));
+  return { ...stored, draft };
 }
 
 /** What was typed for another line comes along. The line is copied so that the form notices a second request. */
 export function startComment(file: FileInSet, line: Line): void {
-  setTyped(file, { line: { ...line }, text: useTyped.getState()[keyOf(file)]?.text ?? '' });
+  setTyped(file, { line: { ...line }, text: typedByFile.get(keyOf(file))?.text ?? '' });
 }
 
 export function commentLabel({ side, number }: Line): string {
@@ -99,7 +100,7 @@ export function CommentForm({ file, draft: { line, text } }: { file: FileInSet; 
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (event.key === 'Escape') close();
+    if (event.key === 'Escape') return text.trim() ? focusOn(DIFF_ID) : close();
     if (event.key !== 'Enter' || event.shiftKey) return;
     event.preventDefault();
     submit(hasCommandKey(event.nativeEvent) ? 'comments.add' : 'changes.comment');
@@ -145,8 +146,9 @@ const STATUS_WORDS = { draft: 'Draft', waiting: 'Waiting', answered: 'Answered',
 export function CommentCard(props: { setId: string; comment: ReviewComment; namesPlace?: boolean }) {
   const { setId, comment, namesPlace } = props;
   const { id: commentId, path, line, quote, isOutdated, text, status, to, answer } = comment;
-  const edit = useEdits((edits) => (status === 'draft' ? edits[commentId] : undefined));
-  const setEdit = (typed: string | undefined) => useEdits.setState({ [commentId]: typed });
+  const [edited, setEdited] = useDraft(editsByComment, `${setId} ${commentId}`);
+  const edit = status === 'draft' ? edited?.text : undefined;
+  const setEdit = (typed: string | undefined) => setEdited(typed === undefined ? undefined : { text: typed });
   const which = { id: setId, commentId };
   const save = () => {
     if (edit?.trim()) attempt(call('comments.edit', { ...which, text: edit }).then(() => setEdit(undefined)));
@@ -177,6 +179,11 @@ export function CommentCard(props: { setId: string; comment: ReviewComment; name
             {edit === undefined ? 'Edit' : 'Save'}
           </Button>
         )}
+        {edit !== undefined && (
+          <Button look="ghost" onClick={() => setEdit(undefined)}>
+            Cancel
+          </Button>
+        )}
         <Button look="ghost" onClick={() => attempt(call('comments.delete', which).then(() => setEdit(undefined)))}>
           {status === 'draft' ? 'Delete' : 'Dismiss'}
         </Button>
@@ -196,7 +203,7 @@ export function CommentCard(props: { setId: string; comment: ReviewComment; name
           value={edit}
           onChange={setEdit}
           onSend={save}
-          onKeyDown={({ key }) => key === 'Escape' && setEdit(undefined)}
+          onKeyDown={({ key }) => key === 'Escape' && (edit === text ? setEdit(undefined) : focusOn(DIFF_ID))}
         />
       )}
       {to && (
@@ -229,7 +236,8 @@ export function CommentsBar({ id }: { id: string }) {
   const comments = useStoredComments(id);
   const [isOpen, setOpen] = useState(false);
   const drafts = comments.filter(({ status }) => status === 'draft');
-  const isEditing = useEdits((edits) => drafts.some((draft) => edits[draft.id] !== undefined));
+  const edits = useDrafts(editsByComment);
+  const isEditing = drafts.some((draft) => edits.has(`${id} ${draft.id}`));
   if (comments.length === 0) return null;
   const waiting = comments.filter(({ status }) => status === 'waiting').length;
   return (

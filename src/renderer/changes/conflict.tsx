@@ -12,10 +12,11 @@ import type { Action } from '../palette/actions.ts';
 import { Button } from '../ui/button.tsx';
 import { CopyableText } from '../ui/copy.tsx';
 import { deliberate } from '../ui/deliberate.ts';
+import { useDraft, useDrafts } from '../ui/drafts.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
-import { draftOf, dropDraft, setDraft, useDraft, useDrafts, type Draft } from './conflict-drafts.ts';
+import { conflictDrafts, dropDraft, keyOfFile, setDraft, type Draft } from './conflict-drafts.ts';
 import { focusOn, PANE_ID, setConflicts, setFilter, showPath, useReview } from './review-state.ts';
 import './conflict.css';
 
@@ -57,7 +58,7 @@ export function useSettlingActions(set: ChangeSet | undefined, path = ''): Actio
   if (!conflict) return restoring;
   const { key, merged } = conflict;
   const edit = (text: string) =>
-    setDraft(draftOf({ id, path }) ?? { id, path, key, isHunk: false, started: text, text });
+    setDraft(conflictDrafts.get(keyOfFile({ id, path })) ?? { id, path, key, isHunk: false, started: text, text });
   return [
     { label: 'Settle: keep mine', onSelect: () => attempt(settle(id, path, key, { take: 'mine' })) },
     { label: 'Settle: take the agent’s', onSelect: () => attempt(settle(id, path, key, { take: 'theirs' })) },
@@ -70,7 +71,7 @@ export function useSettlingActions(set: ChangeSet | undefined, path = ''): Actio
 /** Takes the place of a file's diff while the file conflicts with the person's folder. */
 export function ConflictPane({ id, conflict }: { id: string; conflict: FileConflict }) {
   const { path, reason, hunks, isAsked, isBlocked } = conflict;
-  const draft = useDraft({ id, path });
+  const [draft] = useDraft(conflictDrafts, keyOfFile({ id, path }));
   const { run, busy, error } = useAction();
   if (draft) return <Editor draft={draft} conflict={conflict} />;
 
@@ -180,7 +181,6 @@ function Sides({ mine, theirs, hunk }: { mine: ConflictSide; theirs: ConflictSid
 function Editor({ draft, conflict }: { draft: Draft; conflict: FileConflict }) {
   const { id, path, key, isHunk, started, text } = draft;
   const { run, busy, error } = useAction();
-  const isUnstored = useDrafts((state) => state.isUnstored);
   const hunk = conflict.hunks.find((other) => other.key === key);
   const isOutdated = isHunk ? !hunk : key !== conflict.key;
   const merged = conflict.merged ?? '';
@@ -221,9 +221,6 @@ function Editor({ draft, conflict }: { draft: Draft; conflict: FileConflict }) {
           </Notice>
         </div>
       )}
-      {isUnstored && (
-        <Notice tone="attention">This edit is too large to outlast the window. Stage it before you quit.</Notice>
-      )}
       <Failure message={error} />
       <div className="conflict-sides">
         <p className="conflict-heading">Yours</p>
@@ -262,7 +259,7 @@ export function SettlingNotices({ set: { id, files, discarded } }: { set: Change
   const { data: conflicts } = useQuery('changes.conflicts', { id }, 'both');
   const isRefused = useReview(({ refused }) => (refused[id]?.conflicts.length ?? 0) > 0);
   const shownPath = useReview((review) => review.shownPath[id]);
-  const drafts = useDrafts((state) => state.drafts);
+  const drafts = useDrafts(conflictDrafts);
   useEffect(() => conflicts && setConflicts(id, conflicts), [id, conflicts]);
 
   const paths = [...new Set(conflicts?.map(({ path }) => path))];

@@ -1,5 +1,6 @@
 import { ExternalLink, GitCommitHorizontal, GitPullRequestArrow } from 'lucide-react';
 import { useEffect, useId, useRef, useState } from 'react';
+import { z } from 'zod';
 import { create } from 'zustand';
 import type { ChangeSet } from '../../shared/changes.ts';
 import { messageOf } from '../../shared/errors.ts';
@@ -11,7 +12,6 @@ import {
   type Shipment,
   type ShippingPlan,
 } from '../../shared/shipping.ts';
-import { setUnsentText, useUnsentText } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { closeOverlay, openOverlay } from '../navigation/route.ts';
@@ -19,6 +19,7 @@ import type { Action } from '../palette/actions.ts';
 import { Button } from '../ui/button.tsx';
 import { CopyButton } from '../ui/copy.tsx';
 import { Dialog } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { Facts } from '../ui/facts.tsx';
 import { Field, TextArea } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
@@ -109,16 +110,16 @@ export function ShipmentNotice({ set, shipment, isNext }: NoticeProps) {
   );
 }
 
+const editedTexts = storedDrafts('shipping', z.object({ text: z.string() }));
+
 /** A text that starts as the draft. What the person types outlasts the dialog, until it has been used. */
-function useEdited(id: string, name: string, draft = '') {
-  const key = `${name} of ${id}`;
-  // The mark tells a text that was emptied from one that was never edited.
-  const stored = useUnsentText(key);
+function useEdited(id: string, name: string, draft?: string) {
+  const [edited, setEdited] = useDraft(editedTexts, `${id} ${name}`);
   return {
-    isEdited: stored !== '',
-    value: stored ? stored.slice(1) : draft,
-    onChange: (text: string) => setUnsentText(key, text === draft ? '' : `>${text}`),
-    forget: () => setUnsentText(key, ''),
+    isEdited: edited !== undefined,
+    value: edited?.text ?? draft ?? '',
+    onChange: (text: string) => setEdited(text === draft ? undefined : { text }),
+    forget: () => setEdited(),
   };
 }
 
@@ -141,7 +142,7 @@ function TextField({ label, edited, rows }: { label: string; edited: ReturnType<
   );
 }
 
-type Route = Partial<Pick<PullRequestPlan, 'remote' | 'into' | 'base'>>;
+type Route = Partial<Pick<PullRequestPlan, 'remote' | 'into'>>;
 
 function RouteFields({
   plan,
@@ -153,7 +154,7 @@ function RouteFields({
   onChange: (route: Route) => void;
 }) {
   const remoteField = (label: string, key: 'remote' | 'into') => (
-    <label className="field">
+    <label key={key} className="field">
       <span>{label}</span>
       <select
         className="input"
@@ -166,18 +167,7 @@ function RouteFields({
       </select>
     </label>
   );
-  return (
-    <>
-      {plan.remotes.length > 1 && remoteField('Push to', 'remote')}
-      {plan.remotes.length > 1 && remoteField('Into', 'into')}
-      <Field
-        label="Base branch"
-        className="mono"
-        value={route.base ?? plan.base}
-        onChange={(base) => onChange({ ...route, base })}
-      />
-    </>
-  );
+  return plan.remotes.length > 1 && [remoteField('Push to', 'remote'), remoteField('Into', 'into')];
 }
 
 function Checkbox({ label, value, onChange }: { label: string; value: boolean; onChange: (value: boolean) => void }) {
@@ -190,7 +180,8 @@ function Checkbox({ label, value, onChange }: { label: string; value: boolean; o
 }
 
 export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRequest: boolean }) {
-  const [branch, setBranch] = useState<string>();
+  const branch = useEdited(id, 'branch');
+  const base = useEdited(id, 'base');
   const [route, setRoute] = useState<Route>({});
   const [withEdits, setWithEdits] = useState(false);
   const [isDraft, setIsDraft] = useState(false);
@@ -201,10 +192,10 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
   const { run, error } = useAction();
   const busy = useUnderWay((underWay) => underWay[id] ?? false);
 
-  const pullRequest = withPullRequest ? { ...route, base: route.base?.trim() || undefined } : undefined;
-  const choices = { id, branch: branch?.trim() || undefined, withEdits, pullRequest };
+  const pullRequest = withPullRequest ? { ...route, base: base.value.trim() || undefined } : undefined;
+  const choices = { id, branch: branch.value.trim() || undefined, withEdits, pullRequest };
   const question = JSON.stringify({ ...choices, tries });
-  const isTyping = branch !== undefined || route.base !== undefined;
+  const isTyping = branch.isEdited || base.isEdited;
   // The plan is made again only after the person acts, so that it never changes while they read it.
   useEffect(() => {
     let isCurrent = true;
@@ -237,7 +228,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
       const { done, failure, url, isOpened } = await call('shipping.ship', { ...choices, ...texts, stamp, isDraft });
       if (commit) message.forget();
       if (failure) throw new Error(`${done.join(' ')} ${failure}`);
-      if (withPullRequest) for (const text of [title, body]) text.forget();
+      for (const text of withPullRequest ? [branch, base, title, body] : [branch]) text.forget();
       if (withPullRequest && url && !isOpened) openLink(url);
       // Under an open dialog, Changes says what was done.
       if (form.current) closeOverlay();
@@ -266,8 +257,21 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
           {plan && (
             <>
               <div className="shipping-names">
-                <Field label="Branch" className="mono" value={branch ?? plan.branch} onChange={setBranch} />
+                <Field
+                  label="Branch"
+                  className="mono"
+                  value={branch.isEdited ? branch.value : plan.branch}
+                  onChange={branch.onChange}
+                />
                 {plan.pullRequest && <RouteFields plan={plan.pullRequest} route={route} onChange={setRoute} />}
+                {plan.pullRequest && (
+                  <Field
+                    label="Base branch"
+                    className="mono"
+                    value={base.isEdited ? base.value : plan.pullRequest.base}
+                    onChange={base.onChange}
+                  />
+                )}
               </div>
               {obstacle && (
                 <div role="alert">

@@ -3,18 +3,20 @@ import { useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
 import { flushSync } from 'react-dom';
 import { messageOf } from '../../shared/errors.ts';
 import { attach, detach } from '../../shared/images.ts';
+import { scriptIn } from '../../shared/terminals.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { useAttaching } from '../images/attaching.ts';
 import { BlindWarning, Thumbnails } from '../images/thumbnails.tsx';
 import { COMPOSER_ID } from '../navigation/focus.ts';
 import { IconButton } from '../ui/button.tsx';
+import { useDraft } from '../ui/drafts.ts';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { Failure } from '../ui/notice.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { mentionAt, withPath, type Mention } from './mentions.ts';
 import { readLine, suggestionsFor, type SlashCommand, type Suggestion } from './slash-commands.ts';
-import { attachToUnsent, setUnsentText, useUnsentText } from './unsent.ts';
+import { attachToDraft, composerKey, lastSent, unsent } from './unsent.ts';
 import './composer.css';
 
 interface Props {
@@ -29,9 +31,10 @@ interface Props {
 }
 
 export function Composer({ sessionId, agent, model, commands, onSend, onStop, children }: Props) {
-  const draft = useUnsentText(sessionId);
+  const key = composerKey(useWorkspace().path, sessionId);
+  const [draft = '', setDraft] = useDraft(unsent, key);
   const { words: text, references } = detach(draft);
-  const attaching = useAttaching(draft, (reference) => attachToUnsent(sessionId, reference));
+  const attaching = useAttaching(draft, (reference) => attachToDraft(unsent, key, reference));
   const [active, setActive] = useState(0);
   const [error, setError] = useState<string>();
   const [shownId, setShownId] = useState(sessionId);
@@ -42,7 +45,6 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
     setError(undefined);
   }
   const input = useRef<HTMLTextAreaElement>(null);
-  const lastSent = useRef('');
   // Null until a key is typed, and again after Escape or a move of the caret, so that only typing offers files.
   const [caret, setCaret] = useState<number | null>(null);
   const mention = caret === null ? null : mentionAt(text, caret);
@@ -52,7 +54,7 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
 
   function edit(next: string, typedAt: number | null = null) {
     setCaret(typedAt);
-    setUnsentText(sessionId, attach(next, references));
+    setDraft(attach(next, references));
     attaching.clearError();
     setActive(0);
     setError(undefined);
@@ -67,10 +69,9 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
     edit(reading.kind === 'incomplete' ? reading.line : '');
     if (reading.kind === 'command') reading.command.run?.(reading.value);
     if (reading.kind !== 'message') return;
-    lastSent.current = line;
     // A shell line takes no images, so they wait for the next message.
-    const isScript = line.trimStart().startsWith('$');
-    if (!isScript) setUnsentText(sessionId, '');
+    const isScript = scriptIn(line) !== undefined;
+    if (!isScript) setDraft();
     onSend(isScript ? line : attach(line, references)).catch((failure: unknown) => setError(messageOf(failure)));
   }
 
@@ -87,7 +88,7 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
     const pickFile = () => suggestion && !isStale && complete(suggestion.line);
     const keys: Record<string, (() => void) | undefined> = {
       Enter: () => submit(suggestion?.line ?? text),
-      ArrowUp: text === '' ? () => edit(lastSent.current) : undefined,
+      ArrowUp: text === '' ? () => edit(lastSent.get(key) ?? '') : undefined,
       ...(suggestion && {
         ArrowDown: () => move(1),
         ArrowUp: () => move(-1),
@@ -110,11 +111,11 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
         {suggestion && (
           <SuggestionList suggestions={suggestions} active={active} onChoose={mention ? complete : submit} />
         )}
-        <Thumbnails text={draft} onChange={(next) => setUnsentText(sessionId, next)} />
+        <Thumbnails text={draft} onChange={setDraft} />
         <textarea
           ref={input}
           id={COMPOSER_ID}
-          className={text.startsWith('$') ? 'mono' : undefined}
+          className={scriptIn(text) === undefined ? undefined : 'mono'}
           aria-label="Message"
           aria-controls={suggestion && SUGGESTIONS_ID}
           aria-activedescendant={suggestion && `${SUGGESTIONS_ID}-${active}`}

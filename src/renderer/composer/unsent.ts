@@ -1,46 +1,33 @@
-import { create } from 'zustand';
+import { z } from 'zod';
 import { attach, detach } from '../../shared/images.ts';
-import { holdImages } from '../images/held.ts';
+import { storedDrafts, unstoredDrafts, type Drafts } from '../ui/drafts.ts';
 
-/** A longer text lasts only as long as the window, since storage is written at every key and holds little. */
-const MAX_STORED_CHARACTERS = 20_000;
+/** What is in the composer, with the references to its images, by `composerKey`. */
+export const unsent = storedDrafts('message', z.string());
 
-/** What was typed and not sent, for each session, so that neither looking elsewhere nor a restart loses it. */
-const useUnsent = create<Record<string, string>>(() => ({}));
+/** What the Up key brings back, by session. */
+export const lastSent = unstoredDrafts<string>();
 
-const keyOf = (sessionId: string | null) => `unsent:${sessionId ?? 'new'}`;
-
-function unsentText(sessionId: string | null): string {
-  return useUnsent.getState()[keyOf(sessionId)] ?? localStorage.getItem(keyOf(sessionId)) ?? '';
+/** Each session has a composer of its own, and so has each workspace's new session. */
+export function composerKey(workspace: string, sessionId: string | null): string {
+  return sessionId ?? `new ${workspace}`;
 }
 
-export function useUnsentText(sessionId: string | null): string {
-  return useUnsent(() => unsentText(sessionId));
+export function attachToDraft(drafts: Drafts<string>, key: string, reference: string): void {
+  const { words, references } = detach(drafts.get(key) ?? '');
+  drafts.set(key, attach(words, [...references, reference]));
 }
 
-export function setUnsentText(sessionId: string | null, text: string): void {
-  const key = keyOf(sessionId);
-  useUnsent.setState({ [key]: text });
-  const stored = text.length <= MAX_STORED_CHARACTERS ? text : attach('', detach(text).references);
-  if (stored) localStorage.setItem(key, stored);
-  else localStorage.removeItem(key);
-  holdImages(key, text);
+/** Puts text into a composer, ahead of whatever has been typed there. */
+export function restoreUnsentText(key: string, text: string): void {
+  const [earlier, since] = [detach(text), detach(unsent.get(key) ?? '')];
+  const words = since.words ? `${earlier.words}\n${since.words}` : earlier.words;
+  unsent.set(key, attach(words, [...earlier.references, ...since.references]));
 }
 
-export function attachToUnsent(sessionId: string | null, reference: string): void {
-  const { words, references } = detach(unsentText(sessionId));
-  setUnsentText(sessionId, attach(words, [...references, reference]));
-}
-
-/** Puts a message that could not be sent back, ahead of whatever has been typed since. */
-export function restoreUnsentText(sessionId: string | null, text: string): void {
-  const [failed, since] = [detach(text), detach(unsentText(sessionId))];
-  const words = since.words ? `${failed.words}\n${since.words}` : failed.words;
-  setUnsentText(sessionId, attach(words, [...failed.references, ...since.references]));
-}
-
-/** Gives a session that has just been stored whatever was typed while that happened. */
-export function handOverUnsentText(sessionId: string): void {
-  setUnsentText(sessionId, unsentText(null));
-  setUnsentText(null, '');
+export function moveUnsentText(from: string, to: string): void {
+  const text = unsent.get(from);
+  if (text === undefined) return;
+  restoreUnsentText(to, text);
+  unsent.set(from, undefined);
 }

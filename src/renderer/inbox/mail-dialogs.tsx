@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { z } from 'zod';
 import { plural } from '../../shared/format.ts';
 import { CONDUCTOR, isLead, MAIL_TYPES } from '../../shared/mail.ts';
 import { call } from '../engine/bridge.ts';
@@ -6,6 +6,7 @@ import { useQuery } from '../engine/use-query.ts';
 import { closeOverlay } from '../navigation/route.ts';
 import { Choices } from '../ui/choices.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { announce } from '../ui/toasts.tsx';
 import { ackLabel, ackWarning, showThread, useInbox, useMailSets } from './inbox-state.ts';
@@ -13,21 +14,30 @@ import { BodyField, DEFAULT_TYPE, LeadField } from './mail-fields.tsx';
 
 const TYPE_OPTIONS = MAIL_TYPES.map((type) => ({ value: type, label: type }));
 
+const letterSchema = z.object({ to: z.string(), type: z.enum(MAIL_TYPES), ticket: z.string(), body: z.string() });
+const lettersByMailSet = storedDrafts('mail', letterSchema);
+
 export function NewMailDialog() {
   const { mailSet = '' } = useMailSets();
   const shown = useInbox(({ mailbox }) => mailbox ?? '');
-  const [to, setTo] = useState(isLead(shown) ? shown : '');
-  const [type, setType] = useState(DEFAULT_TYPE);
-  const [ticket, setTicket] = useState('');
-  const [body, setBody] = useState('');
-  const send = async () => showThread(await call('mail.send', { mailSet, to, type, ticket, body }));
+  const blank = { to: isLead(shown) ? shown : '', type: DEFAULT_TYPE, ticket: '', body: '' };
+  const [letter = blank, setLetter] = useDraft(lettersByMailSet, mailSet);
+  const { to, type, ticket, body } = letter;
+  const change = (changed: Partial<typeof letter>) => setLetter({ ...letter, ...changed });
+  const send = async () => showThread(await call('mail.send', { mailSet, ...letter }));
   return (
     <Dialog
       title="New mail"
       description="From you, the conductor. A lead passes it on to its workers."
       onClose={closeOverlay}
     >
-      <DialogForm action="Send" onSubmit={send} onClose={closeOverlay}>
+      <DialogForm
+        action="Send"
+        dismissal={body ? 'Throw away' : 'Cancel'}
+        onSubmit={send}
+        onFinish={setLetter}
+        onClose={closeOverlay}
+      >
         <LeadField
           mailSet={mailSet}
           label="To"
@@ -35,19 +45,19 @@ export function NewMailDialog() {
           required
           autoFocus
           value={to}
-          onChange={setTo}
+          onChange={(typed) => change({ to: typed })}
         />
-        <Choices legend="Type" options={TYPE_OPTIONS} value={type} onChange={setType} />
+        <Choices legend="Type" options={TYPE_OPTIONS} value={type} onChange={(chosen) => change({ type: chosen })} />
         <Field
           label="Ticket"
           hint="Needed for a status"
           required={type === 'status'}
           value={ticket}
-          onChange={setTicket}
+          onChange={(typed) => change({ ticket: typed })}
         />
         <div className="field">
           <label htmlFor="mail-body">Text</label>
-          <BodyField id="mail-body" required rows={5} value={body} onChange={setBody} />
+          <BodyField id="mail-body" required rows={5} value={body} onChange={(typed) => change({ body: typed })} />
         </div>
       </DialogForm>
     </Dialog>

@@ -1,8 +1,8 @@
 import { ArrowLeft, ChevronDown, GitCommitHorizontal, GitPullRequest } from 'lucide-react';
 import { useState } from 'react';
-import { create } from 'zustand';
+import { z } from 'zod';
 import { INBOX_PAGE, ticketOf, type MailAgent, type ThreadAddress } from '../../shared/inbox.ts';
-import { CONDUCTOR, MAIL_TYPES, type MailMessage, type MailType } from '../../shared/mail.ts';
+import { CONDUCTOR, MAIL_TYPES, type MailMessage } from '../../shared/mail.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -16,6 +16,7 @@ import { showRun, showSession, useRoute } from '../navigation/route.ts';
 import { Link } from '../prose/prose.tsx';
 import { copy, Copyable } from '../ui/copy.tsx';
 import { deliberate } from '../ui/deliberate.ts';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { When } from '../ui/time.tsx';
 import { useAction } from '../engine/use-action.ts';
@@ -201,31 +202,28 @@ function MailboxName({ mailSet, mailbox }: { mailSet: string; mailbox: string })
   );
 }
 
-interface Draft {
-  to: string;
-  type: MailType;
-  body: string;
-}
+const draftSchema = z.object({ to: z.string(), type: z.enum(MAIL_TYPES), body: z.string() });
+type Draft = z.infer<typeof draftSchema>;
 
-/** For each thread. A draft keeps its recipient, whoever writes to the thread meanwhile. */
-const useDrafts = create<Record<string, Draft | undefined>>(() => ({}));
+/** A draft keeps its recipient, whoever writes to the thread meanwhile. */
+const repliesByThread = storedDrafts('reply', draftSchema);
 
 function ReplyForm({ address, messages }: { address: ThreadAddress; messages: MailMessage[] }) {
   const { mailSet, mailbox } = address;
   const key = threadKey(address);
   const ticket = ticketOf(address.thread) ?? '';
   const { leads, outOfReach } = replyChoices(messages);
-  const draft = useDrafts((drafts) => drafts[key]) ?? { to: leads[0] ?? '', type: DEFAULT_TYPE, body: '' };
+  const [draft = { to: leads[0] ?? '', type: DEFAULT_TYPE, body: '' }, setDraft] = useDraft(repliesByThread, key);
   const { to, type, body } = draft;
   const { run, busy, error } = useAction();
   if (!to) return null;
 
-  const change = (changed: Partial<Draft>) => useDrafts.setState({ [key]: { ...draft, ...changed } });
+  const change = (changed: Partial<Draft>) => setDraft({ ...draft, ...changed });
   const canSend = body.trim() !== '' && excessOf(body) <= 0;
 
   async function send() {
     const sent = await call('mail.send', { mailSet, ticket, ...draft });
-    useDrafts.setState({ [key]: undefined });
+    setDraft();
     const showsHere = threadKey(sent) === key || (mailbox === to && ticket !== '');
     if (!showsHere) announce(`Sent to ${to}. You will find it in your own mailbox.`);
   }

@@ -1,7 +1,8 @@
 import { RotateCw } from 'lucide-react';
-import { useState } from 'react';
+import { z } from 'zod';
 import { plural } from '../../shared/format.ts';
 import type { LeaderSummary } from '../../shared/runs.ts';
+import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { FileLink, ReaderContext } from '../files/file-link.tsx';
@@ -9,6 +10,7 @@ import { ConfirmCancel } from '../navigation/confirm-cancel.tsx';
 import { focusView } from '../navigation/focus.ts';
 import { openOverlay, showLeader } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { attempt } from '../ui/toasts.tsx';
@@ -61,11 +63,25 @@ export function UnmergedChanges({ leader: { id, unmergedFiles, conflicts } }: { 
   );
 }
 
-export function SteerForm({ leaderId }: { leaderId: string }) {
-  const [text, setText] = useState('');
+const steeringByLeader = storedDrafts('steer', z.string());
+
+/** `managerId` is offered what was typed for a leader that has ended. */
+export function SteerForm({ leaderId, managerId, isLive }: { leaderId: string; managerId: string; isLive: boolean }) {
+  const [text = '', setText] = useDraft(steeringByLeader, leaderId);
   const { run, busy, error } = useAction();
   const steer = () =>
-    text.trim() && run(() => call('sessions.send', { sessionId: leaderId, text }).then(() => setText('')));
+    text.trim() && run(() => call('sessions.send', { sessionId: leaderId, text }).then(() => setText()));
+  if (!isLive) {
+    return (
+      text.trim() && (
+        <div className="steer">
+          <LeftOver text={text} sessionId={managerId} onDrop={() => setText()}>
+            This leader ended before you sent this:
+          </LeftOver>
+        </div>
+      )
+    );
+  }
   return (
     <div className="steer stack tight">
       <Failure message={error} />
@@ -74,6 +90,7 @@ export function SteerForm({ leaderId }: { leaderId: string }) {
           className="grow"
           aria-label="Steer this leader"
           placeholder="Steer this leader: it reads this before its next step"
+          readOnly={busy}
           value={text}
           onChange={setText}
           onSend={steer}

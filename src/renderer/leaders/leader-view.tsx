@@ -117,7 +117,9 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
           />
         </div>
       </ReaderContext>
-      {(status === 'running' || status === 'needs_you') && callsModel(leader) && <SteerForm leaderId={id} />}
+      {(!isLive || status === 'running' || status === 'needs_you') && callsModel(leader) && (
+        <SteerForm key={id} leaderId={id} managerId={run.managerId} isLive={isLive} />
+      )}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { use, useState } from 'react';
+import { use } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import { describeLimits } from '../../shared/run-text.ts';
 import { remainderOf, type Allowance, type RunView } from '../../shared/runs.ts';
@@ -9,15 +9,28 @@ import { useQuery } from '../engine/use-query.ts';
 import { AssumedPrices } from '../models/prices.tsx';
 import { closeOverlay } from '../navigation/route.ts';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { NeedsContext } from '../workspaces/workspace-context.ts';
-import { budgetText, LIMIT_LABELS, limitsText, readBudget, readLimits, type LimitsText } from './limit-text.ts';
+import {
+  budgetText,
+  LIMIT_LABELS,
+  limitsText,
+  readBudget,
+  readLimits,
+  type BudgetText,
+  type LimitsText,
+} from './limit-text.ts';
 import './limits.css';
+
+// A figure from before a restart could raise a limit unnoticed, so these are not stored.
+const limitsByRun = unstoredDrafts<LimitsText>();
+const budgetBySession = unstoredDrafts<BudgetText>();
 
 export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => void }) {
   const { allowance, checkpoint, resumable } = run;
   const needed = checkpoint?.obstacle?.kind === 'cap' ? checkpoint.obstacle.needed : null;
-  const [text, setText] = useState(limitsText(run.enough ?? allowance.limits));
+  const [text = limitsText(run.enough ?? allowance.limits), setText] = useDraft(limitsByRun, run.id);
   return (
     <Dialog
       title={resumable ? `Resume ${run.workflow}` : `Limits of ${run.workflow}`}
@@ -31,6 +44,7 @@ export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => vo
       <DialogForm
         action={resumable ? 'Resume' : 'Save limits'}
         onSubmit={() => call(resumable ? 'runs.resume' : 'runs.setLimits', { runId: run.id, limits: readLimits(text) })}
+        onFinish={setText}
         onClose={onClose}
       >
         {resumable && <p>{run.reason}</p>}
@@ -49,13 +63,14 @@ export function LimitsDialog({ run, onClose }: { run: RunView; onClose: () => vo
 }
 
 function BudgetForm({ sessionId, budget }: { sessionId: string; budget: Budget }) {
-  const [text, setText] = useState(budgetText(budget));
+  const [text = budgetText(budget), setText] = useDraft(budgetBySession, sessionId);
   const { data: session } = useQuery('sessions.view', { sessionId }, 'nothing');
   const pause = use(NeedsContext).find((need) => need.kind === 'session_budget' && need.sessionId === sessionId);
   return (
     <DialogForm
       action="Raise and go on"
       onSubmit={() => call('sessions.raiseBudget', { sessionId, budget: readBudget(text) })}
+      onFinish={setText}
       onClose={closeOverlay}
     >
       {pause && <p>{pause.detail}</p>}

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import { formatNumber } from '../../shared/format.ts';
 import { MAX_CONCURRENCY, MAX_TOTAL_LEADERS, type Budget, type Limits } from '../../shared/spend.ts';
@@ -5,6 +6,10 @@ import { MAX_CONCURRENCY, MAX_TOTAL_LEADERS, type Budget, type Limits } from '..
 /** Limits as they stand in a form. A blank budget is no ceiling. */
 export type BudgetText = Record<keyof Budget, string>;
 export type LimitsText = Record<keyof Limits, string>;
+export const limitsTextSchema = z.record(
+  z.enum(['maxConcurrency', 'maxTotalLeaders', 'budgetTokens', 'budgetUsd']),
+  z.string(),
+);
 
 export const LIMIT_LABELS: LimitsText = {
   maxConcurrency: 'At once',

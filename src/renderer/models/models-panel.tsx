@@ -22,6 +22,7 @@ import { Dialog, DialogForm } from '../ui/dialog.tsx';
 import { announce, attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { useAction } from '../engine/use-action.ts';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
@@ -51,9 +52,13 @@ async function goOnWithFirstModel(): Promise<void> {
   else showView('conversation');
 }
 
+const chosenProvider = unstoredDrafts<Provider>();
+/** By provider, so that a key typed for one is never sent to another. */
+const typedModels = unstoredDrafts<{ connection: Connection; model: string }>();
+
 export function ModelsPanel() {
   const { models } = useWorkspace();
-  const [provider, setProvider] = useState<Provider>('anthropic');
+  const [provider = 'anthropic', setProvider] = useDraft(chosenProvider, '');
   const isFirst = models.length === 0;
 
   function onAdded(model: string) {
@@ -151,12 +156,16 @@ function ModelList() {
   );
 }
 
-/** Key it by the provider, so that a key typed for one is never sent to another. */
+/** Key it by the provider. */
 function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: (model: string) => void }) {
   const { apiType, baseUrl, key: keyRule, label } = PROVIDERS[provider];
-  const [connection, setConnection] = useState<Connection>({ apiType, baseUrl });
+  const blank = { connection: { apiType, baseUrl }, model: '' };
+  const [draft, setDraft] = useDraft(typedModels, provider);
+  const { connection, model }: NonNullable<typeof draft> = draft ?? blank;
+  const setConnection = (typed: Connection) => setDraft({ connection: typed, model });
+  // A listing may answer after more has been typed.
+  const setModel = (name: string) => setDraft({ ...(typedModels.get(provider) ?? blank), model: name });
   const [listed, setListed] = useState<string[]>([]);
-  const [model, setModel] = useState('');
   const [tested, setTested] = useState<ConnectionTest & { of: string }>();
   const [assumed, setAssumed] = useState<Rates | null>(null);
   const storage = useKeyStorage();
@@ -190,6 +199,7 @@ function ModelForm({ provider, onAdded }: { provider: Provider; onAdded: (model:
   const runTest = withConnection(tryModel);
   const add = async (prices?: Rates, contextWindow = test?.contextWindow) => {
     await call('models.add', { ...chosen, keyStorage: storage.value, prices, contextWindow });
+    setDraft({ connection: { ...connection, key: undefined }, model });
     onAdded(chosen.model);
   };
   const save = withConnection(async () => {

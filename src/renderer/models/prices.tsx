@@ -8,6 +8,7 @@ import { rereadDisk } from '../engine/use-query.ts';
 import { dollarsIn } from '../limits/limit-text.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
@@ -65,8 +66,10 @@ interface Props {
   onClose: () => void;
 }
 
+const pricesByModel = unstoredDrafts<Record<keyof typeof LABELS, string>>();
+
 export function PricesDialog({ model, assumed, onSave, onClose }: Props) {
-  const [text, setText] = useState({ input: '', output: '' });
+  const [text = { input: '', output: '' }, setText] = useDraft(pricesByModel, model);
   const isBlank = !text.input.trim() && !text.output.trim();
 
   function read(name: keyof Rates): number {
@@ -80,6 +83,7 @@ export function PricesDialog({ model, assumed, onSave, onClose }: Props) {
       <DialogForm
         action={isBlank && assumed ? 'Use the assumed price' : 'Save prices'}
         onSubmit={async () => onSave(isBlank && assumed ? undefined : { input: read('input'), output: read('output') })}
+        onFinish={setText}
         onClose={onClose}
       >
         <p>

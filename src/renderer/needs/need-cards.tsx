@@ -1,5 +1,7 @@
-import { useState, type ReactNode } from 'react';
+import { use, type ReactNode } from 'react';
+import { z } from 'zod';
 import { reachOf, type Need, type NeedKind, type Verdict } from '../../shared/needs.ts';
+import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -9,13 +11,14 @@ import { sessionLabel } from '../navigation/session-menu.tsx';
 import { showSettings } from '../settings/settings-route.ts';
 import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
+import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
 import { Exact } from '../ui/facts.tsx';
 import { TextArea } from '../ui/field.tsx';
 import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
-import { useWorkspace } from '../workspaces/workspace-context.ts';
+import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
 import { ConsentOffer } from './consent.tsx';
 import './needs.css';
 
@@ -40,7 +43,7 @@ export function RequestCard({ need, origin }: { need: Need; origin?: ReactNode }
       <div className={`request-detail verbatim ${need.kind === 'approval' ? 'mono' : ''}`} tabIndex={0}>
         {need.kind === 'approval' ? <Exact text={need.detail} /> : need.detail}
       </div>
-      {need.kind === 'question' ? <AnswerForm needId={need.id} /> : <Verdicts need={need} />}
+      {need.kind === 'question' ? <AnswerForm need={need} /> : <Verdicts need={need} />}
       {need.isOfflineCommand && (
         <ConsentOffer workspace={need.workspace} reason="Or answer once, for this and every later offline command." />
       )}
@@ -54,10 +57,33 @@ function Asker({ sessionId }: { sessionId: string }) {
   return <p className="muted small clip">Asked by {session ? `“${sessionLabel(session)}”` : 'an agent'}</p>;
 }
 
-function AnswerForm({ needId }: { needId: number }) {
-  const [text, setText] = useState('');
+const answers = storedDrafts('answer', z.string());
+const keyOf = ({ rootId, id }: Need) => `${rootId} ${id}`;
+
+/** What was typed for a conversation's questions that were then withdrawn, or answered elsewhere. */
+export function LeftOverAnswers({ rootId }: { rootId: string }) {
+  const open = new Set(use(NeedsContext).map(keyOf));
+  return [...useDrafts(answers)]
+    .filter(([key]) => key.startsWith(`${rootId} `) && !open.has(key))
+    .map(([key, text]) => (
+      <LeftOver key={key} text={text} sessionId={rootId} onDrop={() => answers.set(key, undefined)}>
+        The question was closed before you sent this answer:
+      </LeftOver>
+    ));
+}
+
+function AnswerForm({ need }: { need: Need }) {
+  const [text = '', setText] = useDraft(answers, keyOf(need));
   const { run, busy, error } = useAction();
-  const answer = () => text.trim() && run(() => call('needs.answer', { needId, text }).then(focusView));
+  async function send() {
+    // The question may close before the call returns, and the answer must not then look left over.
+    setText();
+    await call('needs.answer', { needId: need.id, text }).then(focusView, (failure: unknown) => {
+      setText(text);
+      throw failure;
+    });
+  }
+  const answer = () => text.trim() && run(send);
   return (
     <>
       <div className="row">
@@ -65,6 +91,7 @@ function AnswerForm({ needId }: { needId: number }) {
           className="grow"
           aria-label="Your answer"
           placeholder="Your answer"
+          readOnly={busy}
           value={text}
           onChange={setText}
           onSend={answer}

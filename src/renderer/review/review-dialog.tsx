@@ -1,17 +1,16 @@
 import { useState } from 'react';
-import { create } from 'zustand';
-import { persist } from 'zustand/middleware';
+import { z } from 'zod';
 import { formatTokens, formatUsd } from '../../shared/format.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import { describeHold, type Hold } from '../../shared/steering.ts';
 import { describeBasis, describeFork, describeShortfall, describeUncontained } from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
-import type { RoundChoices } from '../../shared/workflows.ts';
+import { roundChoicesSchema, type RoundChoices } from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { LimitFields, limitsSoFar } from '../limits/limit-dialogs.tsx';
-import { limitsText, readLimits, type LimitsText } from '../limits/limit-text.ts';
+import { limitsText, limitsTextSchema, readLimits } from '../limits/limit-text.ts';
 import { AssumedPrices } from '../models/prices.tsx';
 import { BlindWarning, Thumbnails } from '../images/thumbnails.tsx';
 import { closeOverlay } from '../navigation/route.ts';
@@ -19,6 +18,7 @@ import { ShellStatus } from '../needs/consent.tsx';
 import { RunContext } from '../sessions/context.tsx';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { Facts } from '../ui/facts.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { launch } from '../workflows/launch.ts';
@@ -28,7 +28,7 @@ import { RoundsTable } from './rounds-table.tsx';
 
 /** Opens only when the person asks for it, so it can take neither a keystroke nor a click meant for something else. */
 export function ReviewDialog({ runId }: { runId: string }) {
-  const [kept] = useState(() => useChoicesByRun.getState()[runId]?.rounds);
+  const [kept] = useState(() => choicesByRun.get(runId)?.rounds);
   const { data: asked, error } = useQuery('runs.review', { runId }, 'nothing');
   const chosen = useQuery('runs.review', kept ? { runId, choices: kept } : null, 'nothing');
   if (error) return <Dialog title="Nothing to review" description={error} onClose={closeOverlay} />;
@@ -48,7 +48,8 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
   const { run, busy, error } = useAction();
   const clearError = () => run(() => Promise.resolve());
   const leaveAfter = (work: () => Promise<unknown>) => () => run(() => work().then(closeOverlay));
-  const decide = (work: () => Promise<unknown>) => leaveAfter(() => work().then(() => forgetReviewChoices(runId)));
+  const decide = (work: () => Promise<unknown>) =>
+    leaveAfter(() => work().then(() => choicesByRun.set(runId, undefined)));
   const chooseRound = (id: string, choice: RoundChoices[string]) =>
     run(async () => {
       const choices = { ...rounds, [id]: { ...rounds?.[id], ...choice } };
@@ -145,22 +146,19 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
   );
 }
 
-interface Choices {
-  rounds?: RoundChoices;
-  limits: LimitsText;
-  hold: Hold;
-}
+const choicesSchema = z.object({
+  rounds: roundChoicesSchema.optional(),
+  limits: limitsTextSchema,
+  hold: z.union([z.boolean(), z.array(z.string())]),
+});
+type Choices = z.infer<typeof choicesSchema>;
 
-/** Choices are kept by run and outlast the dialog and the window. Otherwise a review that is opened again would approve more than was chosen. */
-const useChoicesByRun = create<Record<string, Choices>>()(persist(() => ({}), { name: 'review-choices' }));
+/** Without these, a review that is opened again would approve more than was chosen. */
+const choicesByRun = storedDrafts('review', choicesSchema);
 
 function useReviewChoices({ runId, allowance }: Review): [Choices, (change: Partial<Choices>) => void] {
-  const choices = useChoicesByRun((byRun) => byRun[runId]) ?? { limits: limitsText(allowance.limits), hold: false };
-  return [choices, (change) => useChoicesByRun.setState({ [runId]: { ...choices, ...change } })];
-}
-
-function forgetReviewChoices(runId: string): void {
-  useChoicesByRun.setState(({ [runId]: _decided, ...others }) => others, true);
+  const [choices = { limits: limitsText(allowance.limits), hold: false }, setChoices] = useDraft(choicesByRun, runId);
+  return [choices, (change) => setChoices({ ...choices, ...change })];
 }
 
 function range([low, high]: [number, number], format: (value: number) => string): string {

@@ -11,7 +11,8 @@ import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { StatusIcon } from '../ui/status.tsx';
-import { changeDraft, decideWithDraft, draftAt, useDrafts } from './checkpoint-drafts.ts';
+import { useDrafts } from '../ui/drafts.ts';
+import { changeDraft, checkpointDrafts, decideWithDraft, draftAt } from './checkpoint-drafts.ts';
 import { PlanEditor } from './plan-editor.tsx';
 
 interface Props {
@@ -74,7 +75,7 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
 export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
   const { revision, decider, leaders, skips, obstacle, failures } = checkpoint;
   const round = roundLabel({ roundId: checkpoint.round, pass: checkpoint.pass });
-  const draft = draftAt(run.id, checkpoint, useDrafts());
+  const draft = draftAt(run.id, checkpoint, useDrafts(checkpointDrafts));
   // Fewer items may fit the cap, which the engine checks again.
   const isBarred = obstacle !== null && (obstacle.kind !== 'cap' || draft.edits.length === 0);
   const action = useAction();

@@ -1,46 +1,48 @@
-import { create } from 'zustand';
-import { persist } from 'zustand/middleware';
+import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import type { Checkpoint } from '../../shared/runs.ts';
-import { applyEdits, type Edit, type Plan } from '../../shared/steering.ts';
+import { applyEdits, editsSchema, type Edit, type Plan } from '../../shared/steering.ts';
 import { call } from '../engine/bridge.ts';
+import { storedDrafts } from '../ui/drafts.ts';
 import { attempt } from '../ui/toasts.tsx';
 
-/** What the person has typed at one checkpoint. It outlasts the checkpoint and the window, until it is used or thrown away. */
-export interface Draft {
-  runId: string;
-  revision: number;
+const draftSchema = z.object({
+  runId: z.string(),
+  revision: z.number(),
   /** That of the plan which the edits are to. */
-  round: string | null;
-  edits: Edit[];
-  note: string;
+  round: z.string().nullable(),
+  edits: editsSchema,
+  note: z.string(),
   /** A command that has been typed and not yet added. */
-  check: string;
-  reason: string;
-}
+  check: z.string(),
+  reason: z.string(),
+});
+/** What the person has typed at one checkpoint. It outlasts the checkpoint, until it is used or thrown away. */
+export type Draft = z.infer<typeof draftSchema>;
 
-export const useDrafts = create<{ drafts: Draft[] }>()(
-  persist((): { drafts: Draft[] } => ({ drafts: [] }), { name: 'checkpoint-drafts' }),
-);
+export const checkpointDrafts = storedDrafts('checkpoint', draftSchema);
 
 type Place = Pick<Draft, 'runId' | 'revision'>;
 
-const isAt = (place: Place) => (draft: Draft) => draft.runId === place.runId && draft.revision === place.revision;
+const keyOf = ({ runId, revision }: Place) => `${runId} ${revision}`;
 
-export function draftAt(runId: string, { revision, plan }: Checkpoint, { drafts } = useDrafts.getState()): Draft {
+export function draftAt(
+  runId: string,
+  { revision, plan }: Checkpoint,
+  drafts = checkpointDrafts.store.getState(),
+): Draft {
   const blank = { runId, revision, round: plan.round, edits: [], note: '', check: '', reason: '' };
-  return drafts.find(isAt(blank)) ?? blank;
+  return drafts.get(keyOf(blank)) ?? blank;
 }
 
 export function discardDraft(place: Place): void {
-  useDrafts.setState(({ drafts }) => ({ drafts: drafts.filter((draft) => !isAt(place)(draft)) }));
+  checkpointDrafts.set(keyOf(place), undefined);
 }
 
 /** The first change makes the checkpoint the person's, so that Admiral does not decide it while they type. */
 export function changeDraft(runId: string, checkpoint: Checkpoint, change: Partial<Draft>): void {
   const draft = { ...draftAt(runId, checkpoint), ...change };
-  const others = useDrafts.getState().drafts.filter((other) => !isAt(draft)(other));
-  useDrafts.setState({ drafts: editsOf(draft).length > 0 || draft.reason || draft.note ? [...others, draft] : others });
+  checkpointDrafts.set(keyOf(draft), editsOf(draft).length > 0 || draft.reason || draft.note ? draft : undefined);
   if (checkpoint.decider === 'manager') attempt(call('runs.takeCheckpoint', { runId, revision: draft.revision }));
 }
 

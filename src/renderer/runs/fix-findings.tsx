@@ -1,5 +1,6 @@
 import { Wrench } from 'lucide-react';
 import { useState } from 'react';
+import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import { isConfirmed, isFixable, standingOf, type Finding } from '../../shared/findings.ts';
 import { plural } from '../../shared/format.ts';
@@ -10,6 +11,7 @@ import { openOverlay, showRun } from '../navigation/route.ts';
 import { toneOfOutcome } from '../results/result-shapes.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
 
@@ -24,12 +26,12 @@ export function FixFindings({ run }: { run: RunView }) {
   return isFixable(run) && <FixNotice runId={run.id} />;
 }
 
+const fixes = storedDrafts('fix', z.object({ ticked: z.array(z.number()).optional(), note: z.string().optional() }));
+
 function FixNotice({ runId }: { runId: string }) {
   const { data: findings = [] } = useQuery('runs.findings', { runId });
   const [isChoosing, setIsChoosing] = useState(false);
-  // These are kept here, so that closing the dialog loses neither.
-  const [ticked, setTicked] = useState<number[]>();
-  const [note, setNote] = useState('');
+  const [{ ticked, note = '' } = {}, setDraft] = useDraft(fixes, runId);
   if (findings.every(({ outcome }) => outcome === 'refuted')) return null;
   const confirmed = findings.filter(isConfirmed).map(({ number }) => number);
   const numbers = ticked ?? confirmed;
@@ -37,6 +39,7 @@ function FixNotice({ runId }: { runId: string }) {
   async function submit() {
     if (numbers.length === 0) throw new Refusal('Tick the findings to fix.');
     await fixFindings(runId, numbers, note);
+    setDraft();
   }
   const open = (
     <Button look="primary" icon={Wrench} onClick={() => setIsChoosing(true)}>
@@ -59,10 +62,14 @@ function FixNotice({ runId }: { runId: string }) {
             onSubmit={submit}
             onClose={close}
           >
-            <FindingChoices findings={findings} numbers={numbers} onChange={setTicked} />
+            <FindingChoices
+              findings={findings}
+              numbers={numbers}
+              onChange={(next) => setDraft({ ticked: next, note })}
+            />
             <label className="field">
               A note for the team (optional)
-              <TextArea rows={2} value={note} onChange={setNote} />
+              <TextArea rows={2} value={note} onChange={(next) => setDraft({ ticked, note: next })} />
             </label>
           </DialogForm>
         </Dialog>

@@ -1,5 +1,4 @@
-import { create } from 'zustand';
-import { persist } from 'zustand/middleware';
+import { z } from 'zod';
 import type { ForkChoices } from '../../shared/forks.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -7,11 +6,12 @@ import { closeOverlay, openOverlay, showRun, useRoute } from '../navigation/rout
 import { Button } from '../ui/button.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import './forks.css';
 
-/** Briefs as typed, by run and round. They outlast the dialog and the window, until a fork has them. */
-const useDrafts = create<Record<string, Record<string, string>>>()(persist(() => ({}), { name: 'fork-briefs' }));
+/** Briefs as typed, by run and then by round, until a fork has them. */
+const typedBriefs = storedDrafts('fork', z.record(z.string(), z.string()));
 
 export function ForkDialog({ runId, from }: { runId: string; from: string | undefined }) {
   const { data, error } = useQuery('forks.choices', { runId }, 'nothing');
@@ -21,9 +21,9 @@ export function ForkDialog({ runId, from }: { runId: string; from: string | unde
 }
 
 function ForkForm({ runId, points, point }: ForkChoices & { runId: string; point: ForkChoices['points'][number] }) {
-  const drafts = new Map(Object.entries(useDrafts((byRun) => byRun[runId]) ?? {}));
-  const type = (round: string, text: string) =>
-    useDrafts.setState((byRun) => ({ [runId]: { ...byRun[runId], [round]: text } }));
+  const [byRound, setByRound] = useDraft(typedBriefs, runId);
+  const drafts = new Map(Object.entries(byRound ?? {}));
+  const type = (round: string, text: string) => setByRound({ ...byRound, [round]: text });
   const briefs = point.briefs.map(({ round, text }) => ({ round, text, typed: drafts.get(round) ?? text }));
 
   async function request() {
@@ -31,7 +31,7 @@ function ForkForm({ runId, points, point }: ForkChoices & { runId: string; point
       .filter(({ text, typed }) => typed !== text)
       .map(({ round, typed }) => [round, typed] as const);
     const fork = await call('forks.request', { runId, from: point.from, briefs: Object.fromEntries(changed) });
-    useDrafts.setState(({ [runId]: _used, ...others }) => others, true);
+    setByRound();
     showRun(fork.runId, fork.managerId);
     openOverlay({ kind: 'review', runId: fork.runId });
   }

@@ -16,9 +16,18 @@ import { labelOf } from '../results/result-shapes.ts';
 import { ItemFields } from '../results/result-view.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { CopyableText } from '../ui/copy.tsx';
+import { useDrafts } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
-import { changeDraft, discardDraft, draftAt, editsOf, tryEdits, useDrafts, type Draft } from './checkpoint-drafts.ts';
+import {
+  changeDraft,
+  checkpointDrafts,
+  discardDraft,
+  draftAt,
+  editsOf,
+  tryEdits,
+  type Draft,
+} from './checkpoint-drafts.ts';
 import './plan-editor.css';
 
 /** Each card renders Markdown, so a long plan starts with only these. */
@@ -246,7 +255,9 @@ function Checks({ commands, draft: { edits, check }, onChange }: ChecksProps) {
 
 /** What was typed at checkpoints that somebody else decided first. */
 export function UnusedDrafts({ run: { id, checkpoint } }: { run: RunView }) {
-  const unused = useDrafts().drafts.filter(({ runId, revision }) => runId === id && revision !== checkpoint?.revision);
+  const unused = [...useDrafts(checkpointDrafts).values()].filter(
+    ({ runId, revision }) => runId === id && revision !== checkpoint?.revision,
+  );
 
   function carryOver(draft: Draft, open: Checkpoint) {
     const own = draftAt(id, open);

@@ -1,4 +1,3 @@
-import { useState } from 'react';
 import { roleOf } from '../../shared/mail.ts';
 import { SEAT_PROGRAMS, type SeatOffer, type SeatProgram } from '../../shared/seats.ts';
 import { call } from '../engine/bridge.ts';
@@ -9,6 +8,7 @@ import { closeOverlay } from '../navigation/route.ts';
 import { showSeat } from '../terminals/dock-state.ts';
 import { Choices } from '../ui/choices.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
@@ -21,15 +21,28 @@ interface Props {
   taskId?: string | undefined;
 }
 
+const orders = unstoredDrafts<{
+  program: SeatProgram;
+  command: string;
+  name: string;
+  lead: string;
+  inWorktree: boolean;
+}>();
+
 function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
   const workspace = useWorkspace().path;
   const [ownSet] = useMailSets().sets;
   const { presets, worktrees } = offer;
-  const [program, setProgram] = useState<SeatProgram>((taskId && presets[0]) || 'shell');
-  const [command, setCommand] = useState('');
-  const [name, setName] = useState(offer.name);
-  const [lead, setLead] = useState(offer.lead);
-  const [inWorktree, setInWorktree] = useState(taskId !== undefined);
+  const [draft, setDraft] = useDraft(orders, `${workspace} ${taskId}`);
+  const typed = draft ?? {
+    program: (taskId && presets[0]) || 'shell',
+    command: '',
+    name: offer.name,
+    lead: offer.lead,
+    inWorktree: taskId !== undefined,
+  };
+  const { program, command, name, lead, inWorktree } = typed;
+  const change = (changed: Partial<typeof typed>) => setDraft({ ...typed, ...changed });
   const isLead = roleOf(name.trim()) === 'project-lead';
   const programs: SeatProgram[] = ['shell', ...presets, 'command'];
   const isPreset = program !== 'shell' && program !== 'command';
@@ -40,7 +53,7 @@ function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
   }
 
   return (
-    <DialogForm action="Open seat" onSubmit={open} onClose={closeOverlay}>
+    <DialogForm action="Open seat" onSubmit={open} onFinish={setDraft} onClose={closeOverlay}>
       <Notice tone="attention">
         Unsandboxed. It runs as you, on your real files and network, with no review and no budget.
       </Notice>
@@ -48,9 +61,11 @@ function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
         legend="Runs"
         options={programs.map((value) => ({ value, label: SEAT_PROGRAMS[value] }))}
         value={program}
-        onChange={setProgram}
+        onChange={(chosen) => change({ program: chosen })}
       />
-      {program === 'command' && <Field label="Command" className="mono" value={command} onChange={setCommand} />}
+      {program === 'command' && (
+        <Field label="Command" className="mono" value={command} onChange={(text) => change({ command: text })} />
+      )}
       <p className="muted small">
         {isPreset
           ? `It is handed the mail rules${taskId ? ' and the task' : ''}.`
@@ -64,7 +79,7 @@ function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
             : 'Such as worker:parser, reviewer:api or api-project-lead.'
         }
         value={name}
-        onChange={setName}
+        onChange={(text) => change({ name: text })}
         autoFocus
       />
       {!isLead && (
@@ -73,7 +88,7 @@ function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
           label="Its lead"
           hint="A seat, a chat or a leader. If nobody has this name, read its mail in the Inbox."
           value={lead}
-          onChange={setLead}
+          onChange={(text) => change({ lead: text })}
         />
       )}
       <Choices
@@ -83,7 +98,7 @@ function SeatForm({ taskId, offer }: Props & { offer: SeatOffer }) {
           { value: 'worktree', label: 'A git worktree of its own', disabled: worktrees === null },
         ]}
         value={inWorktree ? 'worktree' : 'workspace'}
-        onChange={(place) => setInWorktree(place === 'worktree')}
+        onChange={(place) => change({ inWorktree: place === 'worktree' })}
       />
       <p className="muted small verbatim">
         {inWorktree && worktrees ? `On its own branch from your last commit, under ${worktrees}` : workspace}

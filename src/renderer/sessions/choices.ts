@@ -1,7 +1,8 @@
 import { create } from 'zustand';
+import { detach } from '../../shared/images.ts';
 import type { Effort } from '../../shared/models.ts';
 import type { WorkspaceView } from '../../shared/workspaces.ts';
-import { handOverUnsentText, restoreUnsentText } from '../composer/unsent.ts';
+import { composerKey, lastSent, moveUnsentText, restoreUnsentText } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { focusComposer } from '../navigation/focus.ts';
 import { showSession, useRoute } from '../navigation/route.ts';
@@ -38,29 +39,43 @@ export function startNewSession(): void {
 }
 
 let lastSend: Promise<unknown> = Promise.resolve();
+/** By workspace, the session that a first message is creating. */
+const creating = new Map<string, Promise<string>>();
 
-/** Messages are sent one at a time, so that two quick messages to a new session land in the same one, in order. */
+/** Messages go one at a time and in order, each to the session that it was typed in, wherever the window has turned since. */
 export function sendMessage(workspace: WorkspaceView, text: string): Promise<void> {
-  const send = lastSend.then(async () => {
-    let { sessionId } = useRoute.getState();
-    try {
-      sessionId ??= await createSession(workspace);
-      await call('sessions.send', { sessionId, text });
-    } catch (error) {
-      restoreUnsentText(sessionId, text);
+  const typedIn = useRoute.getState().sessionId;
+  const target = typedIn ?? creating.get(workspace.path) ?? createSession(workspace);
+  let key = composerKey(workspace.path, typedIn);
+  const send = Promise.all([target, lastSend])
+    .then(([sessionId]) => {
+      key = sessionId;
+      lastSent.set(sessionId, detach(text).words);
+      return call('sessions.send', { sessionId, text });
+    })
+    .catch((error: unknown) => {
+      restoreUnsentText(key, text);
       throw error;
-    }
-  });
+    });
   lastSend = send.catch(() => {});
   return send;
 }
 
-/** `onCreated` runs before the window turns to the new session. */
-export async function createSession(workspace: WorkspaceView, onCreated?: (id: string) => void): Promise<string> {
-  const choices = choicesIn(workspace, useNextChoices.getState());
-  const { sessionId } = await call('sessions.create', { workspace: workspace.path, ...choices });
-  handOverUnsentText(sessionId);
-  onCreated?.(sessionId);
-  useRoute.setState({ sessionId });
-  return sessionId;
+/** `onCreated` runs before the window turns to the new session, which it does only if it has not turned elsewhere. */
+export function createSession(workspace: WorkspaceView, onCreated?: (id: string) => void): Promise<string> {
+  const { path } = workspace;
+  const created = call('sessions.create', { workspace: path, ...choicesIn(workspace, useNextChoices.getState()) })
+    .then(({ sessionId }) => {
+      moveUnsentText(composerKey(path, null), sessionId);
+      onCreated?.(sessionId);
+      const route = useRoute.getState();
+      if (route.workspace === path && route.sessionId === null) useRoute.setState({ sessionId });
+      return sessionId;
+    })
+    .finally(() => creating.delete(path));
+  creating.set(path, created);
+  return created;
 }
+
+// Version 0.1.0 had one draft for the new sessions of all workspaces. The workspace that opens first takes it.
+useRoute.subscribe(({ workspace }) => workspace && moveUnsentText('new', composerKey(workspace, null)));

@@ -22,11 +22,11 @@ import { RehearsalPill } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
 import { FirstJobs, useIsUnused } from '../workspaces/first-steps.tsx';
-import { setUnsentText } from '../composer/unsent.ts';
+import { composerKey, restoreUnsentText } from '../composer/unsent.ts';
 import { focusComposer } from '../navigation/focus.ts';
 import { Empty } from '../ui/page.tsx';
 import { ConversationChanges } from '../changes/changes-bar.tsx';
-import { ModelNotice, NeedButton, RequestCard } from '../needs/need-cards.tsx';
+import { LeftOverAnswers, ModelNotice, NeedButton, RequestCard } from '../needs/need-cards.tsx';
 import { agentName } from './agent-name.ts';
 import { choicesIn, choose, sendMessage, startNewSession, useNextChoices } from './choices.ts';
 import { AUTO_EFFORT, restore, sessionCommands } from './session-actions.ts';
@@ -199,13 +199,14 @@ function ChoiceChips({ commands, current }: Props) {
 
 const EXAMPLE = 'Use the audit workflow to review the latest changes. Explain the work and cost before running it.';
 
-function writeExample(): void {
-  setUnsentText(null, EXAMPLE);
+function writeExample(workspace: string): void {
+  restoreUnsentText(composerKey(workspace, null), EXAMPLE);
   focusComposer();
 }
 
 function NewSession({ profile }: { profile: ProfileView | undefined }) {
-  const hasModel = useWorkspace().models.length > 0;
+  const { path, models } = useWorkspace();
+  const hasModel = models.length > 0;
   const isAlone = useRoute(({ view }) => view === null || view === 'conversation');
   const isUnused = useIsUnused();
   if (isUnused === undefined) return null;
@@ -216,7 +217,7 @@ function NewSession({ profile }: { profile: ProfileView | undefined }) {
         title={`Give ${agentName(profile.name)} a job`}
         actions={
           <>
-            <Button onClick={writeExample}>Write an example</Button>
+            <Button onClick={() => writeExample(path)}>Write an example</Button>
             <Button onClick={() => showView('workflows')}>Browse workflows</Button>
           </>
         }
@@ -265,6 +266,7 @@ function SessionNotices({ session }: { session: SessionView | undefined }) {
         </Notice>
       )}
       {!isQueueShown && needs.filter(isRequest).map((need) => <RequestCard key={need.id} need={need} />)}
+      {session && <LeftOverAnswers rootId={session.rootId} />}
       {notShown.map((need) =>
         need.kind === 'model' ? (
           !isQueueShown && <ModelNotice key={need.id} need={need} />

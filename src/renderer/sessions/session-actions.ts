@@ -2,7 +2,7 @@ import { effortSchema } from '../../shared/models.ts';
 import type { SessionSummary } from '../../shared/sessions.ts';
 import type { WorkspaceView } from '../../shared/workspaces.ts';
 import type { SlashCommand } from '../composer/slash-commands.ts';
-import { setUnsentText } from '../composer/unsent.ts';
+import { unsent } from '../composer/unsent.ts';
 import { call } from '../engine/bridge.ts';
 import { openOverlay, showSession, showView, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
@@ -43,7 +43,7 @@ async function archive(session: SessionSummary): Promise<void> {
 
 export async function deleteSession(sessionId: string): Promise<void> {
   await call('sessions.delete', { sessionId });
-  setUnsentText(sessionId, '');
+  unsent.set(sessionId, undefined);
 }
 
 /** Moves the window off a session and what is under it. */

@@ -8,6 +8,7 @@ import { closeOverlay, showSession } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { Button } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { When } from '../ui/time.tsx';
@@ -20,13 +21,16 @@ function selectOnOpen(input: HTMLInputElement | null): void {
   input?.select();
 }
 
+const titles = unstoredDrafts<{ title: string }>();
+
 export function RenameDialog({ session }: { session: SessionSummary }) {
-  const [title, setTitle] = useState(session.title);
+  const [{ title } = session, setDraft] = useDraft(titles, session.id);
   return (
     <Dialog title="Rename this session" description="Its id stays the same." onClose={closeOverlay}>
       <DialogForm
         action="Rename"
         onSubmit={() => call('sessions.rename', { sessionId: session.id, title })}
+        onFinish={setDraft}
         onClose={closeOverlay}
       >
         <Field
@@ -36,7 +40,7 @@ export function RenameDialog({ session }: { session: SessionSummary }) {
           pattern=".*\S.*"
           maxLength={MAX_TITLE_CHARACTERS}
           value={title}
-          onChange={setTitle}
+          onChange={(typed) => setDraft({ title: typed })}
         />
       </DialogForm>
     </Dialog>

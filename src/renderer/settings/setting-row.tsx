@@ -1,10 +1,11 @@
-import { useId, useState } from 'react';
+import { useId } from 'react';
 import type { SettingOrigin, SettingsScope, SettingValue, SettingView } from '../../shared/settings.ts';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { rereadDisk } from '../engine/use-query.ts';
 import { Button } from '../ui/button.tsx';
 import { Choices } from '../ui/choices.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field, TextArea } from '../ui/field.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { announce } from '../ui/toasts.tsx';
@@ -18,13 +19,15 @@ function described(kind: ValueKind, value: SettingValue | undefined): string {
   return textOf(kind, value) || 'none';
 }
 
+/** An edit keeps the value that it began from, since the file is read again while the person types. */
+const edits = unstoredDrafts<{ from: SettingValue | undefined; text: string }>();
+
 export function SettingRow({ setting, scope }: { setting: SettingView; scope: SettingsScope }) {
   const { key, written, inForce, origins, isWithheld } = setting;
   const [, ...wording] = SETTINGS[key];
   const [kind, label] = wording;
   const { path: workspace } = useWorkspace();
-  // It keeps the value that the edit began from, since the file is read again while the person types.
-  const [draft, setDraft] = useState<{ from: SettingValue | undefined; text: string }>();
+  const [draft, setDraft] = useDraft(edits, `${scope === 'global' ? '' : workspace} ${key}`);
   const { run, busy, error } = useAction();
   const isOverridden =
     textOf(kind, written) !== '' && origins.length > 0 && origins.every((origin) => origin.kind !== scope);

@@ -24,6 +24,7 @@ import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { call } from '../engine/bridge.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { unstoredDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { McpServer } from './mcp-server.tsx';
 import { OriginPill, SettingRow, ValueField } from './setting-row.tsx';
@@ -227,10 +228,12 @@ function withKey(field: EntryField): Wording {
   return [kind, label, `${field} · ${hint}`];
 }
 
+const typedEntries = unstoredDrafts<{ name: string; typed: Partial<Record<EntryField, string>> }>();
+
 function EntryDialog({ kind, file, entry, onSave, onClose }: EntryDialogProps) {
   const { noun, nameHint } = ENTRIES[kind];
-  const [name, setName] = useState(entry?.name ?? '');
-  const [typed, setTyped] = useState<Partial<Record<EntryField, string>>>({});
+  const [draft, setDraft] = useDraft(typedEntries, JSON.stringify([file, kind, entry?.name]));
+  const { name, typed } = draft ?? { name: entry?.name ?? '', typed: {} };
   const shown = ENTRY_FIELDS[kind].filter(
     (field) => !BORROWED_FIELDS.includes(field) || entry?.fields[field] !== undefined,
   );
@@ -246,15 +249,22 @@ function EntryDialog({ kind, file, entry, onSave, onClose }: EntryDialogProps) {
 
   return (
     <Dialog wide title={entry ? `Edit ${entry.name}` : `New ${noun}`} description={`In ${file}`} onClose={onClose}>
-      <DialogForm action="Save" onSubmit={save} onClose={onClose}>
+      <DialogForm action="Save" onSubmit={save} onFinish={setDraft} onClose={onClose}>
         <div className="entry-fields">
-          <Field label="Name" hint={nameHint} value={name} required autoFocus onChange={setName} />
+          <Field
+            label="Name"
+            hint={nameHint}
+            value={name}
+            required
+            autoFocus
+            onChange={(text) => setDraft({ name: text, typed })}
+          />
           {shown.map((field) => (
             <ValueField
               key={field}
               wording={withKey(field)}
               text={typed[field] ?? textOf(FIELDS[field][0], entry?.fields[field])}
-              onChange={(text) => setTyped({ ...typed, [field]: text })}
+              onChange={(text) => setDraft({ name, typed: { ...typed, [field]: text } })}
             />
           ))}
         </div>

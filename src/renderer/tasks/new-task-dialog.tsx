@@ -1,6 +1,6 @@
 import { FolderOpen } from 'lucide-react';
 import { useId, useState } from 'react';
-import { create } from 'zustand';
+import { z } from 'zod';
 import type { TaskDriver, TaskPreview } from '../../shared/tasks.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -8,6 +8,7 @@ import { closeOverlay, openOverlay, showTask } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
+import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { Facts } from '../ui/facts.tsx';
 import { TextArea } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
@@ -27,9 +28,7 @@ commands = [] # such as "npm test"
 text = """
 """`;
 
-/** Outside the dialog, so that Escape loses nothing. */
-const useDraft = create(() => ({ text: STARTER }));
-const setText = (text: string) => useDraft.setState({ text });
+const tasksByWorkspace = storedDrafts('task', z.object({ text: z.string() }));
 
 export function openNewTask(): void {
   openOverlay({ kind: 'task' });
@@ -46,7 +45,8 @@ function Preview({ preview: { writes, whitelist, denylist, commands } }: { previ
 
 export function NewTaskDialog() {
   const { path: workspace, models } = useWorkspace();
-  const { text } = useDraft();
+  const [{ text } = { text: STARTER }, setDraft] = useDraft(tasksByWorkspace, workspace);
+  const setText = (typed: string) => setDraft({ text: typed });
   const [driver, setDriver] = useState<TaskDriver>(models.length > 0 ? 'session' : 'manual');
   const [audited, setAudited] = useState(false);
   const { data: preview, error } = useQuery('tasks.preview', { workspace, text }, 'nothing');
@@ -60,7 +60,7 @@ export function NewTaskDialog() {
 
   async function start() {
     showTask(await call('tasks.start', { workspace, text, driver, pipeline: Boolean(handoff) && audited }));
-    setText(STARTER);
+    setDraft();
   }
 
   return (

@@ -65,8 +65,9 @@ export function closeTab(id: TabId): void {
   useDock.setState({ kept, active: shownSession(useRoute.getState()), wantsFocus: true });
 }
 
+/** Always shows the sandboxed shell of the session on screen. A seat changes real files, so it is shown only by name. */
 export function showDock(): void {
-  useDock.setState({ isOpen: true, wantsFocus: true });
+  useDock.setState({ isOpen: true, active: shownSession(useRoute.getState()), seatId: null, wantsFocus: true });
 }
 
 export function hideDock(): void {

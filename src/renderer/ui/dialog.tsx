@@ -65,6 +65,8 @@ interface DialogFormProps {
   dismissal?: string;
   look?: 'primary' | 'danger';
   onSubmit: () => Promise<unknown>;
+  /** Drops the form's draft after a success or Cancel. Escape keeps it. */
+  onFinish?: () => void;
   onClose: () => void;
   children: ReactNode;
 }
@@ -75,10 +77,15 @@ export function DialogForm({
   dismissal = 'Cancel',
   look = 'primary',
   onSubmit,
+  onFinish,
   onClose,
   children,
 }: DialogFormProps) {
   const { run, busy, error } = useAction();
+  function finish() {
+    onFinish?.();
+    onClose();
+  }
   return (
     <form
       className="dialog-form"
@@ -88,14 +95,14 @@ export function DialogForm({
         event.stopPropagation();
         run(async () => {
           await onSubmit();
-          onClose();
+          finish();
         });
       }}
     >
       <div className="dialog-body stack">{children}</div>
       <Failure message={error} />
       <div className="dialog-footer">
-        <Button onClick={onClose}>{dismissal}</Button>
+        <Button onClick={finish}>{dismissal}</Button>
         <Button type="submit" look={look} disabled={busy}>
           {action}
         </Button>

@@ -1,19 +1,20 @@
 import { FolderInput, Layers, Play, Repeat, TriangleAlert, User } from 'lucide-react';
 import { useId, useState, type ComponentProps } from 'react';
-import { create } from 'zustand';
+import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
 import { attach, detach } from '../../shared/images.ts';
 import type { RoundOutline, WorkflowEntry, WorkflowOutline } from '../../shared/workflows.ts';
 import { useChangeSets } from '../changes/change-actions.ts';
+import { attachToDraft } from '../composer/unsent.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { useAttaching } from '../images/attaching.ts';
-import { holdImages } from '../images/held.ts';
 import { Thumbnails } from '../images/thumbnails.tsx';
 import { showWorkflow, useRoute } from '../navigation/route.ts';
 import { RoundsTable } from '../review/rounds-table.tsx';
 import { Button } from '../ui/button.tsx';
+import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
@@ -89,21 +90,14 @@ export function WorkflowsView() {
 }
 
 /** Outside the form, so that a goal outlasts a look at another view, a rehearsal or a declined review. */
-const useTyped = create<Record<string, string | undefined>>(() => ({}));
+const typedArgs = storedDrafts('arg', z.string());
 
 type ArgProps = { typedKey: string } & Pick<ComponentProps<typeof TextArea>, 'id' | 'rows' | 'onSend'>;
 
 function ArgBox({ typedKey, onSend, ...rest }: ArgProps) {
-  const text = useTyped((typed) => typed[typedKey] ?? '');
+  const [text = '', set] = useDraft(typedArgs, typedKey);
   const { words, references } = detach(text);
-  function set(next: string) {
-    useTyped.setState({ [typedKey]: next });
-    holdImages(typedKey, next);
-  }
-  const { handlers, error, isBusy } = useAttaching(text, (reference) => {
-    const latest = detach(useTyped.getState()[typedKey] ?? '');
-    set(attach(latest.words, [...latest.references, reference]));
-  });
+  const { handlers, error, isBusy } = useAttaching(text, (reference) => attachToDraft(typedArgs, typedKey, reference));
   return (
     <>
       <TextArea
@@ -121,7 +115,7 @@ function ArgBox({ typedKey, onSend, ...rest }: ArgProps) {
 
 function LaunchForm({ outline }: { outline: WorkflowOutline }) {
   const { path: workspace, models } = useWorkspace();
-  const typed = useTyped();
+  const typed = useDrafts(typedArgs);
   const keyOf = (name: string) => JSON.stringify([workspace, outline.name, name]);
   const formId = useId();
   const { run, busy, error } = useAction();
@@ -133,7 +127,7 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
 
   const start = (command: 'runs.request' | 'runs.rehearse') => () =>
     run(async () => {
-      const args = outline.args.map((name) => [name, typed[keyOf(name)]?.trim() ?? ''] as const);
+      const args = outline.args.map((name) => [name, typed.get(keyOf(name))?.trim() ?? ''] as const);
       const missing = args
         .filter(([name, value]) => !value && !outline.optionalArgs.includes(name))
         .map(([name]) => name);
