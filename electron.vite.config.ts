@@ -16,6 +16,7 @@ const BUNDLED = [
   'fuzzysort',
   'fastest-levenshtein',
   'shell-env',
+  'cross-spawn',
 ];
 
 // The targets are the oldest runtimes in use: Node 22.18 for the command line, and Electron 41.
@@ -35,9 +36,28 @@ export default defineConfig({
           'shell-worker': 'src/main/tools/shell/portable/shell-worker.ts',
         },
         // Shared chunks sit beside the entries, so that any module finds the worker in its own folder.
-        output: { chunkFileNames: '[name]-[hash].js' },
+        // They are CommonJS, which is what platform/config/quick-loading.ts can load.
+        output: {
+          format: 'cjs',
+          entryFileNames: '[name].cjs',
+          chunkFileNames: '[name]-[hash].cjs',
+          dynamicImportInCjs: false,
+          // V8 reads ASCII in half the time. Names and lines stay, for the traces in the log.
+          comments: false,
+          minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
+          paths: { 'just-bash': './just-bash.mjs' },
+        },
       },
     },
+    plugins: [
+      {
+        // Its CommonJS form is one large file. The other, which the tests run, loads each command on first use.
+        name: 'just-bash-as-a-module',
+        generateBundle() {
+          this.emitFile({ type: 'asset', fileName: 'just-bash.mjs', source: "export * from 'just-bash';\n" });
+        },
+      },
+    ],
   },
   preload: {
     // A sandboxed preload cannot be a module, nor load one.

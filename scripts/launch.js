@@ -1,26 +1,11 @@
-import { existsSync } from 'node:fs';
-import module from 'node:module';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { endWithParent, exitOnFailure, runInForeground } from './processes.js';
-import { findNode, nodeEnvironment, root, runtimeFolder } from './runtime.js';
-import { prepareBuild } from './setup/build.js';
+// Every command starts here, so this file imports nothing: to import even node:fs loads parts of Node that few commands use.
 
-/** Runs a built command: in this process, or in a second one when this Node is too old for it. */
-export async function launch(builtFile = 'out/main/cli.js') {
-  const entry = join(root, builtFile);
-  try {
-    if (!findNode() || !existsSync(entry)) prepareBuild();
-    if (findNode() === process.execPath) {
-      endWithParent('SIGKILL');
-      // Not Node's default place, which is in the temporary folder that every user can write to.
-      module.enableCompileCache(join(runtimeFolder, 'compiled'));
-      await import(pathToFileURL(entry).href);
-    } else {
-      const stdio = ['inherit', 'inherit', 'inherit', 'ipc'];
-      await runInForeground(findNode(), process.argv.slice(1), { stdio, env: nodeEnvironment() });
-    }
-  } catch (error) {
-    exitOnFailure(error);
-  }
+/** Runs a built command. */
+export async function launch(builtFile = 'out/main/cli.cjs') {
+  const entry = `${import.meta.dirname}/../${builtFile}`;
+  // Node has this feature from the version that Quarterdeck needs. A channel leads to a launcher on an older one.
+  const isReady =
+    process.features.typescript && !process.channel && process.getBuiltinModule('node:fs').existsSync(entry);
+  if (isReady || (await (await import('./prepare-launch.js')).prepareLaunch(builtFile)))
+    process.getBuiltinModule('node:module').createRequire(import.meta.url)(entry);
 }

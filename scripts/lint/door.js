@@ -8,6 +8,7 @@ const OPEN_TO_BOTH = [
   'platform/processes/',
   'platform/config/home.ts',
   'platform/config/package-root.ts',
+  'platform/config/quick-loading.ts',
   'platform/config/search-path.ts',
   'platform/config/version.ts',
   'platform/database/errors.ts',

@@ -9,7 +9,7 @@ export function inEngine(app, work, argument) {
       session.connect();
       return new Promise((resolve, reject) => {
         session.on('NodeWorker.attachedToWorker', ({ params: { sessionId, workerInfo } }) => {
-          if (!workerInfo.url.endsWith('engine-worker.js')) return;
+          if (!workerInfo.url.endsWith('engine-worker.cjs')) return;
           session.post('NodeWorker.sendMessageToWorker', { sessionId, message: JSON.stringify(request) });
         });
         session.on('NodeWorker.receivedMessageFromWorker', ({ params: { message } }) => {

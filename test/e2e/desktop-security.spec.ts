@@ -66,7 +66,7 @@ test('the page runs no added script, fetches nothing and goes nowhere', async ({
 
 test("the page's origin serves the built page and nothing above it", async ({ launch }) => {
   const { app } = await launch();
-  const paths = ['index.html', '../main/cli.js', '%2e%2e/main/cli.js', '..%2fmain%2fcli.js', '..%5cmain%5ccli.js'];
+  const paths = ['index.html', '../main/cli.cjs', '%2e%2e/main/cli.cjs', '..%2fmain%2fcli.cjs', '..%5cmain%5ccli.cjs'];
   const outcomes = await app.evaluate(({ net }, asked) => {
     const fetches = asked.map((path) => net.fetch(`quarterdeck://app/${path}`));
     return Promise.all(

@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { root } from '../../scripts/runtime.js';
+import { isRecentNode, root } from '../../scripts/runtime.js';
 import { makeFolder } from '../support/folders.ts';
 
 const WAITS = "setInterval(() => {}, 1000); console.log('ready');";
@@ -14,8 +14,10 @@ function launch({ version, program, args = [], hasPrivateNode = true, isCheckout
   const project = makeFolder(onTestFinished, {
     'package.json': '{ "type": "module", "devDependencies": { "electron": "1" } }',
     ...(isCheckout && { 'src/.keep': '' }),
-    'out/main/cli.js': program,
-    'version.cjs': `Object.defineProperty(process.versions, 'node', { value: '${version}' });`,
+    'out/main/cli.cjs': program,
+    'version.cjs': `
+      Object.defineProperty(process.versions, 'node', { value: '${version}' });
+      Object.defineProperty(process.features, 'typescript', { value: ${isRecentNode(version)} });`,
   });
   for (const folder of ['bin', 'scripts']) cpSync(join(root, folder), join(project, folder), { recursive: true });
   const fetched = join(project, isCheckout ? '.runtime' : 'user/.cache/quarterdeck', 'node/bin');
@@ -35,8 +37,8 @@ function launch({ version, program, args = [], hasPrivateNode = true, isCheckout
 describe.each(['20.20.2', '24.0.0'])('on Node %s', (version) => {
   test('arguments, standard input and the exit code pass through, on a recent Node', async () => {
     const program = `
-      import { text } from 'node:stream/consumers';
-      console.log(JSON.stringify([process.argv.slice(2), await text(process.stdin), parseInt(process.versions.node) >= 22]));
+      const input = require('node:fs').readFileSync(0, 'utf8');
+      console.log(JSON.stringify([process.argv.slice(2), input, parseInt(process.versions.node) >= 22]));
       process.exitCode = 7;`;
     const launcher = launch({ version, program, args: ['-p', 'two words', '--version', '$HOME'] });
     launcher.stdin.end('piped');

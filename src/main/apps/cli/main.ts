@@ -1,37 +1,22 @@
-import { CommanderError } from 'commander';
-import { Refusal } from '../../../shared/errors.ts';
-import { setSearchPath } from '../../platform/config/search-path.ts';
-import { logFault } from '../../platform/log/log.ts';
-import { USAGE_EXIT_CODE } from '../../tools/shell/program-arguments.ts';
-import { whyUnwritable } from '../../platform/database/errors.ts';
-import { commandLine } from './command-line.ts';
-import { printProgress } from './terminal.ts';
+import { VERSION } from '../../platform/config/version.ts';
+import { loadQuickly } from '../../platform/config/quick-loading.ts';
+import { printDirectly } from './direct-output.ts';
 
-// A reader that has left, such as `head`, or a closed terminal must not cut the work short of its pause.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && error.code !== 'EIO') process.exitCode = 1;
-  });
+const words = process.argv.slice(2);
+
+/** A guess is enough, as it only chooses among the kept code. */
+function commandName(): string {
+  if (words.includes('--help')) return 'help';
+  return words.find((word, at) => /^(?:-p|[a-z]{2,12})$/.test(word) && words[at - 1] !== '-C') ?? 'other';
 }
 
-setSearchPath(process.env.PATH);
-
-try {
-  // In a seat this runs on Electron as Node, whose arguments commander would otherwise read as an app's.
-  await commandLine().parseAsync(process.argv, { from: 'node' });
-} catch (error) {
-  const refusal = error instanceof Refusal ? error.message : whyUnwritable(error);
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : USAGE_EXIT_CODE;
-  } else if (refusal !== undefined) {
-    // A refusal that agents get too names a program as they call it.
-    printProgress(`quarterdeck: ${refusal.replaceAll(/"(?=(?:changes|chat|task|workflow) [a-z])/g, '"quarterdeck ')}`);
-    process.exitCode = 1;
-  } else {
-    logFault('crash', error);
-    throw error;
-  }
-} finally {
-  // A question, or a parent's open pipe, would keep the process alive.
-  process.stdin.destroy();
+// Scripts and installers ask this, and it needs none of the commands.
+if (words[0] === '--version') {
+  printDirectly('quarterdeck', `${VERSION}\n`);
+} else {
+  loadQuickly(commandName());
+  // Node would call it a success if a command were left waiting for something that can never happen.
+  const fail = () => (process.exitCode = 1);
+  process.once('beforeExit', fail);
+  void import('./run.ts').then(({ run }) => run()).finally(() => process.off('beforeExit', fail));
 }

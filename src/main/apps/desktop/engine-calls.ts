@@ -1,5 +1,4 @@
 // This file runs on the engine's thread, where Electron cannot be imported. `engine-thread.ts` is the other end.
-import { flushCompileCache } from 'node:module';
 import { parentPort } from 'node:worker_threads';
 import type { EngineEvent } from '../../../shared/bridge.ts';
 import type { EngineCommand, InputOf } from '../../../shared/commands.ts';
@@ -7,6 +6,7 @@ import { messageOf, Refusal } from '../../../shared/errors.ts';
 import type { Alert } from '../../../shared/needs.ts';
 import { openEngine, type Engine } from '../../engine/engine.ts';
 import { reportFault } from '../../platform/log/log.ts';
+import { keepCompiledCode } from '../../platform/config/quick-loading.ts';
 import { useStarter } from '../../platform/processes/run-program.ts';
 import { adoptLoginPath } from '../../features/seats/login-path.ts';
 import { UnusableDatabase, whyUnwritable } from '../../platform/database/errors.ts';
@@ -67,7 +67,7 @@ const calls = {
 
   close(): Promise<void> {
     for (const undo of undoings) undo();
-    flushCompileCache();
+    keepCompiledCode();
     return engine.close().finally(closeStarter);
   },
 };

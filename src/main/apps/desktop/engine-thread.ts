@@ -83,7 +83,7 @@ export class EngineThread extends EventEmitter<{ events: [EngineEvent[]]; alert:
   }
 
   #startWorker(): Worker {
-    const worker = new Worker(join(import.meta.dirname, 'engine-worker.js'), {
+    const worker = new Worker(join(import.meta.dirname, 'engine-worker.cjs'), {
       // The PATH and the proxy that the engine learns from the login shell are for the seats too.
       env: SHARE_ENV,
       execArgv: [],

@@ -1,10 +1,9 @@
-import { enableCompileCache } from 'node:module';
 import { join, resolve } from 'node:path';
 import { app, dialog, Menu } from 'electron';
 import { messageOf } from '../../../shared/errors.ts';
 import { homeFolder } from '../../platform/config/home.ts';
-import { runtimeFolder } from '../../platform/config/package-root.ts';
 import { log, logFault, logIn } from '../../platform/log/log.ts';
+import { loadQuickly } from '../../platform/config/quick-loading.ts';
 import { EngineThread } from './engine-thread.ts';
 import { registerPageScheme } from './page-origin.ts';
 
@@ -47,7 +46,7 @@ async function main(): Promise<void> {
   // Electron would otherwise build a menu of its own, only for ours to replace it.
   Menu.setApplicationMenu(null);
   // It serves only what is loaded from here on, which is why this file imports so little.
-  enableCompileCache(join(runtimeFolder, 'compiled'));
+  loadQuickly('main-thread');
   const started = app.whenReady().then(async () => (await import('./open-window.ts')).openWindow(home, engine, launch));
   app.on('second-instance', (_event, _words, _directory, later) => {
     void started.then((desktop) => desktop?.open(later));

@@ -1,7 +1,7 @@
-import { flushCompileCache } from 'node:module';
 import { app, dialog, ipcMain, Menu } from 'electron';
 import { z } from 'zod';
 import { COMMAND_CHANNEL } from '../../../shared/bridge.ts';
+import { keepCompiledCode } from '../../platform/config/quick-loading.ts';
 import { commandAnswerer, desktopHandlers, windowCommands, type Answerer } from './commands.ts';
 import type { EngineThread } from './engine-thread.ts';
 import { pointToWsl } from './first-launch.ts';
@@ -38,8 +38,7 @@ export async function startDesktop(
   app.on('activate', () => window.show());
   manageLifetime(engine, seats, window, [
     () => ipcMain.removeHandler(COMMAND_CHANNEL),
-    // Node would do this on an exit of its own, but Electron ends the process.
-    flushCompileCache,
+    keepCompiledCode,
     showTray(engine, window),
   ]);
   void window.attempt(() =>

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { rgPath } from '@vscode/ripgrep';
 import Database from 'better-sqlite3';
@@ -53,14 +53,12 @@ const ANSWER_WITHIN_MS = 20_000;
 const RUN_SET_UP = `Run ${SET_UP}.`;
 const INSTALLS = { checkout: 'A checkout', npm: 'Installed with npm', app: 'The packaged app' };
 
-const execute = promisify(execFile);
 const setupSchema = z.object({ findElectron: z.function({ output: z.string().optional() }) });
 const namespacesSchema = z.object({
   probeNamespaces: z.function({ output: z.object({ stopsWindow: z.boolean(), message: z.string() }).optional() }),
 });
 
-const setUpStep = (name: string): Promise<unknown> =>
-  import(pathToFileURL(join(packageRoot, 'scripts/setup', name)).href);
+const setUpStep = (name: string): unknown => createRequire(import.meta.url)(join(packageRoot, 'scripts/setup', name));
 
 const checkInstall: Check = () =>
   ok(`${INSTALLS[INSTALL_KIND]}, in ${packageRoot}. What it fetches goes in ${runtimeFolder}`);
@@ -73,10 +71,10 @@ const checkNode: Check = () => {
 
 /** Run as Node, it loads all of its libraries and needs no display. */
 const checkElectron: Check = async ({ environment }) => {
-  const refusal = namespacesSchema.parse(await setUpStep('namespaces.js')).probeNamespaces();
+  const refusal = namespacesSchema.parse(setUpStep('namespaces.js')).probeNamespaces();
   if (refusal?.stopsWindow) return warning(refusal.message);
   if (process.versions.electron) return ok(`Electron ${process.versions.electron}`);
-  const electron = setupSchema.parse(await setUpStep('electron.js')).findElectron();
+  const electron = setupSchema.parse(setUpStep('electron.js')).findElectron();
   if (!electron) return warning('Electron is not downloaded yet. Only the window needs it.', RUN_SET_UP);
   const variables = { ...environment, ELECTRON_RUN_AS_NODE: '1' };
   return firstLineOf(electron, ['-p', 'process.versions.electron'], variables).then(
@@ -129,7 +127,7 @@ const checkKeychain: Check = ({ home }) =>
       );
 
 async function firstLineOf(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<string> {
-  const { stdout } = await execute(program, args, { env, timeout: ANSWER_WITHIN_MS });
+  const { stdout } = await promisify(execFile)(program, args, { env, timeout: ANSWER_WITHIN_MS });
   return stdout.split('\n', 1).join('');
 }
 

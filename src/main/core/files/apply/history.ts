@@ -117,7 +117,7 @@ const CUT_BITS = 14;
 /** Packing less than this takes more time than the room is worth. */
 const SHORTEST_PACKED = 4096;
 /** A random but fixed number for each value of a byte. */
-const BYTE_HASHES = Int32Array.from({ length: 256 }, (_, byte) => hash('sha256', `${byte}`, 'buffer').readInt32BE());
+let byteHashes: Int32Array | undefined;
 
 const pieceRow = z
   .object({ isPacked: flagColumn, content: bytesSchema })
@@ -172,10 +172,11 @@ function* piecesOf(content: Uint8Array): Generator<Uint8Array> {
 }
 
 function nextCut(content: Uint8Array, start: number): number {
+  byteHashes ??= Int32Array.from({ length: 256 }, (_, byte) => hash('sha256', `${byte}`, 'buffer').readInt32BE());
   const last = Math.min(start + LONGEST_PIECE, content.length);
   // Each shift pushes an older byte out, so the hash depends only on the last 32.
   for (let at = start + SHORTEST_PIECE, rolling = 0; at < last; at++) {
-    rolling = ((rolling << 1) + (BYTE_HASHES[content[at] ?? 0] ?? 0)) | 0;
+    rolling = ((rolling << 1) + (byteHashes[content[at] ?? 0] ?? 0)) | 0;
     if (rolling >>> (32 - CUT_BITS) === 0) return at + 1;
   }
   return last;

@@ -1,0 +1,62 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { root } from '../../scripts/runtime.js';
+import { makeFolder } from '../support/folders.ts';
+
+const PROBE = `process.on('exit', () => {
+  const loaded = [...process.moduleLoadList, ...Object.keys(require.cache)];
+  require('node:fs').writeFileSync(1, JSON.stringify(loaded));
+});`;
+
+/** A copy as npm installs it, which keeps its compiled code in the person's cache. */
+function install() {
+  const folder = makeFolder(onTestFinished, { 'probe.cjs': PROBE, 'work/notes.txt': '' });
+  for (const part of ['bin', 'scripts', 'out/main', 'package.json'])
+    cpSync(join(root, part), join(folder, part), { recursive: true });
+  for (const part of ['node_modules', 'resources']) symlinkSync(join(root, part), join(folder, part));
+  function run(...argv) {
+    const words = ['--require', join(folder, 'probe.cjs'), join(folder, 'bin/quarterdeck.js'), ...argv];
+    const options = { cwd: join(folder, 'work'), env: { HOME: folder }, encoding: 'utf8' };
+    const lines = execFileSync(process.execPath, words, options).split('\n');
+    return { loaded: JSON.parse(lines.pop()), printed: lines.join('\n') };
+  }
+  return { run, cache: join(folder, '.cache/quarterdeck/compiled') };
+}
+
+const builtInsAmong = (loaded, names) => names.filter((name) => loaded.includes(`NativeModule ${name}`));
+
+test('--version loads none of the commands, and no stream', () => {
+  const { loaded, printed } = install().run('--version');
+  expect(printed).toMatch(/^\d+\.\d+\.\d+$/);
+  const files = loaded.filter((name) => name.endsWith('js') && !name.endsWith('probe.cjs'));
+  expect(files.reduce((bytes, file) => bytes + statSync(file).size, 0)).toBeLessThan(20_000);
+  expect(builtInsAmong(loaded, ['fs', 'stream', 'fs/promises'])).toEqual(['fs']);
+});
+
+test('a listing loads no package but SQLite, and keeps its code for the next, unless that is damaged', () => {
+  const { run, cache } = install();
+  const chunks = join(cache, 'chunks');
+  const kept = () => readdirSync(chunks).map((name) => [name, statSync(join(chunks, name)).ino]);
+  run('changes', 'list');
+  const first = kept();
+  expect(first.length).toBeGreaterThan(0);
+
+  const { loaded } = run('changes', 'list');
+  expect(kept()).toEqual(first);
+  const packages = loaded.flatMap((name) => /.*node_modules\/([^/]+)/.exec(name)?.[1] ?? []);
+  expect(new Set(packages)).toEqual(new Set(['better-sqlite3']));
+  expect(builtInsAmong(loaded, ['fs', 'crypto', 'child_process', 'worker_threads', 'zlib', 'http'])).toEqual(['fs']);
+
+  for (const [name] of first) truncateSync(join(chunks, name), 100);
+  expect(run('changes', 'list').printed).toBe('No changes are staged.');
+  expect(first.filter(([name]) => statSync(join(chunks, name)).size === 100)).toEqual([]);
+});
+
+test('a command works where its code cannot be kept', () => {
+  const { run, cache } = install();
+  mkdirSync(join(cache, '..'), { recursive: true });
+  writeFileSync(cache, '');
+  expect(run('changes', 'list').printed).toBe('No changes are staged.');
+});
