@@ -38,6 +38,7 @@ test('the first seat is the lead and later ones work for it, under names that ar
   for (const name of ['', 'bob', 'worker:a b', 'worker:../x']) {
     await expect(open({ name })).rejects.toThrow('cannot be a mailbox');
   }
+  for (const name of ['conductor', ' coordinator']) await expect(open({ name })).rejects.toThrow('your own mailbox');
   await expect(open({ lead: 'conductor' })).rejects.toThrow('is not a lead');
   await expect(run('  ')).rejects.toThrow('Type the command');
   await expect(open({ inWorktree: true })).rejects.toThrow('no git commit');

@@ -43,6 +43,8 @@ export function checkAddress(typed: Address): Address {
     );
   }
   const name = mailboxName(trimmed);
+  if (name === CONDUCTOR)
+    throw new Refusal(`${trimmed} is your own mailbox, so a seat cannot have it. Choose another name.`);
   const lead = isLeadName(name) ? name : typed.lead.trim();
   if (!isLeadName(lead)) throw new Refusal(`${quoted(lead)} is not a lead. Give a name that ends in ${LEAD_SUFFIX}.`);
   return { name, lead };
