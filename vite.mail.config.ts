@@ -2,6 +2,7 @@ import { defineConfig } from 'vite';
 
 // Agents run fleet-mail many times a minute, and one CommonJS file is what Node starts soonest.
 export default defineConfig({
+  ssr: { noExternal: ['fastest-levenshtein'] },
   build: {
     ssr: 'src/main/apps/cli/fleet-mail.ts',
     target: 'node22.18',

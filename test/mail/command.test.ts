@@ -209,3 +209,18 @@ test('a fixed identity sends as itself and opens only its own mailbox', () => {
     expect(run(line).stderr).toContain(`cannot open the mailbox ${LEAD}`);
   expect(ids('--unread')).toEqual([id]);
 });
+
+test('the first mail to a name that is one slip from a known one is sent, with a warning', () => {
+  const { run } = mailWorld();
+  const warningFor = (from, to) => {
+    const { stdout, stderr, exitCode } = run(`send --from ${from} --to ${to} --type done --body Hi`);
+    expect([stdout, exitCode]).toEqual([expect.stringMatching(/^sent \S+\n$/), 0]);
+    return stderr;
+  };
+  expect(warningFor('worker:parser-1', 'billing-project-lead')).toBe('');
+  expect(warningFor('worker:a', 'biling-project-lead')).toBe(
+    'fleet-mail: this is the first mail to biling-project-lead. Did you mean billing-project-lead?\n',
+  );
+  expect(warningFor(LEAD, 'worker:praser-1')).toContain('Did you mean worker:parser-1?');
+  for (const to of ['worker:parser-2', 'search-project-lead', 'conductor']) expect(warningFor(LEAD, to)).toBe('');
+});

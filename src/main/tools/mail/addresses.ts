@@ -1,9 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { z } from 'zod';
 import { LEAD_SUFFIX, type MailMessage } from '../../../shared/mail.ts';
 import { countRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { isKnownName } from './known-names.ts';
 import { messageRow, type Mailbox } from './mailbox.ts';
 
 const MAX_STEM = 40;
@@ -25,11 +24,6 @@ export function stemOf(title: string): string {
   return whole.slice(0, lastBreak > MAX_STEM / 2 ? lastBreak : MAX_STEM).replace(/-$/, '');
 }
 
-/** The part of an address that is not its role. */
-export function stemOfAddress(name: string): string {
-  return name.includes(':') ? name.slice(name.indexOf(':') + 1) : name.slice(0, -LEAD_SUFFIX.length);
-}
-
 interface Wish {
   mailSet: string;
   role: AgentRole;
@@ -45,7 +39,7 @@ export function claimAddress(store: Store, sessionId: string, { mailSet, role, s
   const numbered = (number: number) => (number === 1 ? wanted : nameOf(`${stem}-${number}`));
   const next = 'SELECT coalesce(max(number), 0) + 1 AS count FROM addresses WHERE wanted = ?';
   let number = store.one(countRow, next, wanted);
-  while (numbered(number) === spare || isTaken(store, { mailSet, name: numbered(number) })) number++;
+  while (numbered(number) === spare || isKnownName(store, { mailSet, name: numbered(number) })) number++;
 
   store.run('UPDATE addresses SET session_id = NULL WHERE session_id = ?', sessionId);
   store.run(
@@ -57,14 +51,6 @@ export function claimAddress(store: Store, sessionId: string, { mailSet, role, s
 /** Keeps every later session from that name. */
 export function reserveForSeat(store: Store, { mailSet, name }: Mailbox): void {
   store.run('INSERT OR IGNORE INTO seat_names VALUES (?, ?)', mailSet, name);
-}
-
-function isTaken(store: Store, mailbox: Mailbox): boolean {
-  const sql = `SELECT EXISTS (SELECT 1 FROM addresses WHERE name = :name)
-    OR EXISTS (SELECT 1 FROM seat_names WHERE mail_set = :mailSet AND name = :name)
-    OR EXISTS (SELECT 1 FROM mail WHERE mail_set = :mailSet AND recipient = :name)
-    OR EXISTS (SELECT 1 FROM mail WHERE mail_set = :mailSet AND sender = :name) AS count`;
-  return store.one(countRow, sql, { ...mailbox }) > 0 || existsSync(join(mailbox.mailSet, 'mail', mailbox.name));
 }
 
 /** The id of the session that has a mailbox. Null once it has gone, and undefined for a name that was never a session's. */

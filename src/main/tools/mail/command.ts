@@ -5,6 +5,7 @@ import type { Store } from '../../platform/database/store.ts';
 import { absenceOf } from './absence.ts';
 import { defaultMailbox, defaultRecipient, mailSetOf, rateLimit } from './environment.ts';
 import { importFor } from './import.ts';
+import { meantName } from './known-names.ts';
 import { checkDraft, sendMail, type Letter } from './send.ts';
 import { ackMail, findMail, listMail, type Mailbox } from './mailbox.ts';
 import { mailboxName } from './names.ts';
@@ -78,11 +79,14 @@ const send: Verb = (flags, { environment, identity, admit }, openStore) => {
   const options = { rate: rateLimit(environment), beforeStoring: identity ? undefined : importFor };
   admit?.(letter);
   const store = openStore();
+  const recipient = { mailSet, name: letter.content.to };
+  const meant = meantName(store, recipient);
   const sent = sendMail(store, mailSet, letter, options);
-  const absence = absenceOf(store, { mailSet, name: letter.content.to });
+  const absence = absenceOf(store, recipient);
 
   const warnings = ignored(strayWords, 'Quote the whole body.');
   if (absence) warnings.push(absence);
+  if (meant) warnings.push(`this is the first mail to ${recipient.name}. Did you mean ${meant}?`);
   if (letter.wasCut) warnings.push(`the body was cut to ${MAX_MAIL_BODY} characters. Send the rest separately.`);
   const unknown = flags.names().find((name) => !SEND_FLAGS.has(name) && flags.text(name));
   if (unknown && body === '') warnings.push(`the body is empty: --${unknown} is unknown. Use --body.`);

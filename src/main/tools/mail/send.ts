@@ -4,7 +4,7 @@ import type { Store } from '../../platform/database/store.ts';
 import { putMessage, slotOf, uncheckedRow, type Mailbox } from './mailbox.ts';
 import { checkRoute, mailboxName } from './names.ts';
 
-const MAX_LABEL = 2000;
+export const MAX_LABEL = 2000;
 
 /** A message as it was typed. */
 interface Draft {
@@ -56,6 +56,8 @@ export interface RateLimit {
   windowMs: number;
 }
 
+export class RateExceeded extends Refusal {}
+
 export const DEFAULT_RATE: RateLimit = { messages: 30, windowMs: 60_000 };
 
 interface Sent {
@@ -102,7 +104,7 @@ function checkRate(store: Store, mailSet: string, { from, to }: Letter['content'
   );
   if (count < rate.messages) return;
   const seconds = Math.round(rate.windowMs / 1000);
-  throw new Refusal(`rate limit: max ${rate.messages} non-status messages per ${seconds}s from ${from} → ${to}`);
+  throw new RateExceeded(`rate limit: max ${rate.messages} non-status messages per ${seconds}s from ${from} → ${to}`);
 }
 
 /** SQLite's randomness spares loading `node:crypto`. */

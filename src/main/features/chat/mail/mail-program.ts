@@ -14,6 +14,7 @@ import {
 } from '../../../tools/shell/program.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { holderOf } from '../../../tools/mail/addresses.ts';
+import { meantName } from '../../../tools/mail/known-names.ts';
 import { listMail } from '../../../tools/mail/mailbox.ts';
 import { beginWait, finishMailWait, WAIT_USAGE } from './mail-wait.ts';
 
@@ -125,9 +126,10 @@ function approvalToMail(store: Store, sender: Session, content: Letter['content'
     : listMail(store, mailboxOf(sender), { from: to, limit: 1 }).length > 0;
   if (isFree) return undefined;
 
+  const meant = meantName(store, { mailSet: sender.mailSet, name: to });
   const reader = holder
     ? `${to} is “${holder.title || holder.id}”, in ${holder.workspace}. A blocker or a question wakes it, on its own budget.`
-    : `${to} is not a Quarterdeck session. An outside agent that reads this mailbox is not sandboxed.`;
+    : `${to} is not a Quarterdeck session. An outside agent that reads this mailbox is not sandboxed.${meant ? ` Nobody has used that name, which may be a slip for ${meant}.` : ''}`;
   const labels = Object.entries({ type, ticket, pr, head }).flatMap(([name, text]) => (text ? `${name}=${text}` : []));
   return {
     subject: `fleet-mail send ${to}`,
