@@ -4,6 +4,7 @@ import { runMailCommand } from '../../src/main/tools/mail/command.ts';
 import { catchUp, phrasesOf, snippetOf } from '../../src/main/features/search/search-text.ts';
 import { appendEvent } from '../../src/main/sessions/events.ts';
 import { countRow } from '../../src/main/platform/database/columns.ts';
+import { mailNames } from '../../src/main/platform/database/migrations/036-mail-names.ts';
 import { openDeck } from '../support/deck.ts';
 import { handIn, team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
@@ -113,4 +114,28 @@ test('a snippet is one short line around the first match', () => {
   expect(match).toBe('needle');
   expect(before).toMatch(/^…(hay ){8,10}$/);
   expect(after).toMatch(/^[ hay]{140,170}…$/);
+});
+
+test('mail is found by its sender and its recipient, also once an earlier version has indexed it', async () => {
+  const { store, mail, lines } = await searchable();
+  mail('done', 'Linked');
+  for (const query of ['worker:a', 'app-project']) expect(await lines(query)).toEqual(['done: Linked · T-1']);
+
+  store.run("INSERT OR REPLACE INTO search_index (rowid, words) SELECT (3 << 40) + position, 'linked' FROM mail");
+  expect(await lines('worker:a')).toEqual([]);
+  store.run(mailNames);
+  expect(await lines('worker:a linked')).toEqual(['done: |Linked| · T-1']);
+});
+
+test('a snippet shows a reply as it reads, and keeps code and typed text as written', async () => {
+  const code = `\`\`\`sh\n${'true\n'.repeat(100)}# rm **/*.tmp **/*.bak\n\`\`\``;
+  const reply = `## Cause\n\n- **Un**set \`PORT\` in __init__.py, says [the manual](https://example.com/quokka)\n\n${code}`;
+  const { session, say, lines } = await searchable(() => reply);
+  await say(await session(), 'Is **this** broken?');
+  expect(await lines('cause')).toEqual([
+    expect.stringMatching(/^reply: \|Cause\| Unset PORT in __init__.py, says the manual true/),
+  ]);
+  expect(await lines('tmp')).toEqual([expect.stringMatching(/true # rm \*\*\/\*\.\|tmp\| \*\*\/\*\.bak$/)]);
+  expect(await lines('quokka')).toEqual([expect.stringContaining('example.com/|quokka|')]);
+  expect(await lines('broken')).toEqual(['message: Is **this** |broken|?']);
 });

@@ -12,7 +12,7 @@ import {
   Undo2,
   type LucideIcon,
 } from 'lucide-react';
-import { createContext, memo, use } from 'react';
+import { createContext, memo, use, useState } from 'react';
 import { detach } from '../../shared/images.ts';
 import type { Card } from '../../shared/sessions.ts';
 import { useLapses } from '../changes/lapses.ts';
@@ -40,13 +40,14 @@ export function Prompt({ text, label }: { text: string; label: string | null }) 
 }
 
 export function Reasoning({ text, label = 'Reasoning' }: { text: string; label?: string }) {
+  const [isOpen, setIsOpen] = useState(false);
   return (
-    <details className="reasoning muted">
+    <details className="reasoning muted" onToggle={({ currentTarget }) => setIsOpen(currentTarget.open)}>
       <summary className="row small">
         <ChevronRight />
         {label}
       </summary>
-      <p className="verbatim">{text}</p>
+      {isOpen && <Prose text={text} />}
     </details>
   );
 }

@@ -4,17 +4,23 @@ import { z } from 'zod';
 import type { Hit, Hits, SearchArea } from '../../../shared/search.ts';
 import { scriptOf } from '../../../shared/conversation.ts';
 import { isJsonObject, jsonSchema, type Json } from '../../../shared/json.ts';
+import { markdownExcerpt } from '../../../shared/markdown-excerpt.ts';
 import { eventBodySchema, type Card, type EventBody, type ScriptOutput } from '../../../shared/sessions.ts';
 import { countRow, jsonColumn, numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { EVENTS, SESSIONS } from '../../sessions/published.ts';
+import { plainText } from '../workflows/runs/safe-markdown.ts';
 
 type Unquoted<Each> = Each extends unknown ? Omit<Each, 'snippet'> : never;
 
 /** One row of a source: the text to search, and where a hit in it leads. */
 interface Passage {
   key: number;
+  /** What the window shows as Markdown, and what it shows as written. */
+  markdown?: string | undefined;
   text: string;
+  /** Words that find it, and that its title shows. */
+  names?: string;
   place: Unquoted<Hit>;
 }
 
@@ -64,6 +70,7 @@ const SOURCES: Source[] = [
     shown: 'at >= coalesce(cut_at, 0)',
     row: inSession.extend({ body: jsonColumn(eventBodySchema) }).transform(({ key, body, ...place }) => ({
       key,
+      markdown: markdownOfEvent(body),
       text: textsOfEvent(body).filter(Boolean).join('\n'),
       place: { area: 'sessions', kind: EVENT_KINDS[body.kind], ...place, eventId: key },
     })),
@@ -88,7 +95,8 @@ const SOURCES: Source[] = [
       CROSS JOIN leaders ON leaders.id = session_id AND result IS NOT NULL`,
     row: inSession.extend({ result: jsonColumn(jsonSchema) }).transform(({ key, result, ...place }) => ({
       key,
-      text: valuesOf(result).join(' · '),
+      markdown: valuesOf(result).join('\n\n·\n\n'),
+      text: '',
       place: { area: 'results', kind: 'result', ...place, eventId: null },
     })),
   },
@@ -115,6 +123,7 @@ const SOURCES: Source[] = [
       .transform(({ key, text, ts, ...place }) => ({
         key,
         text,
+        names: place.title,
         place: { area: 'mail', ...place, at: Date.parse(ts) },
       })),
   },
@@ -123,14 +132,19 @@ const SOURCES: Source[] = [
 const textsOfCard = (card: Card | undefined) => [card?.title, card?.detail];
 const textsOfOutput = ({ stdout, stderr }: ScriptOutput) => [stdout, stderr];
 
+function markdownOfEvent(event: EventBody): string | undefined {
+  if (event.kind === 'reply') return [event.reply.text, event.reply.reasoning].join('\n\n');
+  return event.kind === 'unfinished' ? [event.text, event.reasoning].join('\n\n') : undefined;
+}
+
 function textsOfEvent(event: EventBody): (string | undefined)[] {
   switch (event.kind) {
     case 'input':
       return [...textsOfCard(event.card), event.text];
     case 'reply':
-      return [event.reply.text, ...event.reply.toolCalls.map(scriptOf), event.reply.reasoning];
+      return event.reply.toolCalls.map(scriptOf);
     case 'unfinished':
-      return [event.text, event.reasoning];
+      return [];
     case 'tool_result':
       return textsOfOutput(event.output);
     case 'command':
@@ -171,7 +185,9 @@ export async function searchText(store: Store, { workspace, query, area, limit }
     .toSorted((one, other) => other.place.at - one.place.at);
   const distinct = withoutEchoes(passages);
   return {
-    hits: distinct.slice(0, limit).map(({ place, text }): Hit => ({ ...place, snippet: snippetOf(text, phrases) })),
+    hits: distinct
+      .slice(0, limit)
+      .map((passage): Hit => ({ ...passage.place, snippet: snippetOf(shownText(passage, phrases), phrases) })),
     more: distinct.length > limit,
     isComplete,
   };
@@ -223,7 +239,8 @@ function indexSlice(store: Store, source: Source): void {
   let upTo = indexedUpTo(store, source);
   for (let passage; (passage = nextPassage(store, source, upTo));) {
     const id = BigInt(source.number * KEYS_A_SOURCE + passage.key);
-    store.run('INSERT OR REPLACE INTO search_index (rowid, words) VALUES (?, ?)', id, wordsOf(passage.text).join(' '));
+    const words = wordsOf([passage.markdown, passage.text, passage.names].join('\n')).join(' ');
+    store.run('INSERT OR REPLACE INTO search_index (rowid, words) VALUES (?, ?)', id, words);
     store.run('DELETE FROM search_outdated WHERE source = ? AND key = ?', source.number, passage.key);
     upTo = Math.max(upTo, passage.key);
     if (performance.now() > until) break;
@@ -289,6 +306,16 @@ const isPrefix = (phrase: Phrase) => phrase.join('').length >= SHORTEST_PREFIX;
 /** For FTS5's MATCH. A word holds no quote, so nothing that was typed can become syntax. */
 function matchExpression(phrases: Phrase[]): string {
   return phrases.map((phrase) => `"${phrase.join(' ')}"${isPrefix(phrase) ? '*' : ''}`).join(' ');
+}
+
+/** The text to quote from. Of Markdown, only the lines near the match are parsed, since this runs at each key for each hit. */
+function shownText({ markdown = '', text }: Passage, phrases: Phrase[]): string {
+  const match = matchesIn(markdown, phrases).next().value;
+  if (!match) return text || markdown;
+  const excerpt = markdownExcerpt(markdown, match.from - SNIPPET_CHARACTERS, match.to + 2 * SNIPPET_CHARACTERS);
+  const plain = plainText(excerpt);
+  // The match may be in what a reader does not see, such as a link's address.
+  return matchesIn(plain, phrases).next().done ? excerpt : plain;
 }
 
 /** One line around the first match, as plain and matching text in turn. */

@@ -33,6 +33,7 @@ import { attempts } from './migrations/032-attempts.ts';
 import { images } from './migrations/033-images.ts';
 import { quotaResets } from './migrations/034-quota-resets.ts';
 import { conventions } from './migrations/035-conventions.ts';
+import { mailNames } from './migrations/036-mail-names.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -71,4 +72,5 @@ export const MIGRATIONS = [
   images,
   quotaResets,
   conventions,
+  mailNames,
 ];

@@ -36,8 +36,42 @@ interface Packages {
   'micromark-extension-gfm': typeof GfmSyntax;
 }
 
-/** Only an export needs the parser, and its callers cannot wait for an import. */
+/** Only an export and a search need the parser, and their callers cannot wait for an import. */
 const load: <Name extends keyof Packages>(name: Name) => Packages[Name] = createRequire(import.meta.url);
+
+function parse(source: string) {
+  return load('mdast-util-from-markdown').fromMarkdown(source, {
+    extensions: [load('micromark-extension-gfm').gfm()],
+    mdastExtensions: [load('mdast-util-gfm').gfmFromMarkdown()],
+  });
+}
+
+const writtenAs = (node: Nodes, source: string) => source.slice(node.position?.start.offset, node.position?.end.offset);
+
+/** In talk of code, `__init__.py` is a name far more often than it is a word in bold. */
+const isName = (node: Nodes, written: string) => node.type === 'strong' && /^__\w+__$/.test(written);
+
+const HOLDS_WORDS = new Set<Nodes['type']>([
+  'paragraph',
+  'heading',
+  'tableCell',
+  'strong',
+  'emphasis',
+  'delete',
+  'link',
+]);
+
+/** What a reader of this Markdown sees, without its marks. */
+export function plainText(source: string): string {
+  function textOf(node: Nodes, depth: number): string {
+    const written = writtenAs(node, source);
+    if (depth > MAX_DEPTH || isName(node, written)) return written;
+    if ('value' in node) return node.value;
+    if (!('children' in node)) return 'alt' in node ? (node.alt ?? '') : '\n';
+    return node.children.map((child) => textOf(child, depth + 1)).join(HOLDS_WORDS.has(node.type) ? '' : '\n');
+  }
+  return isTooCostlyToParse(source) ? source : textOf(parse(source), 0);
+}
 
 /**
  * A model's Markdown, written out afresh to stand under a heading of depth `under`. It keeps its formatting. HTML, images and
@@ -45,20 +79,14 @@ const load: <Name extends keyof Packages>(name: Name) => Packages[Name] = create
  */
 export function safeMarkdown(source: string, under: number): string {
   if (isTooCostlyToParse(source)) return fenced(source);
-  const { gfmFromMarkdown, gfmToMarkdown } = load('mdast-util-gfm');
-  const root = load('mdast-util-from-markdown').fromMarkdown(source, {
-    extensions: [load('micromark-extension-gfm').gfm()],
-    mdastExtensions: [gfmFromMarkdown()],
-  });
+  const root = parse(source);
   const top = Math.min(...root.children.map((node) => (node.type === 'heading' ? node.depth : Infinity)), 6);
 
   function clean(parent: Nodes, depth: number): void {
     if (!('children' in parent)) return;
     const children = parent.children.flatMap((node): RootContent[] => {
-      const written = source.slice(node.position?.start.offset, node.position?.end.offset);
-      // In talk of code, `__init__.py` is a name far more often than it is a word in bold.
-      const isName = node.type === 'strong' && /^__\w+__$/.test(written);
-      if (depth > MAX_DEPTH || isName || !(KEPT.has(node.type) || node.type === 'link')) {
+      const written = writtenAs(node, source);
+      if (depth > MAX_DEPTH || isName(node, written) || !(KEPT.has(node.type) || node.type === 'link')) {
         const text: PhrasingContent = { type: 'text', value: inert(written) };
         return [HOLDS_BLOCKS.has(parent.type) ? { type: 'paragraph', children: [text] } : text];
       }
@@ -79,6 +107,7 @@ export function safeMarkdown(source: string, under: number): string {
   }
 
   clean(root, 0);
+  const { gfmToMarkdown } = load('mdast-util-gfm');
   const { toMarkdown } = load('mdast-util-to-markdown');
   const unsafe = ['<', '$'].map((character) => ({ character, inConstruct: 'phrasing' as const }));
   return toMarkdown(root, { bullet: '-', unsafe, extensions: [gfmToMarkdown({ tablePipeAlign: false })] }).trim();
