@@ -15,8 +15,10 @@ export interface ChangeSetSummary {
   /** The conversation that belongs beside it: the session itself, or the run's manager. */
   sessionId: string;
   files: number;
-  /** Agents still work on it, so more may change. */
+  /** Its agents have not finished, so more may change. */
   isLive: boolean;
+  /** Why none of them is at work all the same. */
+  standstill: 'paused' | 'needs_you' | null;
   /** Its last apply, while that can be undone. */
   applied: { files: number; at: number } | null;
   /** The last time that the person dropped staged work, while that can be restored. */
@@ -142,11 +144,16 @@ export function shownPath(path: string): string {
   return withBytesSpelt(/[\n\t"]/.test(path) ? JSON.stringify(path) : path);
 }
 
-function standing({ files, partOf, isLive, applied, discarded }: ChangeSetSummary): string {
+/** It completes "Agents are", for a set that is live. */
+export function describeAgents({ standstill }: Pick<ChangeSetSummary, 'standstill'>): string {
+  return standstill === null ? 'still working' : { paused: 'paused', needs_you: 'waiting for you' }[standstill];
+}
+
+function standing({ files, partOf, isLive, standstill, applied, discarded }: ChangeSetSummary): string {
   const parts = [
     `${plural(files, 'file')} staged`,
     partOf && `a step of ${partOf}`,
-    isLive && 'agents still working',
+    isLive && `agents ${describeAgents({ standstill })}`,
     applied && `the last apply, of ${plural(applied.files, 'file')}, can be undone`,
     discarded && !discarded.isSettling && `the last discard, of ${plural(discarded.files, 'file')}, can be restored`,
   ];

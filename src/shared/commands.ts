@@ -81,7 +81,7 @@ import {
   type ShippingPlan,
 } from './shipping.ts';
 import { MAX_SPEND_DAYS, type SpendReport } from './spend-report.ts';
-import { budgetSchema, limitsSchema, ratesSchema, type Rates } from './spend.ts';
+import { budgetSchema, limitsSchema, MAX_TOTAL_LEADERS, ratesSchema, type Rates } from './spend.ts';
 import { MAX_LISTED_SESSIONS, prunableSchema, type Backup, type Pruned, type StorageView } from './storage.ts';
 import { MAX_TASK_CHARACTERS, taskDriverSchema, type TaskPreview, type TaskSummary, type TaskView } from './tasks.ts';
 import {
@@ -422,6 +422,8 @@ export const engineCommands = {
   'leaders.view': query(leader).gives<LeaderView>(),
   'leaders.cancel': action(leader),
   'leaders.retry': action(leader),
+  /** Retries all of them, or none. */
+  'leaders.retryAll': action(z.object({ leaderIds: z.array(leader.shape.leaderId).max(MAX_TOTAL_LEADERS) })),
   /** Gives a sentence on what was kept. */
   'leaders.keepChanges': action(leader.extend({ overwrite: z.boolean().default(false) })).gives<string>(),
 

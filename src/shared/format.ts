@@ -20,10 +20,13 @@ export function formatUsd(usd: number | null): string {
   return usd.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 }
 
-export function formatSpend({ tokens, usd, estimated, assumed }: Spend): string {
+/** A model without a price does not hide what the others cost. */
+export function formatSpend({ tokens, usd, knownUsd, estimated, assumed }: Spend): string {
   const count = `${formatTokens(tokens)} tokens${estimated ? ' (estimated)' : ''}`;
   if (usd === 0 && tokens > 0) return count;
-  return `${count} · ${formatUsd(usd)}${assumed && usd !== null ? ' assumed' : ''}`;
+  const known = usd ?? (knownUsd || null);
+  if (known === null) return `${count} · ${formatUsd(null)}`;
+  return `${count} · ${formatUsd(known)}${assumed ? ' assumed' : ''}${usd === null ? ' + unknown' : ''}`;
 }
 
 export function formatRates({ input, output }: Rates): string {
@@ -31,7 +34,8 @@ export function formatRates({ input, output }: Rates): string {
 }
 
 /** The dollars, or the tokens where the price is unknown or, as on a subscription, there is none. */
-export function formatAmount({ tokens, usd }: Spend): string {
+export function formatAmount({ tokens, usd, knownUsd }: Spend): string {
+  if (usd === null && knownUsd) return `${formatUsd(knownUsd)}+`;
   return usd === null || (usd === 0 && tokens > 0) ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
 }
 

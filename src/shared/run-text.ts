@@ -1,10 +1,11 @@
 import { lapseOf } from './checks.ts';
 import { formatNumber, formatTokens, formatUsd, plural, shellWord } from './format.ts';
 import {
+  asShown,
   describePrices,
   formatRunSpend,
+  hasEnded,
   remainderOf,
-  slotsTakenBy,
   type Allowance,
   type Checkpoint,
   type Decision,
@@ -17,7 +18,7 @@ import {
 import { MAX_TOTAL_LEADERS, type Limits } from './spend.ts';
 import { table } from './table.ts';
 import { spellOut } from './unseen.ts';
-import { describeOrigin, type RoundOutline, type Staffing } from './workflows.ts';
+import { describeOrigin, type RoundOutline, type Staffing, type WorkflowOutline } from './workflows.ts';
 import { describePlan } from './steering.ts';
 import type { Fork } from './forks.ts';
 import { withoutImageIds } from './images.ts';
@@ -40,7 +41,12 @@ export function describeRun(run: RunView): string {
   const rounds = run.rail.map(({ id, pass, position, status, note, judgements, inherited }) => {
     const leaders = run.leaders
       .filter((leader) => leader.position === position)
-      .map((leader) => [`  ${leader.id}`, leader.status, leader.title, leader.error ?? leader.gist ?? '']);
+      .map((leader) => [
+        `  ${leader.id}`,
+        asShown(leader, run.status).status,
+        leader.title,
+        leader.error ?? leader.gist ?? '',
+      ]);
     return [
       `${roundLabel({ roundId: id, pass })}: ${status}${inherited ? ', inherited' : ''}${note && ` (${note})`}`,
       table(leaders),
@@ -49,7 +55,10 @@ export function describeRun(run: RunView): string {
           (leader) => leader.position === position && leader.whyNoRetry && `  No retry: ${leader.whyNoRetry}`,
         ),
       ),
-      ...judgements.map(({ outcome, title }) => `  ${outcome}: ${title}`),
+      ...judgements.flatMap(({ outcome, title, reasons }) => [
+        `  ${outcome}: ${title}`,
+        ...reasons.map(({ vote, text }) => spellOut(`    voted ${vote}: ${text.trim().replaceAll(/\s+/g, ' ')}`)),
+      ]),
     ];
   });
   const decisions = run.decisions.map(
@@ -68,12 +77,30 @@ export function describeRun(run: RunView): string {
     [run.checks?.summary],
     decisions.length > 0 ? ['Decisions:', ...decisions] : [],
     run.changedFiles.length > 0 ? ['Staged files:', ...run.changedFiles.map((file) => `  ${file}`)] : [],
-    run.synthesis === null ? [] : ['Synthesis:', run.synthesis],
+    run.synthesis === null
+      ? [run.synthesisState && `Synthesis: ${whyNoSynthesis(run)}`]
+      : ['Synthesis:', run.synthesis],
   ];
   return sections
     .map((lines) => lines.filter(Boolean).join('\n'))
     .filter(Boolean)
     .join('\n\n');
+}
+
+const SYNTHESIS_STATES = {
+  writing: 'Admiral is writing it.',
+  paused: 'Admiral is paused, and writes it when you resume.',
+  failed: 'Admiral could not write it. Its conversation says why.',
+};
+
+export function whyNoSynthesis({ synthesisState, status }: RunView): string {
+  if (synthesisState) return SYNTHESIS_STATES[synthesisState];
+  return hasEnded(status) ? 'None was written.' : 'Admiral writes it when the run ends.';
+}
+
+/** Such as "review with 5 leaders". A round that calls no model has none, and goes by its name alone. */
+export function withLeaders(round: string, leaders: number, comma = ''): string {
+  return leaders > 0 ? `${round}${comma} with ${plural(leaders, 'leader')}` : round;
 }
 
 export function describeDecision({ summary, reason, changes = [] }: Decision): string {
@@ -83,7 +110,7 @@ export function describeDecision({ summary, reason, changes = [] }: Decision): s
 /** Only where the session has had other runs, which draw on the same limits. */
 export function describeSharedLimits(run: RunView): string | false {
   const { allowance } = run;
-  return allowance.used.leaders > slotsTakenBy(run) && `Left of this session's limits: ${describeRemainder(allowance)}`;
+  return allowance.used.leaders > run.leaderCount && `Left of this session's limits: ${describeRemainder(allowance)}`;
 }
 
 export function describeCheckpoint(checkpoint: Checkpoint): string {
@@ -93,9 +120,7 @@ export function describeCheckpoint(checkpoint: Checkpoint): string {
     `Checkpoint: awaiting_manager, revision ${revision}`,
     ...failures.map(({ leaderId, title, error }) => `  Did not finish: ${title} (${leaderId}): ${error}`),
     ...skips.map((skip) => `  Skips ${skip.round}: ${skip.reason}`),
-    obstacle
-      ? `  ${next} cannot start. ${obstacle.message}`
-      : `  Proposed: ${next}, with ${plural(leaders.length, 'leader')}`,
+    obstacle ? `  ${next} cannot start. ${obstacle.message}` : `  Proposed: ${withLeaders(next, leaders.length, ',')}`,
     describePlan(plan),
   ]
     .join('\n')
@@ -160,15 +185,35 @@ export function describePreview(
     `${outline.name} (${outline.scope}): ${outline.description.replaceAll(/\s+/g, ' ')}`,
     describeOrigin(outline),
     ...(withBriefs ? outline.rounds.map(describeRound) : [outline.rounds.map(summarizeRound).join('\n')]),
-    withBriefs && outline.synthesis && `Then Admiral is told:\n${quoted(outline.synthesis)}`,
-    ...Object.entries(outline.passed).map(
-      ([reference, text]) => `Leaders get this for ${spellOut(reference)}:\n${quoted(text)}`,
+    withBriefs && describeSynthesis(outline),
+    ...Object.entries(outline.passed).map(([reference, text]) =>
+      withBriefs
+        ? describePassed([reference, text])
+        : `Leaders get ${plural(text.split('\n').length, 'line')} for ${spellOut(reference)}.`,
     ),
     facts.filter(Boolean).join('\n'),
     'Approval starts the first round only; each later round is decided at a checkpoint. Edits are staged until you apply them.',
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+/** What a review without briefs leaves out: the briefs of these rounds, or with none named, all of it. */
+export function describeBriefs(outline: WorkflowOutline, roundIds: string[]): string {
+  const rounds = outline.rounds.map(describeRound);
+  const parts =
+    roundIds.length > 0
+      ? rounds.filter((_, index) => roundIds.some((id) => id === outline.rounds[index]?.id))
+      : [...rounds, describeSynthesis(outline), ...Object.entries(outline.passed).map(describePassed)];
+  return parts.filter(Boolean).join('\n\n');
+}
+
+function describeSynthesis({ synthesis }: WorkflowOutline): string {
+  return synthesis && `Then Admiral is told:\n${quoted(synthesis)}`;
+}
+
+function describePassed([reference, text]: [string, string]): string {
+  return `Leaders get this for ${spellOut(reference)}:\n${quoted(text)}`;
 }
 
 /** Said before approval, since a run that stalls halfway has spent its money and given no answer. */

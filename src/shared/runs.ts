@@ -5,7 +5,7 @@ import type { Fork } from './forks.ts';
 import type { Json } from './json.ts';
 import type { Reproduction } from './reproductions.ts';
 import { sumOfSpends, type Limits, type RunCost, type Spend } from './spend.ts';
-import { callsModel, type RoundType, type WorkflowOutline } from './workflows.ts';
+import type { RoundType, WorkflowOutline } from './workflows.ts';
 import type { Plan } from './steering.ts';
 
 export const runStatusSchema = z.enum([
@@ -49,8 +49,8 @@ export function formatRunCost({ usage, admiral }: RunCost): string {
   return formatCost(sumOfSpends([usage, admiral])) + admiralShare(admiral);
 }
 
-function admiralShare({ tokens, usd }: Spend): string {
-  return tokens > 0 ? ` (Admiral ${formatCost({ tokens, usd, estimated: false })})` : '';
+function admiralShare({ tokens, usd, knownUsd }: Spend): string {
+  return tokens > 0 ? ` (Admiral ${formatCost({ tokens, usd, knownUsd, estimated: false })})` : '';
 }
 
 export interface RunSummary extends RunCost {
@@ -66,6 +66,7 @@ export interface RunSummary extends RunCost {
   /** The run that it was forked from, which may have been deleted since. */
   forkOf: string | null;
   managerId: string;
+  /** Rounds that call no model have no leader, and a fork does not count those that it inherits. */
   leaderCount: number;
   createdAt: number;
   endedAt: number | null;
@@ -117,6 +118,19 @@ export interface LeaderSummary {
   endedAt: number | null;
 }
 
+export type ShownLeader = Omit<LeaderSummary, 'status'> & {
+  status: LeaderStatus | 'paused' | 'needs_you' | 'not_passed';
+};
+
+/** A leader that is paused or waits for a person keeps its slot, and must not look at work. Nor may a failed check look done. */
+export function asShown(leader: LeaderSummary, runStatus: RunStatus): ShownLeader {
+  if (leader.isOutdated || (leader.checks !== null && leader.checks !== 'passed'))
+    return { ...leader, status: 'not_passed' };
+  if (leader.status !== 'running') return leader;
+  if (runStatus === 'paused') return { ...leader, status: 'paused' };
+  return leader.needsYou ? { ...leader, status: 'needs_you' } : leader;
+}
+
 export interface LeaderView extends LeaderSummary {
   runId: string;
   brief: string;
@@ -132,6 +146,8 @@ export interface Judgement {
   /** In a verdict round "confirmed", "refuted" or "inconclusive"; otherwise "accepted" or "rejected". */
   outcome: string;
   tally: Record<string, number>;
+  /** Each replica's vote with its reason, where it gave one. */
+  reasons: { vote: string; text: string }[];
   /** In a round with `reproduce`, the script that was offered as proof, and what came of running it. */
   reproduction?: Reproduction | undefined;
 }
@@ -141,7 +157,16 @@ export interface RailEntry {
   id: string;
   /** 0 for the authored rounds, then 1, 2, … for repeat passes. */
   pass: number;
-  status: 'running' | 'completed' | 'not_passed' | 'failed' | 'cancelled' | 'skipped' | 'proposed' | 'upcoming';
+  status:
+    | 'running'
+    | 'paused'
+    | 'completed'
+    | 'not_passed'
+    | 'failed'
+    | 'cancelled'
+    | 'skipped'
+    | 'proposed'
+    | 'upcoming';
   /** Such as "5 work items", "1 of 5 done · 1 queued", or why it was skipped. */
   note: string;
   inherited: boolean;
@@ -154,7 +179,7 @@ export interface Checkpoint {
   decider: 'manager' | 'person';
   round: string;
   pass: number;
-  /** The titles of the leaders that continuing would start, one each. */
+  /** The titles of the leaders that continuing would start. A round that calls no model has none. */
   leaders: string[];
   plan: Plan;
   /** Rounds that continuing would pass over, and why. */
@@ -282,9 +307,6 @@ export interface RunView extends RunSummary {
   /** True when it has reached its end and has checks that can be run again. */
   canRecheck: boolean;
   synthesis: string | null;
-}
-
-/** How much of the leader cap a run has taken. A checks round takes none. */
-export function slotsTakenBy({ leaders }: RunView): number {
-  return leaders.filter((leader) => callsModel(leader) && !leader.inherited).length;
+  /** How the manager stands with a synthesis that the run still waits for. */
+  synthesisState: 'writing' | 'paused' | 'failed' | null;
 }

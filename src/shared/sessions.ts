@@ -89,7 +89,7 @@ export interface SessionSummary {
   title: string;
   profile: string;
   /** The state as a person should read it: a manager asleep through its round is `working`. */
-  status: SessionState | 'needs_you' | 'not_passed';
+  status: SessionState | 'needs_you' | 'not_passed' | 'stopped';
   /** Whether `chat` has started anything in its tree. Like the next two, it is read from a top-level session. */
   hasChildren: boolean;
   paused: boolean;

@@ -12,6 +12,8 @@ export interface Spend {
   tokens: number;
   /** Null when any of the calls went to a model whose price is unknown. */
   usd: number | null;
+  /** Where `usd` is null, what the calls of known price cost, if anything. */
+  knownUsd?: number | undefined;
   /** True when a provider reported no usage for a call, or a call was lost in flight. */
   estimated: boolean;
   /** Present when a hosted model with no known price was counted at its provider's dearest. */
@@ -23,7 +25,7 @@ export const ratesSchema = z.object({ input: z.number().nonnegative(), output: z
 export type Rates = z.infer<typeof ratesSchema>;
 
 export function sumOfSpends(spends: Spend[]): Spend {
-  return spends.reduce<Spend>(
+  const total = spends.reduce<Spend>(
     (sum, { tokens, usd, estimated, assumed }) => ({
       tokens: sum.tokens + tokens,
       usd: sum.usd === null || usd === null ? null : sum.usd + usd,
@@ -32,6 +34,12 @@ export function sumOfSpends(spends: Spend[]): Spend {
     }),
     { tokens: 0, usd: 0, estimated: false },
   );
+  const knownUsd = spends.reduce((sum, spend) => sum + knownUsdOf(spend), 0);
+  return total.usd === null && knownUsd > 0 ? { ...total, knownUsd } : total;
+}
+
+export function knownUsdOf({ usd, knownUsd = 0 }: Spend): number {
+  return usd ?? knownUsd;
 }
 
 export interface RunCost {

@@ -107,6 +107,8 @@ export interface SaveOffer {
 
 export interface InstallPreview extends WorkflowEntry {
   folder: string;
-  /** The scopes where installing would overwrite a workflow of this name. */
+  /** The scopes that have a workflow of this name already. */
   replaces: InstallScope[];
+  /** By scope, a sentence for each workflow of this name that it would replace, hide or be hidden by. */
+  effects: Partial<Record<InstallScope, string[]>>;
 }

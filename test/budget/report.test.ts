@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createLedger, reserve, settle } from '../../src/main/core/budget/ledger.ts';
-import { spendReport } from '../../src/main/core/budget/spend.ts';
+import { spendReport, spendSince } from '../../src/main/core/budget/spend.ts';
 import { Store } from '../../src/main/platform/database/store.ts';
+import { formatCost, formatSpend } from '../../src/shared/format.ts';
+import { sumOfSpends } from '../../src/shared/spend.ts';
 import { formatTallyUsd } from '../../src/shared/spend-report.ts';
 import { makeFolder } from '../support/folders.ts';
 
@@ -32,7 +34,7 @@ function spending() {
     });
     if (settles) settle(store, callId, charge);
   }
-  return { call, report: (days) => spendReport(store, days, new Date('2026-10-26T12:00+01:00')) };
+  return { store, call, report: (days) => spendReport(store, days, new Date('2026-10-26T12:00+01:00')) };
 }
 
 test('days are local, also the one of 25 hours', () => {
@@ -57,4 +59,14 @@ test('an unknown price and an estimate show as such, and rehearsals and open cal
   const { models, total } = report(1);
   expect([...models, total].map(formatTallyUsd)).toEqual(['≈$1.50', 'unknown', '≈$1.50 + unknown']);
   expect(total).toMatchObject({ usd: null, knownUsd: 1.5, unpricedTokens: 100 });
+});
+
+test('one call of unknown price does not hide what the rest of the day cost', () => {
+  const { store, call } = spending();
+  const today = () => spendSince(store, new Date('2026-10-26T00:00+01:00').getTime());
+  call('2026-10-26T09:00+01:00', 'local', null);
+  expect(formatSpend(today())).toBe('100 tokens · cost unknown');
+  call('2026-10-26T10:00+01:00', 'hosted', 1.5);
+  expect(formatSpend(today())).toBe('200 tokens · $1.50 + unknown');
+  expect(formatCost(sumOfSpends([today(), { tokens: 1, usd: 2, estimated: false }]))).toBe('$3.50+');
 });

@@ -23,11 +23,14 @@ test('the release-review folder of the Clarvis manual runs from a terminal, on a
   );
 
   const terminal = atTerminal(world, 'workflow', 'run', 'release-review', '--arg', 'target=candidate');
+  await terminal.answer('[y/N]', 'briefs\n');
   await terminal.answer('[y/N]', 'y\n');
   const { code, stdout } = await terminal.ended;
-  expect(stdout).toMatch(
-    /Review candidate for release readiness[^]*\$25\.00[^]*\[y\/N\][^]*Blocker: the migration is missing/,
-  );
+  const [review, briefs, run] = stdout.split('[y/N]');
+  expect(review).toMatch(/Round 1: inspect[^]*\$25\.00/);
+  expect(review).not.toContain('│');
+  expect(briefs).toContain('Review candidate for release readiness');
+  expect(run).toContain('Blocker: the migration is missing');
   expect(code).toBe(0);
   expect(await listedRuns(world)).toMatchObject([
     {
@@ -50,15 +53,15 @@ test('the release-review folder of the Clarvis manual runs from a terminal, on a
 });
 
 test.each([
-  ['Enter', '\n', 1],
-  ['Ctrl-D', '\x04', 1],
-  ['Ctrl-C', '\x03', 130],
-])('%s at the review starts nothing', async (_, keys, exitCode) => {
+  ['Enter', '\n', 1, 'decline'],
+  ['Ctrl-D', '\x04', 1, 'decline'],
+  ['Ctrl-C', '\x03', 130, 'cancel'],
+])('%s at the review starts nothing', async (_, keys, exitCode, action) => {
   const world = await fanWorld();
   const terminal = atTerminal(world, 'workflow', 'run', 'fan');
   await terminal.answer('[y/N]', keys);
   expect((await terminal.ended).code).toBe(exitCode);
-  expect(await listedRuns(world)).toMatchObject([{ status: 'cancelled', leaders: [] }]);
+  expect(await listedRuns(world)).toMatchObject([{ status: 'cancelled', leaders: [], decisions: [{ action }] }]);
   expect(world.server.requests).toEqual([]);
 });
 

@@ -55,7 +55,7 @@ test('a dropped folder is checked, previewed and installed, and replaces nothing
 
   writeFiles(downloads, workflowFiles('The second draft.'));
   await drop(page, folder);
-  await expect(dialog).toContainText('is installed there already');
+  await expect(dialog).toContainText('It replaces the workspace workflow');
   await expectAccessible(page);
   await button(dialog, 'Cancel').click();
   expect(readFileSync(installed, 'utf8')).toContain('The first draft.');

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { limitsText, readLimits } from '../../src/renderer/limits/limit-text.ts';
+import { describeRoom, limitsText, readLimits } from '../../src/renderer/limits/limit-text.ts';
 
 const form = { maxConcurrency: '4', maxTotalLeaders: '32', budgetTokens: '5,000,000', budgetUsd: '$10.00' };
 
@@ -41,4 +41,13 @@ test.each([
   ['budgetTokens', '5.000', 'such as 5,000,000'],
 ])('%s of "%s" is refused with what would do', (name, text, remedy) => {
   expect(() => readLimits({ ...form, [name]: text })).toThrow(remedy);
+});
+
+test('the hint under a limit says so when it is below what is used', () => {
+  expect([9, 5, 3, null].map((limit) => describeRoom(limit, 5, String))).toEqual([
+    '4 left',
+    '0 left',
+    '5 already used',
+    'no ceiling',
+  ]);
 });

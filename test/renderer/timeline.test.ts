@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scaleOf, stretchesOf, waitsOf } from '../../src/renderer/timeline/scale.ts';
+import { scaleOf, waitsOf } from '../../src/renderer/timeline/scale.ts';
+import { stretchesOf, workedMsOf } from '../../src/shared/work-time.ts';
 
 const leader = (position, startedAt, endedAt, rest = {}) => ({
   position,
@@ -65,4 +66,29 @@ test('a leader that is paused now has stopped working, and the wait goes on', ()
   const paused = leader(0, 10, null, { pausedAt: 20 });
   expect(stretchesOf(paused, 90)).toEqual([{ from: 10, to: 20 }]);
   expect(spansOf({ leaders: [paused], decisions: [] }, 90)).toEqual([[0, 20, 90]]);
+});
+
+test('leaders that ran out of budget one by one make one wait, from the last to stop to the first to go on', () => {
+  const first = leader(0, 90, 120, { pauses: [{ from: 20, to: 100 }] });
+  const second = leader(0, 100, 130, { pauses: [{ from: 30, to: 120 }] });
+  const leaders = [first, second, leader(0, 10, 35)];
+  expect(spansOf({ leaders, decisions: [] }, 130)).toEqual([[0, 35, 100]]);
+  expect(workedMsOf(leaders, 130)).toBe(25 + 30);
+});
+
+test('the time from the end of a run to a recheck is a wait, and no checkpoint', () => {
+  const run = { createdAt: 0, checkpoint: null, leaders: [leader(0, 0, 20), leader(1, 90, 95)] };
+  expect(waitsOf({ ...run, decisions: [decided('recheck', 90)] }, 95)).toMatchObject([
+    { name: 'Until the recheck', from: 20, to: 90 },
+  ]);
+});
+
+test('the time at work is the number of moments in which some leader worked', async () => {
+  const edges = fc.uniqueArray(fc.nat(60), { minLength: 4, maxLength: 4 }).map((times) => times.sort((a, b) => a - b));
+  const property = fc.property(fc.array(edges, { maxLength: 5 }), (all) => {
+    const leaders = all.map(([start, from, to, end]) => leader(0, start + to - from, end, { pauses: [{ from, to }] }));
+    const isWorked = (at) => all.some(([start, from, to, end]) => (at >= start && at < from) || (at >= to && at < end));
+    expect(workedMsOf(leaders, 60)).toBe([...Array(60).keys()].filter(isWorked).length);
+  });
+  await fc.assert(property, { seed: 1 });
 });

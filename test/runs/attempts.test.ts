@@ -309,7 +309,7 @@ test("a rival cannot read an attempt, and a losing attempt does not hide the per
     .toBe('completed');
   const live = await view(deck, { id: runId });
 
-  await expect(pick(deck, live, 2)).rejects.toThrow('still at work');
+  await expect(pick(deck, live, 2)).rejects.toThrow('has not finished');
   await pick(deck, live, 0);
   slow.resolve(live.leaders[0].id);
   const ended = await deck.rest(runId);

@@ -128,7 +128,7 @@ test('a command that is too long to read is not put to the person', async () => 
 test('a checks round takes no leader slot', async () => {
   const deck = attach(await worldOf([checks('before', 'true'), { id: 'work' }, checks('after', 'true')]));
   const ended = await deck.run('gate', { maxTotalLeaders: 1 });
-  expect(ended).toMatchObject({ status: 'completed', leaderCount: 3, allowance: { used: { leaders: 1 } } });
+  expect(ended).toMatchObject({ status: 'completed', leaderCount: 1, allowance: { used: { leaders: 1 } } });
 });
 
 test('cancelling a checks round withdraws what it was asking', async () => {

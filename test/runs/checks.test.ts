@@ -73,7 +73,7 @@ test("a Reviser's edit outdates the checks that passed, and running them again f
     status: 'failed',
     reason: `The checks failed: "${CHECK}" failed with exit 1 (failed before the change too).`,
     synthesis: ended.synthesis,
-    leaderCount: ended.leaderCount + 1,
+    leaderCount: ended.leaderCount,
   });
   expect(notes(rechecked)).toBe(`${notes(ended)}, check not_passed`);
   expect(leaderRequests(deck.server)).toHaveLength(calls);

@@ -13,6 +13,7 @@ import {
   pickByHand,
   recheckRun,
   resumeOnBudget,
+  retryLeaders,
   reviewOf,
   takeCheckpoint,
 } from '../features/workflows/runs/controls.ts';
@@ -110,6 +111,7 @@ export function runHandlers(
     'leaders.view': ({ leaderId }) => leaderIn(store, leaderId),
     'leaders.cancel': ({ leaderId }) => cancelLeader(store, drafts, leaderId),
     'leaders.retry': ({ leaderId }) => void retry(services, PERSON, { leaderId }),
+    'leaders.retryAll': ({ leaderIds }) => retryLeaders(services, leaderIds),
     'leaders.keepChanges': ({ leaderId, overwrite }) => keepChanges(store, leaderId, overwrite),
   };
 }

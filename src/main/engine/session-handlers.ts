@@ -1,7 +1,7 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { openNeeds } from '../core/approvals/needs.ts';
-import { budgetOf, setBudget } from '../core/budget/ledger.ts';
+import { budgetOf, checkNewBudget, setBudget } from '../core/budget/ledger.ts';
 import { ledgerSpend } from '../core/budget/spend.ts';
 import { answersOf, sessionFor } from '../features/chat/chat.ts';
 import { tellOfSkill } from '../sessions/conventions.ts';
@@ -138,6 +138,7 @@ export function sessionHandlers(
           throw new Refusal(
             `A leader draws on its run's budget. Change the run's limits: quarterdeck workflow resume ${session.runId}`,
           );
+        checkNewBudget(store, session.ledgerId, budget);
         setBudget(store, session.ledgerId, budget);
         if (session.state === 'paused') resume(store, session);
       }),

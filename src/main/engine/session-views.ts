@@ -10,7 +10,7 @@ import type { Drafts } from '../sessions/streams.ts';
 import { pendingInputs } from '../sessions/turns.ts';
 import type { Store } from '../platform/database/store.ts';
 import type { Using } from '../sessions/services.ts';
-import { fellAtChecks, latestRunOf, STAND_IN, stateOf } from '../features/workflows/workflows.ts';
+import { cutShortAs, fellAtChecks, latestRunOf, STAND_IN, stateOf } from '../features/workflows/workflows.ts';
 
 export function sessionSummaries(store: Store, sessions: Session[]): SessionSummary[] {
   const needing = sessionsWithNeeds(store);
@@ -65,7 +65,9 @@ function summaryOf(store: Store, session: Session, needing: Set<string>): Sessio
   const { id, role, rootId, leaderId, parentId, archived, treePaused, title, profile, rehearsal, steps } = session;
   const { createdAt, startedAt, pausedAt, endedAt } = session;
   const state = hasWorkingChildren(store, session) ? 'working' : stateOf(store, session);
-  const outcome = state === 'completed' && fellAtChecks(store, session) ? 'not_passed' : state;
+  const managed = latestRunOf(store, id);
+  const shortfall = () => (managed && cutShortAs(store, managed)) ?? (fellAtChecks(store, session) && 'not_passed');
+  const outcome = (state === 'completed' && shortfall()) || state;
   const isHeld = treePaused && (state === 'working' || parentId === null);
   return {
     id,
@@ -84,7 +86,7 @@ function summaryOf(store: Store, session: Session, needing: Set<string>): Sessio
     startedAt,
     pausedAt,
     endedAt,
-    runId: RULES[session.kind].isScheduledByRun ? session.runId : (latestRunOf(store, id)?.id ?? null),
+    runId: RULES[session.kind].isScheduledByRun ? session.runId : (managed?.id ?? null),
     status: needing.has(id) ? 'needs_you' : isHeld ? 'paused' : outcome,
   };
 }

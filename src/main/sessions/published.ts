@@ -7,7 +7,7 @@
  */
 export const SESSIONS = `(
   SELECT id, workspace, root_id, parent_id, leader_id, run_id, task_id, layer_id, tmp_layer_id, ledger_id, name, title,
-    rehearsal, state, tree_paused, archived, turn, context_tokens, created_at, ended_at, cut_at
+    rehearsal, state, tree_paused, archived, turn, context_tokens, created_at, ended_at, cut_at, session_kind
   FROM sessions)`;
 
 /** Those with an open turn, found without reading the others. */

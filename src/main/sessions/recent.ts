@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { idRow, textRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 
@@ -29,4 +30,11 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
     RECALLED_MESSAGES,
   );
   return { latest: ids[0] ?? null, messages: [...new Set(messages)] };
+}
+
+/** When the person last sent the session a message. */
+export function lastWrittenToAt(store: Store, sessionId: string): number | undefined {
+  const sql = `SELECT at FROM events WHERE session_id = ? AND kind = 'input' AND body ->> 'origin' = 'person'
+    ORDER BY id DESC LIMIT 1`;
+  return store.get(z.object({ at: z.number() }), sql, sessionId)?.at;
 }

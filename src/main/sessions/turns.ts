@@ -255,6 +255,17 @@ const RESTART_CLOCKS = `UPDATE sessions SET started_at = started_at + coalesce(e
     pauses = json_insert(pauses, '$[#]', json_object('from', paused_at, 'to', coalesce(ended_at, :now)))
   WHERE root_id = :rootId AND paused_at IS NOT NULL`;
 
+/** Opens a turn that had stopped short. The time since then becomes a pause, so that no clock counts it as work. */
+export function reopenTurn(store: Store, sessionId: string): void {
+  store.run(
+    `UPDATE sessions SET started_at = started_at + :now - ended_at,
+       pauses = json_insert(pauses, '$[#]', json_object('from', ended_at, 'to', :now))
+     WHERE id = :sessionId AND ended_at IS NOT NULL`,
+    { sessionId, now: Date.now() },
+  );
+  openTurn(store, sessionId);
+}
+
 export function setTreePaused(store: Store, rootId: string, paused: boolean): void {
   store.run('UPDATE sessions SET tree_paused = :paused WHERE id = :rootId AND tree_paused != :paused', {
     rootId,

@@ -1,6 +1,6 @@
 import { Columns2, UnfoldVertical } from 'lucide-react';
 import { useEffect, useMemo, useState, type KeyboardEvent } from 'react';
-import type { ChangedFile, ChangeSet } from '../../shared/changes.ts';
+import { describeAgents, type ChangedFile, type ChangeSet } from '../../shared/changes.ts';
 import { formatNumber, plural } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { useQuery } from '../engine/use-query.ts';
@@ -69,7 +69,7 @@ export function Review({ set }: { set: ChangeSet }) {
     <>
       {set.isLive && (
         <p className="row small changes-live">
-          <StatusIcon status="working" /> Agents are still working, so more may change.
+          <StatusIcon status={set.standstill ?? 'working'} /> Agents are {describeAgents(set)}, so more may change.
         </p>
       )}
       <CommentsBar id={id} />

@@ -111,12 +111,8 @@ export function retryLeader(leaderId: string): void {
   );
 }
 
-/** The leaders are taken in turn, so that it stops at the first that the leader cap refuses. */
 export function retryLeaders(leaderIds: string[]): void {
-  async function retryEach() {
-    for (const leaderId of leaderIds) await call('leaders.retry', { leaderId });
-  }
-  attempt(retryEach().then(focusView));
+  attempt(call('leaders.retryAll', { leaderIds }).then(focusView));
 }
 
 /** Takes the leader's version of each file that conflicts. */

@@ -1,5 +1,6 @@
 import { memo, useMemo } from 'react';
 import { formatTokens, plural } from '../../shared/format.ts';
+import type { ShownLeader } from '../../shared/runs.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
@@ -10,7 +11,7 @@ import { useLiveOutput } from '../transcript/live-output.tsx';
 import { useTranscript } from '../transcript/use-transcript.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { Elapsed } from '../ui/time.tsx';
-import { LatestStatus, LeaderOutcome, type ShownLeader } from './leader-status.tsx';
+import { LatestStatus, LeaderOutcome } from './leader-status.tsx';
 import './leaders.css';
 
 const TAIL_EVENTS = 16;

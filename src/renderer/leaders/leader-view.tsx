@@ -2,7 +2,7 @@ import { ArrowLeft, ChevronDown, ChevronUp } from 'lucide-react';
 import { useState } from 'react';
 import { checksIn } from '../../shared/checks.ts';
 import { formatSpend, plural } from '../../shared/format.ts';
-import { isUnfinished, type LeaderView as Leader, type RunView } from '../../shared/runs.ts';
+import { asShown, isUnfinished, type LeaderView as Leader, type RunView } from '../../shared/runs.ts';
 import { callsModel } from '../../shared/workflows.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { ReaderContext } from '../files/file-link.tsx';
@@ -19,7 +19,7 @@ import { RehearsalPill, toneOf, wordFor } from '../ui/status.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed } from '../ui/time.tsx';
 import { cancelLeader, RetryButton, SteerForm, UnmergedChanges } from './leader-actions.tsx';
-import { asShown, LatestStatus } from './leader-status.tsx';
+import { LatestStatus } from './leader-status.tsx';
 
 function LeaderTranscript({ sessionId }: { sessionId: string }) {
   const { data: session, error } = useQuery('sessions.view', { sessionId });

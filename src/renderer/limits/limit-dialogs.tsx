@@ -1,7 +1,7 @@
 import { use } from 'react';
 import { formatNumber, formatSpend, formatTokens, formatUsd } from '../../shared/format.ts';
 import { describeLimits } from '../../shared/run-text.ts';
-import { remainderOf, type Allowance, type RunView } from '../../shared/runs.ts';
+import type { Allowance, RunView } from '../../shared/runs.ts';
 import { MAX_CONCURRENCY, type Budget } from '../../shared/spend.ts';
 import { unlessThrown } from '../../shared/errors.ts';
 import { call } from '../engine/bridge.ts';
@@ -14,6 +14,7 @@ import { Field } from '../ui/field.tsx';
 import { NeedsContext } from '../workspaces/workspace-context.ts';
 import {
   budgetText,
+  describeRoom,
   LIMIT_LABELS,
   limitsText,
   readBudget,
@@ -113,28 +114,29 @@ export function limitsSoFar(text: LimitsText) {
 }
 
 export function LimitFields({ allowance, text, onChange }: Props) {
-  const { leaders, tokens, usd } = remainderOf({ ...allowance, limits: limitsSoFar(text) ?? allowance.limits });
+  const { used, priced } = allowance;
+  const { maxTotalLeaders, budgetTokens, budgetUsd } = limitsSoFar(text) ?? allowance.limits;
   const field = (name: keyof LimitsText) => ({
     label: LIMIT_LABELS[name],
     value: text[name],
     onChange: (value: string) => onChange({ ...text, [name]: value }),
   });
-  const costHint = usd === null ? 'no ceiling' : `${formatUsd(usd)} left`;
-  const tokenBound = tokens === null ? 'no ceiling' : `${formatTokens(tokens)} tokens`;
+  const tokenBound =
+    budgetTokens === null ? 'no ceiling' : `${formatTokens(Math.max(0, budgetTokens - used.spend.tokens))} tokens`;
   return (
     <div className="limit-fields">
       <Field {...field('maxConcurrency')} hint={`up to ${MAX_CONCURRENCY}`} />
-      <Field {...field('maxTotalLeaders')} hint={`${formatNumber(leaders)} left`} />
+      <Field {...field('maxTotalLeaders')} hint={describeRoom(maxTotalLeaders, used.leaders, formatNumber)} />
       <Field
         {...field('budgetTokens')}
         placeholder="None"
-        hint={tokens === null ? 'no ceiling' : `${formatTokens(tokens)} left`}
+        hint={describeRoom(budgetTokens, used.spend.tokens, formatTokens)}
       />
       <Field
         {...field('budgetUsd')}
-        placeholder={allowance.priced ? 'None' : 'No price'}
-        disabled={!allowance.priced && allowance.limits.budgetUsd === null}
-        hint={allowance.priced ? costHint : tokenBound}
+        placeholder={priced ? 'None' : 'No price'}
+        disabled={!priced && allowance.limits.budgetUsd === null}
+        hint={priced ? describeRoom(budgetUsd, used.usd, formatUsd) : tokenBound}
       />
     </div>
   );

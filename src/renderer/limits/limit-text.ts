@@ -39,6 +39,12 @@ export function limitsText(limits: Limits): LimitsText {
   };
 }
 
+/** What a limit leaves, for the hint under its field. */
+export function describeRoom(limit: number | null, used: number, format: (value: number) => string): string {
+  if (limit === null) return 'no ceiling';
+  return limit < used ? `${format(used)} already used` : `${format(limit - used)} left`;
+}
+
 export function readBudget({ budgetTokens, budgetUsd }: BudgetText): Budget {
   return {
     budgetTokens: budgetTokens.trim() ? readCount(budgetTokens, LIMIT_LABELS.budgetTokens) : null,

@@ -139,10 +139,11 @@ function Table({ columns, rows }: { columns: string[]; rows: JsonObject[] }) {
 }
 
 function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgement }) {
-  const { item, title, outcome, tally, reproduction } = judgement;
+  const { item, title, outcome, tally, reasons, reproduction } = judgement;
   const [open, setOpen] = useState(false);
   const isProved = reproduction?.outcome === 'reproduced' && outcome === 'confirmed';
   const votes = Object.entries(tally).map(([vote, count]) => `${count} ${vote}`);
+  const deciding = reasons.find(({ vote }) => vote === outcome) ?? reasons[0];
   return (
     <li className="judgement">
       <button type="button" className="entry" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -150,11 +151,24 @@ function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgemen
         <span className="grow">
           <strong>{title}</strong>
           {votes.join() !== `1 ${outcome}` && <span className="muted small">{votes.join(' · ')}</span>}
+          {!open && deciding && <span className="two-lines muted">{deciding.text}</span>}
         </span>
         {reproduction && <ReproductionPill reproduction={reproduction} />}
         {!isProved && <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>}
       </button>
       {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['id', 'title', 'needs_verification']} />}
+      {open && reasons.length > 0 && (
+        <dl className="facts" aria-label="Reasons">
+          {reasons.map(({ vote, text }, index) => (
+            <div key={index}>
+              <dt className="muted">voted {vote}</dt>
+              <dd>
+                <Prose text={text} />
+              </dd>
+            </div>
+          ))}
+        </dl>
+      )}
       {open && reproduction && <ReproductionView runId={runId} reproduction={reproduction} />}
     </li>
   );

@@ -41,7 +41,7 @@ function RoundRow({ outline, review, round }: Props & { round: RoundOutline }) {
             {round.staffing && <StaffingFields round={round} staffing={round.staffing} onChoose={review.onChoose} />}
           </td>
         )}
-        <td>{starting ?? round.leaders}</td>
+        <td>{starting || round.leaders}</td>
         {review && (
           <td className="hold-after">
             <HoldAfter id={round.id} rounds={outline.rounds} {...review} />

@@ -3,7 +3,7 @@ import { useMemo, useState } from 'react';
 import { describeJudgement, OVERWRITE_REMEDY, sizeOf, type Attempt, type Contest } from '../../shared/attempts.ts';
 import type { FileDiff } from '../../shared/changes.ts';
 import { formatSpend, plural } from '../../shared/format.ts';
-import type { RunView } from '../../shared/runs.ts';
+import { asShown, type RunView } from '../../shared/runs.ts';
 import { Code } from '../changes/code.tsx';
 import { compareLines } from '../changes/compare-lines.ts';
 import { diffRows, lineAt } from '../changes/diff-rows.ts';
@@ -77,11 +77,15 @@ function SideBySide({ run, contest }: { run: RunView; contest: Contest }) {
       )}
       <div className="attempts">
         {attempts.map((attempt) => {
-          const { id, title, model, status, usage, checks, files, report } = attempt;
+          const { id, title, model, usage, checks, files, report } = attempt;
+          const leader = run.leaders.find((one) => one.id === id);
+          const status = leader ? asShown(leader, run.status).status : attempt.status;
+          const fellShort =
+            status === 'completed' && checks && checks.outcome !== 'passed' && checks.outcome !== 'none';
           return (
             <article key={id} className="card attempt" aria-label={title} data-picked={id === pickedId}>
               <header className="row">
-                <StatusIcon status={status} />
+                <StatusIcon status={fellShort ? 'not_passed' : status} />
                 <button type="button" className="link clip" title="Open its transcript" onClick={() => showLeader(id)}>
                   {title}
                 </button>

@@ -89,7 +89,11 @@ export function CheckpointCard({ run, checkpoint, onEditLimits }: Props) {
         <h2>Checkpoint</h2>
         <span className="pill">revision {revision}</span>
         <span className="muted small">
-          {decider === 'person' ? 'Yours to decide' : 'Admiral is deciding; you may too'}
+          {decider === 'person'
+            ? 'Yours to decide'
+            : run.status === 'paused'
+              ? 'Admiral is paused; you may decide'
+              : 'Admiral is deciding; you may too'}
         </span>
       </div>
       <p>

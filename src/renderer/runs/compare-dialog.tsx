@@ -8,13 +8,14 @@ import {
 } from '../../shared/forks.ts';
 import { describeArgs, labelOf } from '../../shared/run-text.ts';
 import { formatRunSpend, type RunSummary } from '../../shared/runs.ts';
+import { useLapses, withLapse } from '../changes/lapses.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { closeOverlay, openOverlay, showRun } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { Menu } from '../ui/menu.tsx';
 import { Failure } from '../ui/notice.tsx';
-import { RunStatusPill, StatusIcon } from '../ui/status.tsx';
+import { RunStatusPill, StatusIcon, wordFor } from '../ui/status.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { PastChanges } from './past-changes.tsx';
 import './forks.css';
@@ -36,7 +37,7 @@ export function CompareDialog({ runId, otherId }: { runId: string; otherId: stri
   const pair = firstId === undefined ? null : { runId: firstId, otherId: runId };
   const { data: comparison, error } = useQuery('forks.compare', pair);
   const choices = (others ?? []).map((run) => ({
-    label: `${labelOf(run)} · ${run.status}${run.forkOf ? ' · fork' : ''}`,
+    label: `${labelOf(run)} · ${wordFor(run.status)}${run.forkOf ? ' · fork' : ''}`,
     detail: [formatMinute(run.createdAt), describeArgs(run.args)].filter(Boolean).join(' · '),
     checked: run.id === firstId,
     onSelect: () => openOverlay({ kind: 'compare', runId, otherId: run.id }),
@@ -82,6 +83,7 @@ const FACTS: Record<string, (run: ComparedRun) => string> = {
 };
 
 function ComparisonTable({ comparison: { runs, rounds } }: { comparison: Comparison }) {
+  const lapses = useLapses();
   return (
     <table className="comparison" aria-label="Comparison">
       <thead>
@@ -101,7 +103,7 @@ function ComparisonTable({ comparison: { runs, rounds } }: { comparison: Compari
                 >
                   {SIDE_NAMES[side]}: {labelOf(run)}
                 </button>
-                <RunStatusPill status={run.status} />
+                <RunStatusPill status={withLapse(run.status, lapses[run.id])} />
                 {run.forkOf && <span className="pill">fork</span>}
               </span>
               <p className="muted small clip">

@@ -1,10 +1,9 @@
 import { GitFork, Repeat } from 'lucide-react';
 import { useState } from 'react';
 import { VirtuosoGrid } from 'react-virtuoso';
-import type { RailEntry, RunStatus, RunView } from '../../shared/runs.ts';
+import { asShown, type RailEntry, type RunView, type ShownLeader } from '../../shared/runs.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { LeaderPane } from '../leaders/leader-pane.tsx';
-import { asShown, type ShownLeader } from '../leaders/leader-status.tsx';
 import { Choices } from '../ui/choices.tsx';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { StatusIcon, wordFor } from '../ui/status.tsx';
@@ -32,7 +31,7 @@ export function RoundRail({ run, shown, onShow }: RoundRailProps) {
             onClick={() => onShow(position)}
           >
             <span className="row">
-              <RoundIcon status={status} runStatus={run.status} />
+              <StatusIcon status={status} />
               <strong className="clip">{id}</strong>
               {inherited && <GitFork className="muted" role="img" aria-label="inherited" />}
               {pass > 0 && <Repeat className="muted" role="img" aria-label={`repeat ${pass}`} />}
@@ -67,7 +66,11 @@ export function RoundPanes({ run, round, scroller }: RoundPanesProps) {
     return (
       <p className="muted">
         <strong>{roundLabel({ roundId: round.id, pass: round.pass })}</strong>{' '}
-        {round.status === 'skipped' ? `was skipped: ${round.note}` : 'has not started.'}
+        {round.status === 'skipped'
+          ? `was skipped: ${round.note}`
+          : run.endedAt === null
+            ? 'has not started.'
+            : 'did not run.'}
       </p>
     );
   }
@@ -98,9 +101,4 @@ export function RoundPanes({ run, round, scroller }: RoundPanesProps) {
       />
     </div>
   );
-}
-
-/** The open round of a paused run must not look at work. */
-export function RoundIcon({ status, runStatus }: { status: RailEntry['status']; runStatus: RunStatus }) {
-  return <StatusIcon status={status === 'running' && runStatus === 'paused' ? 'paused' : status} />;
 }

@@ -1,8 +1,9 @@
 import { ArrowLeft, Download, RotateCw, SlidersHorizontal } from 'lucide-react';
 import { lapseOf } from '../../shared/checks.ts';
 import { formatCost, formatNumber, formatTokens, formatUsd } from '../../shared/format.ts';
-import { formatRunSpend, hasEnded, slotsTakenBy, type RunView } from '../../shared/runs.ts';
+import { formatRunSpend, hasEnded, type RunView } from '../../shared/runs.ts';
 import { describeArgs } from '../../shared/run-text.ts';
+import { knownUsdOf, sumOfSpends } from '../../shared/spend.ts';
 import { withLapse } from '../changes/lapses.ts';
 import { openOverlay, showView } from '../navigation/route.ts';
 import { Button, IconButton } from '../ui/button.tsx';
@@ -104,8 +105,8 @@ function Meter({ label, own, used, limit, isShared, format, notes = [] }: MeterP
 
 /** The run's own figures. The limits span the manager's session, so where it has other runs they say what is left. */
 function Meters({ run }: { run: RunView }) {
-  const { usage, admiral, total } = run;
-  const slots = slotsTakenBy(run);
+  const { usage, admiral, leaderCount: slots } = run;
+  const total = sumOfSpends([usage, admiral]);
   const { limits, used, priced } = run.allowance;
   const isShared = used.leaders > slots;
   const costNote = priced
@@ -132,12 +133,16 @@ function Meters({ run }: { run: RunView }) {
       />
       <Meter
         label="Cost"
-        own={priced ? total.usd : null}
+        own={priced ? knownUsdOf(total) : null}
         used={used.usd}
         limit={limits.budgetUsd}
         isShared={isShared}
         format={formatUsd}
-        notes={[costNote, (usage.assumed ?? admiral.assumed ?? false) && 'at an assumed price']}
+        notes={[
+          costNote,
+          priced && total.usd === null && 'plus calls of unknown price',
+          total.assumed === true && 'at an assumed price',
+        ]}
       />
     </div>
   );

@@ -1,12 +1,14 @@
-import { plural } from '../../shared/format.ts';
-import { formatRunSpend, hasEnded, type RunView } from '../../shared/runs.ts';
-import { roundLabel } from '../../shared/run-text.ts';
+import { formatDuration, plural } from '../../shared/format.ts';
+import { formatRunSpend, type RunView } from '../../shared/runs.ts';
+import { roundLabel, whyNoSynthesis } from '../../shared/run-text.ts';
+import { workedMsOf } from '../../shared/work-time.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { CheckList } from '../results/check-list.tsx';
 import { Judgements } from '../results/result-view.tsx';
+import { useTranscript } from '../transcript/use-transcript.ts';
 import { Copyable } from '../ui/copy.tsx';
-import { Elapsed } from '../ui/time.tsx';
+import { useNow } from '../ui/time.tsx';
 
 export function RunOutcome({ run }: { run: RunView }) {
   const judged = run.rail.filter(({ judgements }) => judgements.length > 0);
@@ -18,8 +20,7 @@ export function RunOutcome({ run }: { run: RunView }) {
     <ReaderContext value={reader}>
       <div className="stack">
         <p className="muted">
-          {plural(run.leaderCount, 'leader')} · <Elapsed startedAt={run.createdAt} endedAt={run.endedAt} /> ·{' '}
-          {formatRunSpend(run)}
+          {plural(run.leaderCount, 'leader')} · <TimeAtWork run={run} /> · {formatRunSpend(run)}
         </p>
         {checks.length > 0 && (
           <section className="stack tight">
@@ -42,12 +43,30 @@ export function RunOutcome({ run }: { run: RunView }) {
               </Copyable>
             </div>
           ) : (
-            <p className="muted">
-              {hasEnded(run.status) ? 'None has been written.' : 'Admiral writes it when the run ends.'}
-            </p>
+            <>
+              <p className="muted">{whyNoSynthesis(run)}</p>
+              {run.synthesisState === 'writing' && <SynthesisSoFar managerId={run.managerId} />}
+            </>
           )}
         </section>
       </div>
     </ReaderContext>
+  );
+}
+
+function TimeAtWork({ run: { leaders, status } }: { run: RunView }) {
+  const now = useNow(status === 'running_round');
+  const own = leaders.filter(({ inherited }) => !inherited);
+  return `${formatDuration(workedMsOf(own, now))} at work`;
+}
+
+function SynthesisSoFar({ managerId }: { managerId: string }) {
+  const { draft } = useTranscript(managerId, 1);
+  return (
+    draft?.text && (
+      <div className="card" aria-busy>
+        <Prose text={draft.text} />
+      </div>
+    )
   );
 }

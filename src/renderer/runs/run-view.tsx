@@ -1,6 +1,6 @@
 import { memo, useEffect, useState } from 'react';
 import { Anchor } from 'lucide-react';
-import type { Decision, RunView } from '../../shared/runs.ts';
+import { asShown, type Decision, type RunView, type ShownLeader } from '../../shared/runs.ts';
 import { formatSpend, formatTokens, plural } from '../../shared/format.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { ChangesBar } from '../changes/changes-bar.tsx';
@@ -14,14 +14,14 @@ import { Timeline } from '../timeline/timeline.tsx';
 import { Failure } from '../ui/notice.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed, When } from '../ui/time.tsx';
-import { asShown, LeaderOutcome, type ShownLeader } from '../leaders/leader-status.tsx';
+import { LeaderOutcome } from '../leaders/leader-status.tsx';
 import { agentName } from '../sessions/agent-name.ts';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { CheckpointCard } from './checkpoint-card.tsx';
 import { FixFindings } from './fix-findings.tsx';
 import { UnusedDrafts } from './plan-editor.tsx';
-import { RoundIcon, RoundPanes, RoundRail } from './rounds.tsx';
+import { RoundPanes, RoundRail } from './rounds.tsx';
 import { RunHeader } from './run-header.tsx';
 import { RunNotice } from './run-notice.tsx';
 import { RunOutcome } from './run-outcome.tsx';
@@ -163,7 +163,7 @@ function RunTree({ run }: { run: RunView }) {
         {run.rail.map(({ position, id, pass, status, note }) => (
           <li key={position}>
             <p className="row">
-              <RoundIcon status={status} runStatus={run.status} />
+              <StatusIcon status={status} />
               <strong className="figure">{roundLabel({ roundId: id, pass })}</strong>
               <span className="grow clip muted small">{note}</span>
             </p>

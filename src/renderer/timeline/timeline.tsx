@@ -1,16 +1,22 @@
 import { Milestone, Pause } from 'lucide-react';
 import { Fragment, memo } from 'react';
 import { formatCost, formatDuration, formatSpend } from '../../shared/format.ts';
-import type { LeaderSummary, RailEntry, RunView } from '../../shared/runs.ts';
+import {
+  asShown,
+  isUnfinished,
+  type LeaderSummary,
+  type RailEntry,
+  type RunView,
+  type ShownLeader,
+} from '../../shared/runs.ts';
 import { sumOfSpends } from '../../shared/spend.ts';
 import { roundLabel } from '../../shared/run-text.ts';
-import { asShown, type ShownLeader } from '../leaders/leader-status.tsx';
+import { lengthOf, stretchesOf, workedMsOf } from '../../shared/work-time.ts';
 import { showLeader } from '../navigation/route.ts';
-import { RoundIcon } from '../runs/rounds.tsx';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon, toneOf, wordFor } from '../ui/status.tsx';
 import { useNow } from '../ui/time.tsx';
-import { lengthOf, scaleOf, stretchesOf, sum, waitsOf, type Scale, type Wait } from './scale.ts';
+import { PAUSED, scaleOf, waitsOf, type Scale, type Wait } from './scale.ts';
 import './timeline.css';
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -26,24 +32,29 @@ interface RoundProps {
 function Round({ run, round, leaders, scale, now }: RoundProps) {
   const name = roundLabel({ roundId: round.id, pass: round.pass });
   const spend = sumOfSpends(leaders.map(({ usage }) => usage));
-  const from = Math.min(...leaders.map(({ queuedAt }) => queuedAt));
-  const to = Math.max(...leaders.map(({ endedAt }) => endedAt ?? now));
+  // A leader that was blocked, or had no budget to start on, has no end of its own.
+  const closedAt = Math.max(...leaders.map(({ queuedAt, endedAt }) => endedAt ?? queuedAt));
   return (
     <section aria-label={name}>
       <div className="timeline-row timeline-round">
         <h2 className="row">
-          <RoundIcon status={round.status} runStatus={run.status} />
+          <StatusIcon status={round.status} />
           <span className="clip">{name}</span>
         </h2>
         <span className="clip muted small">{round.note}</span>
-        <span className="figure">{formatDuration(to - from)}</span>
+        <span className="figure">{formatDuration(workedMsOf(leaders, now))}</span>
         <span className="figure" title={formatSpend(spend)}>
           {formatCost(spend)}
         </span>
       </div>
       <ul>
         {leaders.map((leader) => (
-          <LeaderRow key={leader.id} leader={asShown(leader, run.status)} scale={scale} now={now} />
+          <LeaderRow
+            key={leader.id}
+            leader={asShown(leader, run.status)}
+            scale={scale}
+            now={isUnfinished(leader) ? now : closedAt}
+          />
         ))}
       </ul>
     </section>
@@ -84,7 +95,7 @@ export function Timeline({ run }: { run: RunView }) {
             </span>
           ))}
         </span>
-        <span className="figure caption">Time</span>
+        <span className="figure caption">At work</span>
         <span className="figure caption">Cost</span>
       </div>
       {waitsAfter(null)}
@@ -98,7 +109,7 @@ export function Timeline({ run }: { run: RunView }) {
         );
       })}
       <p className="muted small timeline-key">
-        A bar is time at work, and a thin line is time queued or paused.
+        A bar is time at work, and a thin line is time queued, paused or out of budget.
         {waits.some(scale.isShortened) && ' A hatched wait is drawn shorter than it was.'}
       </p>
     </div>
@@ -124,7 +135,7 @@ function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: Scale; 
   const end = endedAt ?? now;
   const stretches = stretchesOf(leader, now);
   const waited = formatDuration((stretches[0]?.from ?? end) - queuedAt);
-  const worked = stretches.length > 0 && formatDuration(sum(stretches.map(lengthOf)));
+  const worked = stretches.length > 0 && formatDuration(lengthOf(...stretches));
   const facts = `${wordFor(status)} · waited ${waited} · ${worked ? `worked ${worked}` : 'not started'}`;
   return (
     <li>
@@ -155,7 +166,7 @@ function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: Scale; 
 
 function WaitRow({ wait, scale }: { wait: Wait; scale: Scale }) {
   const { name, from, to, decision } = wait;
-  const isPause = name === 'Paused';
+  const isPause = name === PAUSED;
   const tone = decision || isPause ? 'muted' : 'attention';
   const outcome = decision ? (decision.by === 'person' ? 'you' : 'Admiral') : 'waiting';
   return (

@@ -5,6 +5,7 @@ import {
   type InstallScope,
   type WorkflowOutline,
 } from '../../shared/workflows.ts';
+import { spellOut } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { rereadDisk, useQuery } from '../engine/use-query.ts';
 import { closeOverlay, openOverlay, showWorkflow } from '../navigation/route.ts';
@@ -29,12 +30,13 @@ function InstallForm({ preview, outline }: { preview: InstallPreview; outline: W
   const workspace = useWorkspace().path;
   const [scope, setScope] = useState<InstallScope>('workspace');
   const replace = replaces.includes(scope);
+  const effects = (preview.effects[scope] ?? []).map(spellOut);
 
   async function install() {
     await call('workflows.install', { workspace, folder, scope, replace });
     rereadDisk();
     showWorkflow(name);
-    announce(`Installed ${name}`);
+    announce(effects.length > 0 && !replace ? `Installed ${name}. ${effects.join(' ')}` : `Installed ${name}`);
   }
 
   return (
@@ -48,9 +50,11 @@ function InstallForm({ preview, outline }: { preview: InstallPreview; outline: W
         <Problems problems={problems} />
         <RoundsTable outline={outline} />
         <Choices legend="Install for" options={SCOPES} value={scope} onChange={setScope} />
-        {replace && (
+        {effects.length > 0 && (
           <Notice tone="attention">
-            A workflow named <strong>{name}</strong> is installed there already. Replace it, with all its files?
+            {effects.map((effect) => (
+              <p key={effect}>{effect}</p>
+            ))}
           </Notice>
         )}
       </DialogForm>

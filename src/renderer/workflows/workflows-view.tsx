@@ -1,10 +1,16 @@
-import { FolderInput, Layers, Play, Repeat, TriangleAlert, User } from 'lucide-react';
+import { FolderInput, Layers, Play, Repeat, SquareTerminal, TriangleAlert, User } from 'lucide-react';
 import { useId, useState, type ComponentProps } from 'react';
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
 import { attach, detach } from '../../shared/images.ts';
-import type { RoundOutline, WorkflowEntry, WorkflowOutline } from '../../shared/workflows.ts';
+import {
+  callsModel,
+  describeOrigin,
+  type RoundOutline,
+  type WorkflowEntry,
+  type WorkflowOutline,
+} from '../../shared/workflows.ts';
 import { useChangeSets } from '../changes/change-actions.ts';
 import { attachToDraft } from '../composer/unsent.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -16,7 +22,7 @@ import { RoundsTable } from '../review/rounds-table.tsx';
 import { Button } from '../ui/button.tsx';
 import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
 import { TextArea } from '../ui/field.tsx';
-import { Failure } from '../ui/notice.tsx';
+import { Failure, Notice } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
 import { Problems } from '../ui/problems.tsx';
 import { attempt } from '../ui/toasts.tsx';
@@ -36,6 +42,7 @@ function WorkflowDetails({ entry: { name, outline, problems } }: { entry: Workfl
         </p>
       </div>
       <Problems problems={problems} />
+      {outline?.hides && <Notice tone="quiet">{describeOrigin(outline)}</Notice>}
       {outline && (
         <>
           <RoundsPicture rounds={outline.rounds} />
@@ -192,7 +199,13 @@ function RoundsPicture({ rounds }: { rounds: RoundOutline[] }) {
         <li key={id}>
           <div className="rail-stop" title={over}>
             <span className="row">
-              {over.startsWith('each') ? <Layers className="muted" /> : <User className="muted" />}
+              {!callsModel({ type }) ? (
+                <SquareTerminal className="muted" />
+              ) : over.startsWith('each') ? (
+                <Layers className="muted" />
+              ) : (
+                <User className="muted" />
+              )}
               <strong className="clip">{id}</strong>
               {repeats && <Repeat className="muted" role="img" aria-label="repeats" />}
             </span>

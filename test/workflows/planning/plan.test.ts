@@ -169,7 +169,7 @@ describe('accept rules', () => {
     const workflow = workflowOf([{ id: 'vote', fanout: 3, accept: 'majority(ship, true)' }]);
     const { history } = play(workflow, (_, { replica }) => ({ ship: replica > 0 }));
     expect(judgementsOf(workflow, history[0])).toEqual([
-      { item: null, title: 'vote', outcome: 'accepted', tally: { true: 2, false: 1 } },
+      { item: null, title: 'vote', outcome: 'accepted', reasons: [], tally: { true: 2, false: 1 } },
     ]);
   });
 });

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
 import { shellWord } from '../../../shared/format.ts';
+import { describeBriefs } from '../../../shared/run-text.ts';
 import type { Checkpoint, RunView } from '../../../shared/runs.ts';
 import {
   applyEdits,
@@ -14,6 +15,7 @@ import {
   type Hold,
 } from '../../../shared/steering.ts';
 import { table } from '../../../shared/table.ts';
+import type { WorkflowOutline } from '../../../shared/workflows.ts';
 import type { Invocation } from './invocation.ts';
 import { untilSettled } from './needs.ts';
 import { ask, isYes, printProgress } from './terminal.ts';
@@ -112,11 +114,11 @@ export function addHoldAfter(workflow: Command): void {
   }
 }
 
-/** The review's question, at which the person may first choose where to hold, or ask Admiral something. Gives any other answer but yes. */
+/** The review's question, at which the person may first read briefs, choose where to hold, or ask Admiral something. Gives any other answer but yes. */
 export async function confirmReview(
   invocation: Invocation,
   { managerId, rail }: RunView,
-  choice: { question: string; hold: Hold },
+  choice: { question: string; hold: Hold; outline: WorkflowOutline },
   signal: AbortSignal,
 ): Promise<true | string> {
   const ids = rail.map(({ id }) => id);
@@ -128,11 +130,19 @@ export async function confirmReview(
   };
   choose(choice.hold);
   printProgress(`To decide one yourself, type: hold ${ids[0]}. For all of them: hold. To ask Admiral first: ask TEXT`);
+  const { outline } = choice;
+  printProgress(`To read what a round is told, type: brief ${outline.rounds[0]?.id}. For all of them: briefs`);
   for (;;) {
     const answer = (await ask(`${choice.question} [y/N] `, signal)) ?? '';
-    const [, verb, text] = /^(hold|ask)\b\s*(.*)$/is.exec(answer) ?? [];
+    const [, verb, text] = /^(hold|ask|briefs?)\b\s*(.*)$/is.exec(answer) ?? [];
     if (verb === undefined) return isYes(answer) || answer;
-    if (verb.toLowerCase() === 'hold') choose(text?.match(/[^\s,]+/g) ?? true);
+    const named = text?.match(/[^\s,]+/g);
+    if (verb.toLowerCase() === 'hold') choose(named ?? true);
+    else if (/^brief/i.test(verb))
+      printProgress(
+        describeBriefs(outline, named ?? []) ||
+          `The rounds to come are ${outline.rounds.map(({ id }) => id).join(', ')}.`,
+      );
     else if (text) await askManager(invocation, managerId, text);
   }
 }

@@ -1,10 +1,11 @@
 import { Command } from 'commander';
-import { LimitsTooLow, Refusal } from '../../../shared/errors.ts';
-import { formatDuration, formatRates, formatSpend, plural, shellWord } from '../../../shared/format.ts';
+import { Refusal } from '../../../shared/errors.ts';
+import { formatDuration, formatSpend, plural, shellWord } from '../../../shared/format.ts';
 import { imageIdsIn } from '../../../shared/images.ts';
 import { isRequest } from '../../../shared/needs.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import {
+  describeBriefs,
   describeCheckpoint,
   describeDecision,
   describeLimits,
@@ -15,15 +16,16 @@ import {
   workflowLine,
 } from '../../../shared/run-text.ts';
 import {
+  asShown,
   formatRunSpend,
   hasEnded,
   isUnfinished,
   type Checkpoint,
   type LeaderSummary,
+  type Review,
   type RunView,
 } from '../../../shared/runs.ts';
-import type { Limits } from '../../../shared/spend.ts';
-import { callsModel, type RoundChoices } from '../../../shared/workflows.ts';
+import type { RoundChoices } from '../../../shared/workflows.ts';
 import {
   addChoiceOptions,
   argOption,
@@ -33,7 +35,7 @@ import {
 } from '../../features/workflows/programs/options.ts';
 import { imageOption, withImages } from './images.ts';
 import { INTERRUPTED_EXIT_CODE, printConfigurationNotices, type Door, type Invocation } from './invocation.ts';
-import { askAmounts, askCap, askNumber, offerBudget, offerCap, offerRoom } from './limits.ts';
+import { askAmounts, askCap, askForRoom, isPaidFor, offerBudget, offerCap, offerRoom } from './limits.ts';
 import { offerConsent, shellNotice, untilSettled } from './needs.ts';
 import { addReproductionsVerb } from './reproductions.ts';
 import { hasTerminal, isInChat, printOutcome, printProgress, printResult, whyNoTerminal } from './terminal.ts';
@@ -211,7 +213,7 @@ async function askWhatWaits(invocation: Invocation, run: RunView, { asks, hold }
       printProgress(`${text}\nAt this prompt, type: pick LEADER`);
   if (run.checkpoint) printProgress(describeCheckpoint(run.checkpoint));
   if (asks === 'nothing' && run.status === 'awaiting_review')
-    printProgress(describePreview(await invocation.engine.invoke('runs.review', { runId: run.id })));
+    printProgress(describeReview(await invocation.engine.invoke('runs.review', { runId: run.id })));
   if (asks === 'nothing' || run.status === 'paused') return false;
   if (run.status === 'awaiting_review') return askReview(invocation, run, hold);
   if (run.resumable || run.synthesisUnpaid) return asks === 'limits' && askBudget(invocation, run);
@@ -354,7 +356,8 @@ class RunProgress {
   }
 }
 
-function linesOf({ decisions, leaders, rail }: RunView): Line[] {
+function linesOf(run: RunView): Line[] {
+  const { decisions, leaders, rail } = run;
   const decided = decisions.map((decision, index) => {
     const { at, by, revision } = decision;
     const who = by === 'manager' ? `Checkpoint ${revision}, Admiral: ` : '';
@@ -372,21 +375,29 @@ function linesOf({ decisions, leaders, rail }: RunView): Line[] {
         : judgements.map(({ outcome, title }) => `  ${outcome}: ${title}`);
     return texts.map((text) => ({ key: `${label} ${text}`, at, text }));
   });
-  return [...decided, ...leaders.flatMap(leaderLines), ...judged].sort((first, second) => first.at - second.at);
+  return [...decided, ...leaders.flatMap((leader) => leaderLines(leader, run)), ...judged].sort(
+    (first, second) => first.at - second.at,
+  );
 }
 
-function leaderLines(leader: LeaderSummary): Line[] {
+function leaderLines(leader: LeaderSummary, run: RunView): Line[] {
   const { id, title, status, startedAt, endedAt, steps, usage } = leader;
   const started = startedAt === null ? [] : [{ key: id, at: startedAt, text: `  started    ${title}` }];
   if (isUnfinished(leader)) return started;
   const totals = startedAt !== null &&
     endedAt !== null && [plural(steps, 'step'), formatDuration(endedAt - startedAt), formatSpend(usage)];
   const outcome = leader.error ?? (leader.type === 'free' ? null : leader.gist);
-  const text = `  ${status.padEnd(9)}  ${title}${outcome === null ? '' : `: ${outcome}`}${totals ? ` (${totals.join(' · ')})` : ''}`;
+  const text = `  ${asShown(leader, run.status).status.padEnd(9)}  ${title}${outcome === null ? '' : `: ${outcome}`}${totals ? ` (${totals.join(' · ')})` : ''}`;
   return [...started, { key: `${id} ${status} ${endedAt}`, at: endedAt ?? Date.now(), text }];
 }
 
 // Each question below returns whether the run has moved on. False leaves it as it is.
+
+/** Briefs would bury the decision, so they are shown on request. Nobody has read a draft's before, so those come first. */
+function describeReview(review: Review): string {
+  const summary = describePreview(review, false);
+  return review.outline.scope === 'draft' ? `${describeBriefs(review.outline, [])}\n\n${summary}` : summary;
+}
 
 async function askReview(invocation: Invocation, run: RunView, hold: Hold, choices?: RoundChoices): Promise<boolean> {
   const { engine } = invocation;
@@ -394,7 +405,7 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold, choic
   const review = await engine.invoke('runs.review', { runId, choices });
   const { used } = review.allowance;
   printProgress(
-    `${describePreview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n${choiceHint(review)}`,
+    `${describeReview(review)}\n${await shellNotice(invocation, { willOffer: true })}\n${choiceHint(review)}`,
   );
   if (imageIdsIn(Object.values(review.args).join()).length > 0) {
     const warning = engine.read('images.warning', { workspace: run.workspace, models: review.models });
@@ -402,8 +413,10 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold, choic
   }
   const offer = saveHint(engine, runId);
   if (offer) printProgress(offer);
-  const needed = callsModel({ type: review.outline.rounds[0]?.type }) ? used.leaders + review.firstRoundLeaders : 0;
-  const choice = { question: `Approve, and start ${plural(review.firstRoundLeaders, 'leader')}?`, hold };
+  const { firstRound, firstRoundLeaders, outline } = review;
+  const needed = used.leaders + firstRoundLeaders;
+  const start = firstRoundLeaders > 0 ? plural(firstRoundLeaders, 'leader') : `the round ${firstRound}`;
+  const choice = { question: `Approve, and start ${start}?`, hold, outline };
   for (let { limits } = review.allowance, isTooLow = false; ; isTooLow = true) {
     const answer = await whileUndecided(invocation, run, async (signal) => {
       const fitting =
@@ -421,7 +434,8 @@ async function askReview(invocation: Invocation, run: RunView, hold: Hold, choic
     if (answer === DECIDED_ELSEWHERE) return true;
     const changed = typeof answer === 'string' && (await choicesAfter(engine, runId, choices, answer));
     if (changed) return askReview(invocation, run, choice.hold, changed);
-    if (!answer || typeof answer === 'string') return engine.invoke('runs.decline', { runId }).then(() => true);
+    if (!answer || typeof answer === 'string')
+      return engine.invoke(invocation.signal.aborted ? 'runs.cancel' : 'runs.decline', { runId }).then(() => true);
     if (await isPaidFor(engine.invoke('runs.approve', { runId, choices, limits: answer, hold: choice.hold })))
       return true;
     limits = answer;
@@ -463,38 +477,10 @@ async function askBudget(invocation: Invocation, run: RunView): Promise<boolean>
   }
 }
 
-/** False, once the person has been told why, if the command needs higher limits. */
-async function isPaidFor(command: Promise<unknown>): Promise<boolean> {
-  try {
-    await command;
-    return true;
-  } catch (error) {
-    if (!(error instanceof LimitsTooLow)) throw error;
-    printProgress(error.message);
-    return false;
-  }
-}
-
 export async function askSessionBudget({ engine, signal }: Invocation, sessionId: string): Promise<boolean> {
   const current = await engine.invoke('sessions.budget', { sessionId });
   printProgress(`The session has paused at its own budget. It has used ${formatSpend(current.spend)}.`);
-  const budget = await askAmounts(current.budget, signal);
-  if (budget) await engine.invoke('sessions.raiseBudget', { sessionId, budget });
-  return budget !== undefined;
-}
-
-/** Real prices in place of assumed ones make room as higher limits do, so they are asked for first. */
-async function askForRoom({ engine }: Invocation, run: RunView, limits: Limits, signal: AbortSignal) {
-  const { models } = await engine.invoke('workspaces.view', { workspace: run.workspace });
-  let isRepriced = false;
-  for (const { id, assumedRates, source } of models) {
-    if (!assumedRates || source !== 'global' || !run.allowance.assumed.includes(id)) continue;
-    printProgress(`The price of ${id} is assumed to be ${formatRates(assumedRates)}.`);
-    const input = await askNumber('Its real input price, in dollars a million tokens (Enter skips): ', signal);
-    const output = input === undefined ? undefined : await askNumber('Its real output price: ', signal);
-    if (input === undefined || output === undefined) continue;
-    await engine.invoke('models.setPrices', { id, prices: { input, output } });
-    isRepriced = true;
-  }
-  return isRepriced ? limits : askAmounts(limits, signal);
+  for (let budget; (budget = await askAmounts(current.budget, signal));)
+    if (await isPaidFor(engine.invoke('sessions.raiseBudget', { sessionId, budget }))) return true;
+  return false;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { budgetSchema, type Budget, type Usage } from '../../../shared/spend.ts';
+import { LimitsTooLow } from '../../../shared/errors.ts';
 import { formatNumber, formatUsd } from '../../../shared/format.ts';
 import { PROMPTED_SESSIONS, SESSIONS } from '../../sessions/published.ts';
 import { flagColumn, numericIdRow } from '../../platform/database/columns.ts';
@@ -54,6 +55,21 @@ export function budgetOf(store: Store, ledgerId: number): Budget {
 
 export function setBudget(store: Store, ledgerId: number, { budgetTokens, budgetUsd }: Budget): void {
   store.run('UPDATE ledgers SET budget_tokens = ?, budget_usd = ? WHERE id = ?', budgetTokens, budgetUsd, ledgerId);
+}
+
+/** Refuses a new limit below what has been spent. One that stays as it is passes, even if the spend has gone over it. */
+export function checkNewBudget(store: Store, ledgerId: number, budget: Budget): void {
+  const [before, spent] = [budgetOf(store, ledgerId), spentOf(store, ledgerId)];
+  const fault = (name: string, key: keyof Budget, used: number, format: (value: number) => string) => {
+    const limit = budget[key];
+    const isBelow = limit !== null && limit !== before[key] && limit < used;
+    return isBelow && `The ${name} cannot be ${format(limit)}, which is below the ${format(used)} already used.`;
+  };
+  const faults = [
+    fault('token limit', 'budgetTokens', spent.tokens, formatNumber),
+    fault('cost limit', 'budgetUsd', spent.usd, formatUsd),
+  ].filter(Boolean);
+  if (faults.length > 0) throw new LimitsTooLow(faults.join(' '));
 }
 
 export function spentOf(store: Store, ledgerId: number): Amount {

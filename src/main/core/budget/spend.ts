@@ -10,17 +10,19 @@ export const NO_SPEND: Spend = { tokens: 0, usd: 0, estimated: false };
 const spendColumns = z.object({
   tokens: z.number(),
   usd: z.number().nullable(),
+  knownUsd: z.number(),
   estimated: flagColumn,
   assumed: flagColumn,
 });
 
-// One call of unknown price makes the whole cost unknown.
-const TOTALS = `total(tokens) AS tokens, iif(count(usd) = count(*), total(usd), NULL) AS usd,
-  total(estimated) AS estimated, total(assumed AND tokens > 0) AS assumed`;
+// A call that took no tokens cost nothing, whatever its price.
+const TOTALS = `total(tokens) AS tokens, iif(total(usd IS NULL AND tokens > 0), NULL, total(usd)) AS usd,
+  total(usd) AS knownUsd, total(estimated) AS estimated, total(assumed AND tokens > 0) AS assumed`;
 
-/** A spend has the key `assumed` only where it is true. */
-function asSpend<Row extends { assumed: boolean }>({ assumed, ...rest }: Row) {
-  return { ...rest, ...(assumed && { assumed: true as const }) };
+/** A spend has its optional keys only where they say something. */
+function asSpend<Row extends z.infer<typeof spendColumns>>({ assumed, knownUsd, ...rest }: Row) {
+  const isPartlyKnown = rest.usd === null && knownUsd > 0;
+  return { ...rest, ...(isPartlyKnown && { knownUsd }), ...(assumed && { assumed: true as const }) };
 }
 
 function spendWhere(store: Store, condition: string, value: string | number): Spend {
@@ -57,10 +59,9 @@ const modelRow = spendColumns
     output: z.number(),
     cacheRead: z.number(),
     cacheWrite: z.number(),
-    knownUsd: z.number(),
     unpricedTokens: z.number(),
   })
-  .transform(asSpend);
+  .transform((row) => ({ ...asSpend(row), knownUsd: row.knownUsd }));
 
 export function spendReport(store: Store, dayCount: number, now = new Date()): SpendReport {
   // By the calendar, since a day has 23 or 25 hours when the clocks change.
@@ -80,7 +81,7 @@ function dayTally(store: Store, start: Date, end: Date): DayTally {
     modelRow,
     `SELECT model, count(*) AS calls, ${TOTALS}, total(input) AS input, total(output) AS output,
        total(cache_read) AS cacheRead, total(cache_write) AS cacheWrite,
-       total(usd) AS knownUsd, total(tokens) FILTER (WHERE usd IS NULL) AS unpricedTokens
+       total(tokens) FILTER (WHERE usd IS NULL) AS unpricedTokens
      FROM calls WHERE at >= ? AND at < ? AND in_flight = 0 AND NOT rehearsal AND tokens > 0 GROUP BY model`,
     start.getTime(),
     end.getTime(),

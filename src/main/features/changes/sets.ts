@@ -5,6 +5,8 @@ import type { ChangedFile, ChangeSet, ChangeSetSummary, ChangeStep, FileDiff } f
 import { Refusal } from '../../../shared/errors.ts';
 import { shellWord } from '../../../shared/format.ts';
 import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
+import { openNeeds } from '../../core/approvals/needs.ts';
+import { liveTrees } from '../../sessions/live-trees.ts';
 import { SESSIONS } from '../../sessions/published.ts';
 import { descendantIds, getSession } from '../../sessions/session.ts';
 import { lineChanges, patchOfFiles } from '../../tools/shell/patch.ts';
@@ -162,9 +164,17 @@ function summaryOf(store: Store, owner: Owner): Omit<ChangeSetSummary, 'files'> 
     sessionId,
     partOf: step === null ? null : sessionId,
     isLive,
+    standstill: standstillOf(store, owner),
     applied,
     discarded: lastDiscard(store, owner.layerId),
   };
+}
+
+function standstillOf(store: Store, { isLive, rootId }: Owner): ChangeSetSummary['standstill'] {
+  if (!isLive) return null;
+  if (getSession(store, rootId).treePaused) return 'paused';
+  const isAsked = openNeeds(store).some((need) => need.rootId === rootId);
+  return isAsked && !liveTrees(store).has(rootId) ? 'needs_you' : null;
 }
 
 /** Why a set cannot be applied. */

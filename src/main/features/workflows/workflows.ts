@@ -11,6 +11,7 @@ import type { Configuration } from '../../platform/config/configuration.ts';
 import { getSession, titleOf, type Session } from '../../sessions/session.ts';
 import type { Caller, ProgramCall } from '../../tools/shell/program.ts';
 import { configureSession, createTopLevelSession } from '../../sessions/new-session.ts';
+import { lastWrittenToAt } from '../../sessions/recent.ts';
 import { RULES } from '../../sessions/kinds.ts';
 import type { CheckServices } from '../../sessions/run-check.ts';
 import type { Store } from '../../platform/database/store.ts';
@@ -22,7 +23,7 @@ import { finishedRun } from './runs/passed-results.ts';
 import { checkWorkflow, listWorkflows, type LoadedWorkflow } from './library/library.ts';
 import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.ts';
 import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
-import { getLeader, leadersWithStatus } from './runs/leaders.ts';
+import { countLeaders, getLeader } from './runs/leaders.ts';
 import { measureSubject } from './runs/subject.ts';
 import { previewOf, requestRun } from './runs/review.ts';
 import {
@@ -345,10 +346,12 @@ export function liveRuns(store: Store): Run[] {
 
 /** The leaders that are at work in these runs, and how many could be. */
 export function slotUse(store: Store, runs: Run[]) {
-  const inRound = runs.filter((run) => run.status === 'running_round');
+  const led = runs
+    .map((run) => ({ run, leaders: countLeaders(store, run.id, 'running') }))
+    .filter(({ leaders }) => leaders > 0);
   return {
-    runningLeaders: inRound.flatMap((run) => leadersWithStatus(store, run.id, 'running')).length,
-    slots: inRound.reduce((total, run) => total + grantedTo(store, run.managerId).maxConcurrency, 0),
+    runningLeaders: led.reduce((total, { leaders }) => total + leaders, 0),
+    slots: led.reduce((total, { run }) => total + grantedTo(store, run.managerId).maxConcurrency, 0),
   };
 }
 
@@ -372,7 +375,7 @@ const LEADER_STATES: Record<LeaderStatus, SessionState> = {
 export function stateOf(store: Store, session: Session): SessionState {
   if (RULES[session.kind].isScheduledByRun) return LEADER_STATES[getLeader(store, session.id).status];
   const managed = latestRunOf(store, session.id);
-  return managed ? managerState(session, managed) : session.state;
+  return managed ? managerState(store, session, managed) : session.state;
 }
 
 export function owesSynthesis(store: Store, managerId: string): boolean {
@@ -380,9 +383,19 @@ export function owesSynthesis(store: Store, managerId: string): boolean {
 }
 
 /** A manager that sleeps through a round is at work, and one whose latest run failed does not read as completed. */
-function managerState({ state }: Session, run: Run): SessionState {
+function managerState(store: Store, { state }: Session, run: Run): SessionState {
   if (run.endedAt === null) return 'working';
-  return state === 'completed' && run.status === 'failed' ? 'failed' : state;
+  return state === 'completed' && run.status === 'failed' && isLastWord(store, run) ? 'failed' : state;
+}
+
+/** How a manager's run was cut short, if it was. Its own turn may have completed, but it must not read as a job done. */
+export function cutShortAs(store: Store, run: Run): 'stopped' | 'cancelled' | undefined {
+  return (run.status === 'stopped' || run.status === 'cancelled') && isLastWord(store, run) ? run.status : undefined;
+}
+
+/** Once the person writes again, a conversation reads by how that turn went. */
+function isLastWord(store: Store, { managerId, endedAt }: Run): boolean {
+  return (lastWrittenToAt(store, managerId) ?? 0) <= (endedAt ?? 0);
 }
 
 /** The profiles of a run's leaders, and the hash of the conventions that they are given. */

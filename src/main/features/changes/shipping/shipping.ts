@@ -273,7 +273,7 @@ async function warningsIn({ repository, owner, masker, branch, files, work, take
     !branch.tip &&
       others.size > 0 &&
       `These changes were staged on ${[...others].join(', ')}, and the branch starts from ${here}.`,
-    files.size > 0 && owner.isLive && 'Agents are still working. The commit has what is staged at this moment.',
+    files.size > 0 && owner.isLive && 'The agents have not finished. The commit has what is staged at this moment.',
     ...(route ? await carriedAlong(repository, route, branch.parent, own) : []),
   ];
 }

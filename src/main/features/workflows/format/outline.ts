@@ -1,5 +1,5 @@
 import { plural } from '../../../../shared/format.ts';
-import type { RoundOutline, WorkflowOutline } from '../../../../shared/workflows.ts';
+import { callsModel, type RoundOutline, type WorkflowOutline } from '../../../../shared/workflows.ts';
 import { fillArgs, shownArgs, type Args } from './args.ts';
 import { formatFilter, formatReference, formatSelector } from './expressions.ts';
 import { isRepeated, type Reference, type Repeat, type Round, type Workflow } from './workflow.ts';
@@ -64,6 +64,8 @@ const nounOf = ({ path }: Reference) => ENTRY_NOUNS.get(path.join('.'));
 
 function leadersOf({ type, over, fanout, when, within }: Round): string {
   if (type === 'merge') return '1, if several leaders gave entries';
+  const condition = when.map(conditionOf).join(' or ').replaceAll(' or there are ', ' or ');
+  if (!callsModel({ type })) return condition ? `none; it runs if ${condition}` : 'none';
   let text = String(fanout);
   if (over.kind === 'each') {
     const noun = nounOf(over.source) ?? `item of ${formatReference(over.source)}`;
@@ -72,9 +74,7 @@ function leadersOf({ type, over, fanout, when, within }: Round): string {
     else text += ` per ${noun}${filter ? ` where ${filter}` : ''}`;
   }
   if (within !== undefined) text += ' per attempt';
-  return when.length === 0
-    ? text
-    : `${text}, if ${when.map(conditionOf).join(' or ').replaceAll(' or there are ', ' or ')}`;
+  return condition ? `${text}, if ${condition}` : text;
 }
 
 function conditionOf(source: Reference): string {

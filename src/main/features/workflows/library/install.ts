@@ -20,11 +20,33 @@ import type { Workflow } from '../format/workflow.ts';
 import { entryOf, withRoundChoices } from '../runs/crew.ts';
 import { getRun, snapshotOf } from '../runs/run.ts';
 import { DOCUMENT, documentIn, resolvesWithin } from './folder.ts';
-import { foldersByName, loadFolder, namesakesOf, type Library } from './library.ts';
+import { foldersByName, loadFolder, namesakesOf, read, type Library } from './library.ts';
 
 export function previewInstall(configuration: Configuration, folder: string) {
   const entry = entryOf(configuration, loadFolder(configuration, folder));
-  return { ...entry, folder, replaces: installedIn(configuration, entry.name) };
+  const effects = writableScopes(configuration).map(
+    (scope) => [scope, effectsOf(configuration, entry.name, scope)] as const,
+  );
+  return { ...entry, folder, replaces: installedIn(configuration, entry.name), effects: Object.fromEntries(effects) };
+}
+
+function writableScopes({ scopes }: Library): InstallScope[] {
+  return installScopeSchema.options.filter((scope) => writableScope(scopes, scope));
+}
+
+/** A sentence for each workflow of this name that a new one in `scope` would replace, hide or be hidden by. */
+function effectsOf(library: Library, name: string, scope: InstallScope, isThere = false): string[] {
+  const rank = (one: ScopeName) => library.scopes.findIndex((other) => other.name === one);
+  return namesakesOf(library, name).flatMap((other) => {
+    const which = `the ${other.scope} workflow in ${other.folder}`;
+    if (dirname(other.folder) === dirname(targetOf(library, scope, name)))
+      return isThere ? [] : `It replaces ${which}, with all its files.`;
+    if (rank(other.scope) >= rank(scope)) return `It hides ${which}.`;
+    const isInForce = read(library, other, 'warning').workflow;
+    return isInForce
+      ? `Here it stays hidden by ${which}.`
+      : `Here it will be hidden by ${which}, once that is repaired.`;
+  });
 }
 
 export function installedIn(library: Library, name: string): InstallScope[] {
@@ -87,21 +109,11 @@ export function saveOfferOf(store: Store, library: Configuration, reviewed: Revi
   const workflow = asReviewed(store, library, reviewed);
   if (workflow.scope !== 'draft') return null;
   const { name } = workflow;
-  const namesakes = namesakesOf(library, name);
-  const rank = (scope: ScopeName) => library.scopes.findIndex((other) => other.name === scope);
-  const places = installScopeSchema.options
-    .filter((scope) => writableScope(library.scopes, scope))
-    .map((scope) => {
-      const folder = targetOf(library, scope, name);
-      const isSaved = filesOf(workflow).every(([file, text]) => holds(join(folder, file), text));
-      const effects = namesakes.flatMap((other) => {
-        const which = `the ${other.scope} workflow in ${other.folder}`;
-        if (dirname(other.folder) === dirname(folder))
-          return isSaved ? [] : `It replaces ${which}, with all its files.`;
-        return rank(other.scope) >= rank(scope) ? `It hides ${which}.` : `Here it stays hidden by ${which}.`;
-      });
-      return { scope, folder, isSaved, effects };
-    });
+  const places = writableScopes(library).map((scope) => {
+    const folder = targetOf(library, scope, name);
+    const isSaved = filesOf(workflow).every(([file, text]) => holds(join(folder, file), text));
+    return { scope, folder, isSaved, effects: effectsOf(library, name, scope, isSaved) };
+  });
   return { name, places };
 }
 

@@ -136,7 +136,7 @@ function merge(values: Json[], dedupeBy: readonly string[]): Json {
 const UNAVAILABLE = '(unavailable)';
 const MAX_LABEL_CHARACTERS = 120;
 
-interface Decision extends Judgement {
+interface Decision extends Omit<Judgement, 'reasons'> {
   accepted: boolean;
   results: Json[];
 }
@@ -147,7 +147,11 @@ export function judgementsOf(workflow: Workflow, record: RoundRecord): Judgement
   return decisionsOf(round, record).map(({ item, title, outcome, tally, results }) => {
     const tried = round.reproduce ? results.flatMap((result) => reproductionIn(result) ?? []) : [];
     const reproduction = tried.find((one) => one.outcome === 'reproduced') ?? tried[0];
-    return { item, title, outcome, tally, ...(reproduction && { reproduction }) };
+    const reasons = results.flatMap((result) => {
+      const [vote, text] = [valueAt(result, round.accept?.field ?? []), valueAt(result, ['reason'])];
+      return typeof text === 'string' && text.trim() ? { vote: textOf(vote ?? null), text } : [];
+    });
+    return { item, title, outcome, tally, reasons, ...(reproduction && { reproduction }) };
   });
 }
 

@@ -56,6 +56,11 @@ export function grantLimits(store: Store, managerId: string, { priced }: Snapsho
       'A cost limit cannot be kept, because the price of each of the run\'s models is unknown. Use the token limit, or give the model "prices" in its catalog entry.',
     );
   }
+  const used = slotsUsed(store, managerId);
+  if (limits.maxTotalLeaders < used)
+    throw new LimitsTooLow(
+      `The leader cap cannot be ${limits.maxTotalLeaders}, which is below the ${used} already used.`,
+    );
   const ledgerId = workflowLedgerOf(store, managerId) ?? createLedger(store, limits);
   setBudget(store, ledgerId, limits);
   store.run(

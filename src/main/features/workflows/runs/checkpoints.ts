@@ -1,6 +1,6 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
-import { labelOf, roundLabel, workflowLine } from '../../../../shared/run-text.ts';
+import { labelOf, roundLabel, withLeaders, workflowLine } from '../../../../shared/run-text.ts';
 import { isUnfinished, type Checkpoint, type Decision } from '../../../../shared/runs.ts';
 import type { Edit } from '../../../../shared/steering.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
@@ -101,12 +101,13 @@ export function restateOffer(store: Store, run: Run): void {
 export function checkpointOf(store: Store, run: Run): Checkpoint {
   const proposal = proposalOf(store, run.id);
   const { skips, next } = proposal;
+  const hasLeaders = next.kind === 'round' && callsModel(roundOf(snapshotOf(store, run.id).workflow, next.roundId));
   return {
     revision: run.revision,
     decider: run.expects === 'person' ? 'person' : 'manager',
     round: next.roundId,
     pass: next.pass,
-    leaders: next.kind === 'round' ? next.units.map((unit) => unit.title) : [],
+    leaders: hasLeaders ? next.units.map((unit) => unit.title) : [],
     plan: planOf(store, run),
     skips: skips.map((skip) => ({ round: roundLabel(skip), reason: skip.reason })),
     obstacle: obstacleOf(store, run, proposal) ?? null,
@@ -137,7 +138,7 @@ function offerOf({ round, pass, leaders, obstacle, failures }: Checkpoint): stri
   const label = roundLabel({ roundId: round, pass });
   return obstacle
     ? `${warning}${label} cannot start. ${obstacle.message}`
-    : `${warning}Next: ${label}, with ${plural(leaders.length, 'leader')}.`;
+    : `${warning}Next: ${withLeaders(label, leaders.length, ',')}.`;
 }
 
 export type { Decider };
@@ -209,6 +210,21 @@ export function retryLeader(
     record(store, run, { ...decider, action: 'retry', summary });
     if (run.endedAt !== null) checkLeadersArePaidFor(services, run, 'Nothing was retried.');
     return summary;
+  });
+}
+
+/** For a person. It retries all of them or none, so that a refusal is true of the whole. */
+export function retryLeaders(services: RunServices, leaderIds: string[]): void {
+  const { store } = services;
+  store.transaction(() => {
+    const leaders = leaderIds.map((id) => getLeader(store, id));
+    for (const [runId, own] of Map.groupBy(leaders, (leader) => leader.runId)) {
+      const { workflow } = snapshotOf(store, runId);
+      const slots = own.filter(({ roundId }) => callsModel(roundOf(workflow, roundId))).length;
+      const obstacle = capObstacle(store, getRun(store, runId).managerId, slots);
+      if (obstacle) throw new Refusal(`Nothing was retried. ${obstacle.message}`);
+    }
+    for (const id of leaderIds) retryLeader(services, id, { by: 'person', reason: '', revision: undefined });
   });
 }
 

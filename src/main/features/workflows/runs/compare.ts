@@ -5,6 +5,7 @@ import { isJsonObject, type Json } from '../../../../shared/json.ts';
 import { roundLabel } from '../../../../shared/run-text.ts';
 import type { RailEntry } from '../../../../shared/runs.ts';
 import { sumOfSpends } from '../../../../shared/spend.ts';
+import { workedMsOf } from '../../../../shared/work-time.ts';
 import { appliesSince } from '../../../core/files/apply/history.ts';
 import { filesAt } from '../../../core/files/earlier-files.ts';
 import { realFolderOf } from '../../../core/files/layer-tree.ts';
@@ -60,9 +61,6 @@ function sideOf(store: Store, run: Run) {
 function roundOf(store: Store, record: RunRecord, { position, status, note, inherited, judgements }: RailEntry) {
   const all = record.leaders.filter((leader) => leader.position === position);
   const standing = all.filter(({ replaced }) => !replaced);
-  const spans = all.flatMap(({ startedAt, endedAt, pausedAt }) =>
-    startedAt === null ? [] : { from: startedAt, to: endedAt ?? pausedAt ?? Date.now() },
-  );
   const lines =
     judgements.length > 0
       ? judgements.map(({ outcome, title }) => `${outcome}: ${title}`)
@@ -78,19 +76,9 @@ function roundOf(store: Store, record: RunRecord, { position, status, note, inhe
       inherited,
       models: [...new Set(all.flatMap(({ id }) => getSession(store, id).model ?? []))],
       spend: sumOfSpends(all.map(({ usage }) => usage)),
-      workedMs: covered(spans),
+      workedMs: workedMsOf(all, Date.now()),
     },
   };
-}
-
-/** The time in which at least one of them was at work. */
-function covered(spans: { from: number; to: number }[]): number {
-  let [total, reached] = [0, 0];
-  for (const { from, to } of spans.toSorted((one, other) => one.from - other.from)) {
-    total += Math.max(0, to - Math.max(from, reached));
-    reached = Math.max(reached, to);
-  }
-  return total;
 }
 
 /** A result as lines that two runs may have in common: each check, each entry of a list, or each line of prose. */

@@ -3,7 +3,7 @@ import { hasEnded, isUnfinished, type Review } from '../../../../shared/runs.ts'
 import type { Limits } from '../../../../shared/spend.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import { describeLimits } from '../../../../shared/run-text.ts';
-import { budgetOf, setBudget, unchargedUsd } from '../../../core/budget/ledger.ts';
+import { budgetOf, checkNewBudget, setBudget, unchargedUsd } from '../../../core/budget/ledger.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { familyOf, getSession, setModel, type Session } from '../../../sessions/session.ts';
 import { cancelSession, setTreePaused } from '../../../sessions/turns.ts';
@@ -19,7 +19,7 @@ import { keepUnfinishedReplies, type Drafts } from '../../../sessions/streams.ts
 import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
-import { checkLeadersArePaidFor, grantLimits, workflowLedgerOf } from './allowance.ts';
+import { checkLeadersArePaidFor, grantLimits, slotsFor, workflowLedgerOf } from './allowance.ts';
 import { closeRun, endingOf, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
 import { workLeft } from './enough.ts';
 import { addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
@@ -60,7 +60,7 @@ import { forkOf, shelveFork } from './fork.ts';
 
 // What only a person can do to a run. The linter keeps programs from this file.
 
-export { takeCheckpoint } from './checkpoints.ts';
+export { retryLeaders, takeCheckpoint } from './checkpoints.ts';
 
 /** A model that has been given prices since the run was asked for is counted at those, and must not read as assumed. */
 export function dropGivenPrices(store: Store, configuration: Configuration, runId: string): void {
@@ -104,7 +104,7 @@ export function reviewOf(store: Store, runId: string, chosen: Chosen): Review {
     runId,
     askedBy: snapshot.askedBy === 'manager' ? 'Admiral' : 'you',
     usualLeaders: workLeft(store, runId).leaders,
-    firstRoundLeaders: next.kind === 'round' ? next.units.length : 0,
+    firstRoundLeaders: next.kind === 'round' ? slotsFor(snapshot.workflow, next.roundId, next.units.length) : 0,
   };
 }
 
@@ -138,6 +138,8 @@ export function changeLimits(store: Store, runId: string, limits: Limits): void 
     const run = getRun(store, runId);
     if (run.status === 'awaiting_review')
       throw new Refusal(`This run waits for its review. Set its limits there: quarterdeck workflow resume ${run.id}`);
+    const ledgerId = workflowLedgerOf(store, run.managerId);
+    if (ledgerId !== undefined) checkNewBudget(store, ledgerId, limits);
     grantLimits(store, run.managerId, snapshotOf(store, runId), limits);
     restateOffer(store, run);
     recordDecision(store, run, {
@@ -181,8 +183,14 @@ export function cancelRun(store: Store, drafts: Drafts, runId: string): void {
     for (const { id } of leaders) keepUnfinishedReplies(store, drafts, getSession(store, id));
     for (const leader of leaders.filter(isUnfinished)) cancel(store, leader, 'The run was cancelled.');
     recordDecision(store, run, { action: 'cancel', by: 'person', summary: `Cancelled ${run.workflow}`, reason: '' });
-    closeRun(store, run, 'cancelled', 'Cancelled by hand.');
-    if (run.status === 'awaiting_review') shelveFork(store, run);
+    const isInReview = run.status === 'awaiting_review';
+    closeRun(
+      store,
+      run,
+      'cancelled',
+      isInReview ? 'Cancelled before the review was decided. Nothing was started.' : 'Cancelled by hand.',
+    );
+    if (isInReview) shelveFork(store, run);
   });
 }
 
@@ -195,13 +203,13 @@ export function cancelLeader(store: Store, drafts: Drafts, leaderId: string): vo
   });
 }
 
-/** A leader is cancelled in its run, and a manager's open review is declined. */
+/** A leader is cancelled in its run, and a manager's run that waits for its review is cancelled too. */
 export function stopSession(store: Store, drafts: Drafts, session: Session): void {
   if (RULES[session.kind].isScheduledByRun) return cancelLeader(store, drafts, session.id);
   keepUnfinishedReplies(store, drafts, session);
   cancelSession(store, session.id);
   const run = latestRunOf(store, session.id);
-  if (run?.status === 'awaiting_review') declineRun(store, run.id);
+  if (run?.status === 'awaiting_review') cancelRun(store, drafts, run.id);
 }
 
 /** A leader that only a conflict stopped then counts as completed, unless the run has gone on without it. */
@@ -209,7 +217,7 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
   const outcome = store.transaction(() => {
     const leader = getLeader(store, leaderId);
     if (isUnfinished(leader))
-      throw new Refusal('That leader is still at work. Its changes join the run when it succeeds.');
+      throw new Refusal('That leader has not finished. Its changes join the run when it succeeds.');
     if (getLayer(store, getSession(store, leaderId).layerId).apart)
       throw new Refusal(`That leader is an attempt. To pick it: quarterdeck workflow pick ${leader.runId} ${leaderId}`);
     if (leader.status === 'completed' || changedFiles(store, getSession(store, leaderId).layerId).length === 0)
@@ -268,7 +276,7 @@ export function pickByHand(store: Store, runId: string, { attemptId, position, o
     const attempt = contest.attempts.find(({ id }) => id === attemptId);
     if (attempt && !canBePicked(store, attempt))
       throw new Refusal(
-        `That attempt ${isUnfinished(attempt) ? 'is still at work' : 'changed no files'}. To see the others: ${listing}`,
+        `That attempt ${isUnfinished(attempt) ? 'has not finished' : 'changed no files'}. To see the others: ${listing}`,
       );
     if (contest.pick?.attemptId === attemptId && (contest.pick.by === 'person' || (run.endedAt !== null && attempt)))
       throw new Refusal(`Nothing changed: ${attempt ? `"${attempt.title}"` : 'no attempt'} is picked already.`);

@@ -1,6 +1,5 @@
 import { Refusal } from '../../../../shared/errors.ts';
-import { plural } from '../../../../shared/format.ts';
-import { roundLabel } from '../../../../shared/run-text.ts';
+import { roundLabel, withLeaders } from '../../../../shared/run-text.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
 import { closeRunNeeds } from '../../../core/approvals/needs.ts';
 import { lastReplyText } from '../../../sessions/events.ts';
@@ -9,7 +8,7 @@ import { withAddress } from '../../../sessions/mailbox.ts';
 import { maskerOfSession } from '../../../sessions/masking.ts';
 import { createSession } from '../../../sessions/new-session.ts';
 import { getSession, type Session } from '../../../sessions/session.ts';
-import { hasOpenTurn, openTurn, sendPrompt } from '../../../sessions/turns.ts';
+import { hasOpenTurn, reopenTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { entryPaths, getLayer, keepApart, releaseLayer, removeEntry } from '../../../core/files/layers.ts';
 import { roundOf } from '../format/workflow.ts';
@@ -50,7 +49,7 @@ export function launchProposal(store: Store, run: Run): string {
   const places = next.units.map((unit, place) => ({ unit, place }));
   registerLeaders(store, run, { roundId: next.roundId, position }, places);
   enterRound(store, run);
-  return `${roundLabel(next)} with ${plural(next.units.length, 'leader')}`;
+  return withLeaders(roundLabel(next), slotsFor(snapshotOf(store, run.id).workflow, next.roundId, next.units.length));
 }
 
 /** The only place where leader slots are taken. */
@@ -105,7 +104,7 @@ const MAX_SEND_BACKS = 2;
 export function startLeader(store: Store, id: string, opening: Opening): void {
   setLeaderStatus(store, id, 'running');
   const session = getSession(store, id);
-  if (session.startedAt !== null) return openTurn(store, id);
+  if (session.startedAt !== null) return reopenTurn(store, id);
   const note = session.kind === 'leader' ? attemptsNote(store, id) : '';
   const [commonNote, ownNote] = note && unitOf(store, id).attempt !== undefined ? ['', note] : [note, ''];
   const [common, address] = withAddress(`${opening.shared}\n\n${commonNote}`, store, session);

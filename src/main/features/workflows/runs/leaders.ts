@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import { jsonSchema, type Json } from '../../../../shared/json.ts';
 import { isUnfinished, leaderStatusSchema, type LeaderStatus } from '../../../../shared/runs.ts';
-import { flagColumn, idRow, jsonColumn } from '../../../platform/database/columns.ts';
+import { SESSIONS } from '../../../sessions/published.ts';
+import { countRow, flagColumn, idRow, jsonColumn } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { unitSchema, type Unit } from '../planning/plan.ts';
 
@@ -121,6 +122,17 @@ export function handedIn(store: Store, leaderId: string): Json | undefined {
 
 export function resultOf(store: Store, { id, status }: Leader): Json | undefined {
   return status === 'completed' ? handedIn(store, id) : undefined;
+}
+
+/** Those that took a leader slot. A round that calls no model has sessions of another kind, and a fork inherits some for nothing. */
+export function countLeaders(store: Store, runId: string, status?: LeaderStatus): number {
+  return store.one(
+    countRow,
+    `SELECT count(*) AS count FROM leaders JOIN ${SESSIONS} AS sessions USING (id)
+     WHERE leaders.run_id = :runId AND inherited_from IS NULL AND session_kind = 'leader'
+       AND leaders.status = coalesce(:status, leaders.status)`,
+    { runId, status: status ?? null },
+  );
 }
 
 const statusCountRow = z.object({ status: leaderStatusSchema, count: z.number() });

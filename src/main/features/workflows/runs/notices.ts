@@ -1,5 +1,5 @@
 import { listFiles, plural } from '../../../../shared/format.ts';
-import { labelOf, roundLabel } from '../../../../shared/run-text.ts';
+import { labelOf, roundLabel, withLeaders } from '../../../../shared/run-text.ts';
 import { formatRunSpend, type Checkpoint, type Judgement } from '../../../../shared/runs.ts';
 import type { Card } from '../../../../shared/sessions.ts';
 import { runCost } from '../../../core/budget/spend.ts';
@@ -49,7 +49,7 @@ export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint,
   const next = roundLabel({ roundId: checkpoint.round, pass: checkpoint.pass });
   const offer = obstacle
     ? `The next round, ${next}, cannot start. ${obstacle.message}`
-    : `Proposed next: ${next}, with ${plural(leaders.length, 'leader')}.`;
+    : `Proposed next: ${withLeaders(next, leaders.length, ',')}.`;
   const choices = [
     !obstacle && command(run, 'continue'),
     failures.length > 0 && command(run, 'retry', ' LEADER'),

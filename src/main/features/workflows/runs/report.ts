@@ -1,7 +1,7 @@
 import { formatDuration, formatSpend, plural } from '../../../../shared/format.ts';
 import { isJsonObject, type Json } from '../../../../shared/json.ts';
 import { labelOf, roundLabel } from '../../../../shared/run-text.ts';
-import { formatRunSpend, type LeaderSummary, type RailEntry, type RunView } from '../../../../shared/runs.ts';
+import { asShown, formatRunSpend, type LeaderSummary, type RailEntry, type RunView } from '../../../../shared/runs.ts';
 import { inert } from '../../../../shared/unseen.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { leadersOf, resultOf } from './leaders.ts';
@@ -67,7 +67,10 @@ function contestBlocks({ round, attempts, pickedId, pickedBy }: Contest): string
   return [`## Attempts (round ${inline(round)})`, bullets(lines)];
 }
 
-function roundBlocks({ leaders }: RunRecord, { id, pass, position, status, note, judgements }: RailEntry): string[] {
+function roundBlocks(
+  { leaders, status: runStatus }: RunRecord,
+  { id, pass, position, status, note, judgements }: RailEntry,
+): string[] {
   return [
     `## Round ${inline(roundLabel({ roundId: id, pass }))}`,
     status === 'upcoming' ? 'Not run.' : `${status}: ${inline(note)}`,
@@ -77,7 +80,7 @@ function roundBlocks({ leaders }: RunRecord, { id, pass, position, status, note,
       .flatMap((leader) => [
         `### ${inline(leader.title)}`,
         [
-          leader.replaced ? `${leader.status}, then retried` : leader.status,
+          `${asShown(leader, runStatus).status}${leader.replaced ? ', then retried' : ''}`,
           inline(leader.profile),
           leader.inherited ? 'inherited' : plural(leader.steps, 'step'),
           leader.startedAt !== null && leader.endedAt !== null && formatDuration(leader.endedAt - leader.startedAt),

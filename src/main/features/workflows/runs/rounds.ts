@@ -13,6 +13,7 @@ const judgementSchema = z.object({
   title: z.string(),
   outcome: z.string(),
   tally: z.record(z.string(), z.number()),
+  reasons: z.array(z.object({ vote: z.string(), text: z.string() })).default([]),
   reproduction: reproductionSchema.optional(),
 });
 

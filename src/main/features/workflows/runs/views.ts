@@ -1,6 +1,7 @@
 import { worstOf, type RunChecks } from '../../../../shared/checks.ts';
 import { plural } from '../../../../shared/format.ts';
 import {
+  hasEnded,
   isUnfinished,
   type LeaderSummary,
   type LeaderView,
@@ -10,7 +11,7 @@ import {
   type RunView,
 } from '../../../../shared/runs.ts';
 import type { Spend } from '../../../../shared/spend.ts';
-import type { RoundOutline } from '../../../../shared/workflows.ts';
+import { callsModel, type RoundOutline } from '../../../../shared/workflows.ts';
 import { openNeeds } from '../../../core/approvals/needs.ts';
 import { NO_SPEND, runCost, runSpendBySession } from '../../../core/budget/spend.ts';
 import { latestStatusFrom } from '../../../tools/mail/addresses.ts';
@@ -28,12 +29,12 @@ import { snapshotOutline } from './crew.ts';
 import { synthesisIsUnpaid } from './ending.ts';
 import { enoughLimits } from './enough.ts';
 import {
+  countLeaders,
   currentLeaders,
   fellShort,
   getLeader,
   leadersOf,
   resultOf,
-  statusCounts,
   unitOf,
   type Leader,
 } from './leaders.ts';
@@ -45,7 +46,6 @@ import { forkOf } from './fork.ts';
 
 export function runSummary(store: Store, run: Run): RunSummary {
   const { id, workspace, workflow, args, revision, reason, rehearsal, managerId, createdAt, endedAt } = run;
-  const leaderCount = statusCounts(store, id).reduce((total, { count }) => total + count, 0);
   return {
     id,
     workflow,
@@ -58,7 +58,7 @@ export function runSummary(store: Store, run: Run): RunSummary {
     forkOf: forkOf(store, id)?.originId ?? null,
     workspace,
     managerId,
-    leaderCount,
+    leaderCount: countLeaders(store, id),
     createdAt,
     endedAt,
   };
@@ -88,7 +88,7 @@ function readRunView(store: Store, runId: string): RunView {
       rounds: roundsOf(store, runId),
       leaders,
       proposal: findProposal(store, runId),
-      ended: run.endedAt !== null,
+      status: statusOf(run),
       inherited: forkOf(store, runId)?.position ?? 0,
     }),
     checkpoint,
@@ -104,7 +104,16 @@ function readRunView(store: Store, runId: string): RunView {
       checks.results.length > 0 &&
       recheckObstacle(store, run, currentLeaders(store, runId)) === undefined,
     synthesis: synthesisWithRemark(store, runId),
+    synthesisState: synthesisStateOf(store, run),
   };
+}
+
+function synthesisStateOf(store: Store, { expects, managerId, treePaused }: Run): RunView['synthesisState'] {
+  if (expects !== 'synthesis') return null;
+  const { state } = getSession(store, managerId);
+  if (state === 'cancelled') return null;
+  if (state === 'failed') return 'failed';
+  return treePaused || state === 'paused' ? 'paused' : 'writing';
 }
 
 export function leaderView(store: Store, leaderId: string): LeaderView {
@@ -208,23 +217,24 @@ interface Progress {
   rounds: StoredRound[];
   leaders: LeaderSummary[];
   proposal: Proposal | undefined;
-  ended: boolean;
+  status: RunStatus;
   /** How many rounds a fork took over. */
   inherited: number;
 }
 
 /** The rounds that ran, then what is proposed, then the authored rounds that lie beyond. */
-function railOf({ authored, rounds, leaders, proposal, ended, inherited }: Progress): RailEntry[] {
+function railOf({ authored, rounds, leaders, proposal, status, inherited }: Progress): RailEntry[] {
+  const ended = hasEnded(status);
   const standing = Map.groupBy(
     leaders.filter((leader) => !leader.replaced),
     (leader) => leader.position,
   );
   const entries: Entry[] = rounds.map(({ position, roundId: id, pass, skipReason, judgements }) =>
     skipReason === null
-      ? { id, pass, judgements, ...progressOf(standing.get(position) ?? []) }
+      ? { id, pass, judgements, ...progressOf(standing.get(position) ?? [], status) }
       : { id, pass, status: 'skipped', note: skipReason },
   );
-  if (proposal) entries.push(...proposedEntries(proposal, ended));
+  if (proposal) entries.push(...proposedEntries(proposal, authored, ended));
 
   const reached = new Set(entries.map(({ id }) => id));
   for (const { id, leaders: count } of authored) {
@@ -239,12 +249,15 @@ function railOf({ authored, rounds, leaders, proposal, ended, inherited }: Progr
   return entries.map((entry, position) => ({ judgements: [], ...entry, position, inherited: position < inherited }));
 }
 
+const NO_LEADER = 'no leader';
+
 /** The rail has room for a few words. The review gives a round's whole condition. */
 function outlookOf(leaders: string): string {
-  return leaders.includes(', if ') ? 'if needed' : leaders.replace(/^\d+$/, (count) => plural(Number(count), 'leader'));
+  if (leaders.includes(' if ')) return 'if needed';
+  return leaders === 'none' ? NO_LEADER : leaders.replace(/^\d+$/, (count) => plural(Number(count), 'leader'));
 }
 
-function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
+function progressOf(leaders: LeaderSummary[], runStatus: RunStatus): Pick<Entry, 'status' | 'note'> {
   const count = (status: LeaderSummary['status']) => leaders.filter((leader) => leader.status === status).length;
   const short = leaders.filter(fellShort).length;
   if (count('completed') === leaders.length) {
@@ -254,7 +267,8 @@ function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
     );
     const passed = leaders.filter(({ checks }) => checks === 'passed').length;
     const areChecks = leaders.every(({ checks }) => checks !== null);
-    const tally = areChecks ? `${passed} of ${leaders.length} passed` : plural(leaders.length, 'leader');
+    const staff = leaders.every(callsModel) ? plural(leaders.length, 'leader') : NO_LEADER;
+    const tally = areChecks ? `${passed} of ${leaders.length} passed` : staff;
     return { status: hasPassed ? 'completed' : 'not_passed', note: gist || tally };
   }
   const note = [
@@ -264,14 +278,18 @@ function progressOf(leaders: LeaderSummary[]): Pick<Entry, 'status' | 'note'> {
   ]
     .filter(Boolean)
     .join(' · ');
-  if (leaders.some(isUnfinished)) return { status: 'running', note };
+  if (leaders.some(isUnfinished)) return { status: runStatus === 'paused' ? 'paused' : 'running', note };
   return { status: count('cancelled') === short ? 'cancelled' : 'failed', note };
 }
 
-function proposedEntries({ skips, next }: Proposal, ended: boolean): Entry[] {
+function proposedEntries({ skips, next }: Proposal, authored: RoundOutline[], ended: boolean): Entry[] {
   const skipped = skips.map(({ roundId: id, pass, reason }): Entry => ({ id, pass, status: 'skipped', note: reason }));
   const round = { id: next.roundId, pass: next.pass };
   if (next.kind === 'unplannable') return [...skipped, { ...round, status: 'failed', note: next.reason }];
   if (ended) return [...skipped, { ...round, status: 'upcoming', note: 'not run' }];
-  return [...skipped, { ...round, status: 'proposed', note: plural(next.units.length, 'leader') }];
+  const hasLeaders = callsModel({ type: authored.find(({ id }) => id === next.roundId)?.type });
+  return [
+    ...skipped,
+    { ...round, status: 'proposed', note: hasLeaders ? plural(next.units.length, 'leader') : NO_LEADER },
+  ];
 }
