@@ -133,7 +133,12 @@ export async function carriedAlong(repository: Repository, route: Route, tip: st
 }
 
 /** Never overwrites a commit. Gives the address that the server suggests for a pull request, if it prints one. */
-export async function push(repository: Repository, route: Route, commit: string, wasPushed: boolean) {
+export async function push(
+  repository: Repository,
+  route: Route,
+  commit: string,
+  wasPushed: boolean,
+): Promise<string | undefined> {
   const { remote, branch } = route;
   const ref = `refs/heads/${branch}`;
   // LFS uploads its files from a hook, which does not run.
@@ -155,6 +160,7 @@ export async function push(repository: Repository, route: Route, commit: string,
 
   const rejection = /^!\t.*\t(.*)/m.exec(ending.stdout.toString())?.[1];
   if (rejection?.startsWith('[rejected]')) {
+    if (!isKnown && (await hasArrived(repository, route))) return push(repository, route, commit, true);
     throw new Refusal(
       isKnown
         ? `${branch} on ${remote} has commits that yours lacks, so nothing was pushed. Pull them into your ${branch}, then try again.`
@@ -164,6 +170,15 @@ export async function push(repository: Repository, route: Route, commit: string,
   const remedy =
     rejection ?? 'If git needs a password or a passphrase, "quarterdeck changes pr" at a terminal can ask for it.';
   throw new Refusal(`Nothing was pushed to ${remote}. ${complaintOf(ending)}\n${remedy}`);
+}
+
+/** Whether the remote's branch is an earlier state of ours, from a push that was cut off before anyone noted it. */
+async function hasArrived(repository: Repository, { remote, branch }: Route): Promise<boolean> {
+  const ref = `refs/heads/${branch}`;
+  const url = (await repository.ask('remote', 'get-url', '--push', '--', remote)) ?? remote;
+  const [theirs] = (await repository.ask('ls-remote', '--', url, ref))?.split('\t') ?? [];
+  const ours = await repository.ask('rev-list', '--walk-reflogs', ref, '--');
+  return Boolean(theirs && ours?.includes(theirs));
 }
 
 interface Proposal {
