@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { runBenchmarks } from './benchmarks.js';
@@ -62,11 +63,21 @@ function runVitest(args) {
 }
 
 function runCrashes(args) {
-  const options = { kills: { type: 'string', default: '200' }, seed: { type: 'string', default: '1' } };
+  const defaults = { kills: '200', seed: '1', jobs: `${availableParallelism()}`, only: '' };
+  const options = Object.fromEntries(
+    Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
+  );
   const { values, positionals } = parseArgs({ args, options, strict: false });
-  if (positionals.length > 0 || !Object.values(values).every((value) => /^\d+$/.test(value)))
-    throw new Failure('Usage: npm run test:crashes -- [--kills NUMBER] [--seed NUMBER]');
-  Object.assign(process.env, { CRASH_KILLS: values.kills, CRASH_SEED: values.seed });
+  const { only, ...numbers } = values;
+  const isValid =
+    Object.entries(numbers).every(([name, value]) => name in defaults && /^[1-9]\d*$/.test(value)) &&
+    /^(?:portable|real|agents|apply|commit|)$/.test(only);
+  if (positionals.length > 0 || !isValid) {
+    throw new Failure(
+      'Usage: npm run test:crashes -- [--kills N] [--seed N] [--jobs N] [--only portable|real|agents|apply|commit]',
+    );
+  }
+  process.env.CRASH_OPTIONS = JSON.stringify(values);
   return runVitest(['test/crashes/kills.test.ts', '--disable-console-intercept']);
 }
 

@@ -1,25 +1,24 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import * as fc from 'fast-check';
+import { expect } from 'vitest';
 import { snapshot } from '../changes/staging.ts';
-import { LAUNCHER, quarterdeck } from '../support/command-line.ts';
+import { quarterdeck } from '../support/command-line.ts';
 import { makeWorld } from '../support/deck.ts';
 import { git, writeFiles } from '../support/folders.ts';
+import { killedAt } from './processes.ts';
 
-const TRIPWIRE = join(import.meta.dirname, 'tripwire.ts');
+const KILLS_A_TRIAL = 24;
 const FOLDERS = 12;
 const SCRIPT = "rm -r d0; mv d1 moved; sed -i 's/committed/edited/' d*/*";
 
 const linesOf = (path, first = 'committed') => `${first} ${path}\nunsaved work\n`;
 
 /** A repository whose every file holds uncommitted work, with a change staged that edits, moves and deletes them. */
-export async function startApplyTrial(count, compileCache) {
+async function startTrial(count) {
   const paths = Array.from({ length: count }, (_, index) => `d${index % FOLDERS}/f${index}`);
   const world = await makeWorld(() => 'Unused.', { files: Object.fromEntries(paths.map((path) => [path, path])) });
   const { workspace, home } = world;
-  Object.assign(world.environment, { NODE_COMPILE_CACHE: compileCache });
   for (const line of ['init -q', 'add .', 'commit -qm Start']) git(workspace, ...line.split(' '));
   writeFiles(workspace, Object.fromEntries(paths.map((path) => [path, linesOf(path)])));
   expect(await quarterdeck(world, 'sh', '--session', 'k', '-c', SCRIPT)).toMatchObject({ code: 0 });
@@ -40,14 +39,7 @@ export async function startApplyTrial(count, compileCache) {
     /** Runs whichever of apply and undo is next until `fatal` ends it, and then lets another command recover. */
     async kill(fatal, isCleaned) {
       const verb = isApplied ? 'undo' : 'apply';
-      const child = spawn(process.execPath, ['--import', TRIPWIRE, LAUNCHER, 'changes', verb, 'k'], {
-        cwd: workspace,
-        env: { ...world.environment, ...fatal },
-        stdio: ['ignore', 'ignore', 'inherit', 'pipe'],
-      });
-      onTestFinished(() => child.kill('SIGKILL'));
-      child.stdio[3].resume();
-      expect(await once(child, 'close')).toEqual([null, 'SIGKILL']);
+      await killedAt(world, fatal, 'changes', verb, 'k');
 
       const found = disk();
       const isWhole = (path) => found[path] === before[path] || found[path] === after[path];
@@ -70,4 +62,31 @@ export async function startApplyTrial(count, compileCache) {
       return { verb, hasHappened: isApplied !== wasApplied };
     },
   };
+}
+
+/** Every fourth seed has a large change. */
+export async function killApplies(seed, tally) {
+  const files = seed % 4 === 0 ? 1500 : 240;
+  const trial = await startTrial(files);
+  const moments = await fc.sample(
+    fc.record({
+      share: fc.integer({ min: 1, max: 1000 }).map((thousandths) => thousandths / 1000),
+      isCleaned: fc.boolean(),
+    }),
+    { seed, numRuns: KILLS_A_TRIAL, unbiased: true },
+  );
+  // The last comes after the commit, so applies and undos take turns.
+  const stages = Object.entries({
+    preparing: (share) => ({ FATAL_CALL: `fchmodSync ${Math.ceil((share * files) / 2)}` }),
+    renaming: (share) => ({ FATAL_CALL: `renameSync ${Math.ceil(share * files)}` }),
+    recording: (share) => ({ FATAL_WRITE: Math.ceil(share * files) }),
+    'clearing up': (share) => ({ FATAL_CALL: `rmSync ${Math.ceil(share * 5)}` }),
+  });
+  for (const [index, { share, isCleaned }] of moments.entries()) {
+    if (!tally.take()) return;
+    const [stage, fatal] = stages[index % stages.length];
+    const { verb, hasHappened } = await trial.kill(fatal(share), isCleaned);
+    expect(hasHappened, `${verb}, killed while ${stage}`).toBe(stage === 'clearing up');
+    tally.note(`in an ${verb}, ${stage}`, ...(isCleaned ? ['then git clean'] : []));
+  }
 }

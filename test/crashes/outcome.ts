@@ -5,6 +5,8 @@ import { attach } from '../support/deck.ts';
 
 export const rows = (store, sql) => store.all({ parse: (row) => row }, sql);
 
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
 /** Applies the run, and gives all of it that no crash may change. */
 export async function outcomeOf(world, runId) {
   const { invoke, store, close } = attach(world, { drives: 'adopted' });
@@ -30,16 +32,23 @@ export async function outcomeOf(world, runId) {
   return outcome;
 }
 
-/** The server numbers its replies by their input tokens, so the ledger shows which ones were paid for in full. */
-export function expectBalancedLedger(store, requests, storedReplies) {
-  const calls = rows(store, "SELECT in_flight, estimated, input FROM calls WHERE model = 'test-model' ORDER BY input");
+/**
+ * The server numbers its replies by their input tokens, so the ledger shows which ones were paid for in full. An outside
+ * agent reports only the sum of a prompt's replies, and only if that prompt ends.
+ */
+export function expectBalancedLedger(store, requests, storedReplies, isAgent) {
+  const calls = rows(
+    store,
+    "SELECT in_flight, estimated, input FROM calls WHERE model IN ('test-model', 'outside') ORDER BY input",
+  );
   expect(
     calls.filter((call) => call.in_flight),
     'reservations left',
   ).toEqual([]);
   expect(calls.length, 'calls charged, of those that the provider saw').toBeGreaterThanOrEqual(requests);
   const paid = calls.filter((call) => !call.estimated).map((call) => call.input);
-  expect(paid, 'calls paid in full, against replies kept').toEqual(storedReplies);
+  if (isAgent) expect(sum(paid), 'tokens paid in full').toBeLessThanOrEqual((requests * (requests + 1)) / 2);
+  else expect(paid, 'calls paid in full, against replies kept').toEqual(storedReplies);
   const totals = rows(
     store,
     `SELECT spent_tokens - total(tokens) FILTER (WHERE ledger_id = ledgers.id) AS tokens, spent_usd - total(usd) AS usd

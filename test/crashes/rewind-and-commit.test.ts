@@ -1,24 +1,7 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { line } from '../peers/scripted.ts';
 import { openProject } from '../shipping/project.ts';
-import { LAUNCHER } from '../support/command-line.ts';
-
-const TRIPWIRE = join(import.meta.dirname, 'tripwire.ts');
-
-/** Runs the command until it has made the write whose SQL holds `statement`. */
-async function killedAt({ workspace, environment }, statement, ...argv) {
-  const child = spawn(process.execPath, ['--import', TRIPWIRE, LAUNCHER, ...argv], {
-    cwd: workspace,
-    env: { ...environment, FATAL_STATEMENT: statement },
-    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
-  });
-  onTestFinished(() => child.kill('SIGKILL'));
-  child.stdio[3].resume();
-  expect(await once(child, 'close')).toEqual([null, 'SIGKILL']);
-}
+import { killedAt } from './processes.ts';
 
 test('a rewind that is killed after it has cut the history and the files has not happened, and can be done again', async () => {
   const project = await openProject({ a: 'a\n' });
@@ -31,7 +14,7 @@ test('a rewind that is killed after it has cut the history and the files has not
       invoke('sessions.list', { workspace, archived: true, limit: 9 }),
     ]);
   const before = await standing();
-  await killedAt(project, 'DELETE FROM marked_entries', 'chat', 'rewind', id, '2', '--yes');
+  await killedAt(project, { FATAL_STATEMENT: 'DELETE FROM marked_entries' }, 'chat', 'rewind', id, '2', '--yes');
   expect(await standing()).toEqual(before);
 
   const [, second] = await invoke('rewind.messages', { sessionId: id });
@@ -43,13 +26,23 @@ test('a commit that is killed just before or after its branch moves is made exac
   const project = await openProject({ a: 'a\n' });
   const commit = ['changes', 'commit', project.id, '--branch', 'fix', '-m', 'Add b'];
   await project.stage('echo > b');
-  await killedAt(project, 'INSERT INTO committed_files', ...commit);
+  await killedAt(project, { FATAL_STATEMENT: 'INSERT INTO committed_files' }, ...commit);
   expect([await project.status(), project.inGit('branch')]).toEqual([null, '* main']);
-  await killedAt(project, 'SET is_on_branch = 1', ...commit);
+  await killedAt(project, { FATAL_STATEMENT: 'SET is_on_branch = 1' }, ...commit);
   expect(await project.status()).toMatchObject({ commit: project.inGit('rev-parse', 'fix'), hasChanged: false });
 
   await project.stage('echo > c');
   await project.ship({ branch: 'fix' });
   expect([project.changed('fix~'), project.changed('fix')]).toEqual([['A\tb'], ['A\tc']]);
   expect(project.inGit('status', '--porcelain')).toBe('');
+});
+
+test('a push that arrived, though git was ended before it noted that, does not make the branch a stranger', async () => {
+  const project = await openProject({ a: 'a\n' });
+  await project.stage('echo > b');
+  await project.ship({ branch: 'fix' });
+  // A push to a path leaves no record here.
+  project.inGit('push', '-q', project.remote, 'fix');
+  await project.stage('echo > c');
+  expect(await project.ship({ branch: 'fix', pullRequest: {} })).toMatchObject({ failure: null, pushedTo: 'origin' });
 });

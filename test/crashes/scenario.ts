@@ -54,3 +54,42 @@ export function respond(request, isReal) {
   // As the message asks, it looks before it tries again.
   return { scripts: [results.length > 0 && isCutOff(results.at(-1)) ? `grep built ${item}.txt || ${script}` : script] };
 }
+
+const INTERRUPTED = 'Interrupted.';
+const FENCED = /<(quarterdeck-\w{8})(?:-([\w-]+))?>\n([^]*?)\n<\/\1(?:-\2)?>/g;
+const ROLES = { 'you-ran': 'assistant', 'you-said': 'assistant', output: 'tool' };
+
+/** Numbers the scripts of a reply, so that `asStored` knows one that is told again. */
+export function numbered(reply, { messages }) {
+  const number = messages.filter(({ role }) => role === 'tool').length;
+  return { ...reply, scripts: reply.scripts?.map((script) => `${script}\n# Script ${number}`) };
+}
+
+/**
+ * What an outside agent knows, as the messages that a model would get. After a kill it is told again what it may have
+ * missed, in fences within a prompt. Whatever is told again replaces its first telling, and all that followed.
+ */
+export function asStored(request) {
+  const messages = [];
+  const goBackTo = (index) => index >= 0 && messages.splice(index);
+  function add(role, words) {
+    const text = words.replace(/^\[Quarterdeck (?:has restarted|took over).*/m, '').trim();
+    const number = /\n# Script (\d+)$/.exec(text)?.[1];
+    const scripts = messages.flatMap((message, index) => (message.role === 'tool' ? index - 1 : []));
+    if (role === 'assistant' && number) goBackTo(scripts[number] ?? -1);
+    if (role === 'user' && text) goBackTo(messages.findIndex((one) => one.role === role && text.startsWith(one.text)));
+    if (role === 'tool' && text === INTERRUPTED) messages.pop();
+    else if (role !== 'user' || text) messages.push({ role, text });
+  }
+  for (const { role, text } of request.messages) {
+    let end = 0;
+    for (const { 0: whole, 2: fence, 3: inner, index } of text.matchAll(FENCED)) {
+      add(end === 0 ? role : 'user', text.slice(end, index));
+      add(ROLES[fence] ?? 'user', inner);
+      end = index + whole.length;
+    }
+    add(end === 0 ? role : 'user', text.slice(end));
+  }
+  // An agent that takes no system prompt gets it as the start of its first prompt.
+  return { system: request.system || messages[0].text, messages };
+}

@@ -102,7 +102,7 @@ async function askModel(total) {
   let content = '';
   for (const [, data] of (await response.text()).matchAll(/^data: (\{.*)$/gm)) {
     const { choices, usage } = JSON.parse(data);
-    const { content: text, reasoning_content: thought, tool_calls = [] } = choices[0]?.delta ?? {};
+    const { content: text, reasoning: thought, tool_calls = [] } = choices[0]?.delta ?? {};
     if (thought) update('agent_thought_chunk', { content: { type: 'text', text: thought } });
     if (text) update('agent_message_chunk', { content: { type: 'text', text } });
     content += text ?? '';
