@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { z } from 'zod';
+import { textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { stackOf, versionRow } from './layers.ts';
 import { joinPath, splitPath } from './paths.ts';
@@ -15,6 +16,9 @@ const listedRow = z.object({
   modifiedAt: z.number(),
 });
 
+/** After this many folders it is a walk, for which one question about all of them is quicker than one about each. */
+const FOLDERS_ASKED_SINGLY = 100;
+
 const IN_STACK = 'layer_id IN (SELECT value FROM json_each(:stack))';
 
 /** The database lies in Quarterdeck's home, with the keys and every other session's work, so that folder is hidden. */
@@ -28,6 +32,8 @@ export class LayerTree extends Tree {
   readonly #stack: string;
   readonly #real: RealFolder | undefined;
   readonly #staged = new Map<string, Details>();
+  #loaded = 0;
+  #stagedFolders: Set<string> | undefined;
 
   constructor(store: Store, layerId: number, workspace: string | null) {
     super();
@@ -60,6 +66,7 @@ export class LayerTree extends Tree {
 
   protected load(folder: string): Listing {
     const real = this.#real?.list(folder);
+    if (real && !this.#mayStageIn(folder)) return real;
     const rows = this.#store.all(
       listedRow,
       `SELECT name, kind, coalesce(mode, 0) AS mode, coalesce(length(content), 0) AS size, modified_at AS modifiedAt
@@ -75,5 +82,12 @@ export class LayerTree extends Tree {
       this.#staged.set(joinPath(folder, name), details);
     }
     return listing;
+  }
+
+  #mayStageIn(folder: string): boolean {
+    if (++this.#loaded <= FOLDERS_ASKED_SINGLY) return true;
+    const sql = `SELECT DISTINCT folder AS text FROM layer_entries WHERE ${IN_STACK}`;
+    this.#stagedFolders ??= new Set(this.#store.all(textRow, sql, { stack: this.#stack }));
+    return this.#stagedFolders.has(folder);
   }
 }

@@ -341,8 +341,10 @@ class Draft {
 
   list(absolute: string): Listing {
     const { tree, path } = this.#mounts.locate(absolute);
+    const written = this.#byFolder.get(absolute);
+    if (!written) return tree.list(path);
     const listing = new Map(tree.list(path));
-    for (const [name, { version }] of this.#byFolder.get(absolute) ?? []) {
+    for (const [name, { version }] of written) {
       if (version) listing.set(name, version.kind);
       else listing.delete(name);
     }

@@ -87,11 +87,17 @@ export class FileSystem implements IFileSystem {
   }
 
   readdir(path: string) {
-    return this.#attempt(() => this.#sortedListing(path).map(([name]) => name));
+    return this.#attempt((files) => [...files.list(path).keys()].sort());
   }
 
   readdirWithFileTypes(path: string) {
-    return this.#attempt(() => this.#sortedListing(path).map(([name, kind]) => ({ name, ...flagsOf(kind) })));
+    return this.#attempt((files) => {
+      const listing = files.list(path);
+      return [...listing.keys()].sort().map((name) => {
+        const kind = listing.get(name);
+        return { name, isFile: kind === 'file', isDirectory: kind === 'directory', isSymbolicLink: kind === 'link' };
+      });
+    });
   }
 
   readFile(path: string, encoding?: EncodingOption) {
@@ -216,10 +222,6 @@ export class FileSystem implements IFileSystem {
       if (error instanceof FileRefusal) this.#onRefusal(error.message);
       throw error;
     }
-  }
-
-  #sortedListing(path: string): [string, Kind][] {
-    return [...this.#files.list(path)].toSorted(([one], [other]) => (one < other ? -1 : 1));
   }
 }
 

@@ -47,8 +47,8 @@ class Search {
 
     for (const root of roots.length > 0 ? roots : ['.']) {
       await call.attempt(root, async () => {
-        const { isDirectory, isSymbolicLink } = await call.fs[root.endsWith('/') ? 'stat' : 'lstat'](call.pathOf(root));
-        await this.#visit(root, root, { isDirectory, isSymbolicLink }, []);
+        const type = typeOf(await call.fs[root.endsWith('/') ? 'stat' : 'lstat'](call.pathOf(root)));
+        if (!this.#hasQuit) await this.#visit({ path: root, name: posix.basename(root), root, depth: 0, type }, []);
       });
     }
     for (const { argv, paths } of this.#batches) {
@@ -56,30 +56,35 @@ class Search {
     }
   }
 
-  async #visit(root: string, path: string, kind: { isDirectory: boolean; isSymbolicLink: boolean }, above: string[]) {
-    if (this.#hasQuit) return;
+  async #visit(found: Found, above: string[]): Promise<void> {
     const call = this.#call;
-    const followed = this.#followsLinks && kind.isSymbolicLink ? await call.stat(path) : undefined;
-    const { isDirectory, isSymbolicLink } = followed ?? kind;
-    const type = isDirectory ? 'd' : isSymbolicLink ? 'l' : 'f';
-    const stat = () => call.fs[isSymbolicLink ? 'lstat' : 'stat'](call.pathOf(path));
-    const found: Found = { path, root, depth: above.length, type, stat };
-    const place = isDirectory && this.#followsLinks ? await call.fs.realpath(call.pathOf(path)) : path;
+    const { path, root } = found;
+    const followed = this.#followsLinks && found.type === 'l' && (await call.stat(path));
+    if (followed) found.type = typeOf(followed);
+    const isFolder = found.type === 'd';
+    const place = isFolder && this.#followsLinks ? await call.fs.realpath(call.pathOf(path)) : path;
     if (above.includes(place)) return call.fail(`${path} is a link to a folder above it, and was left out.`);
 
     if (!this.#contentsFirst) await this.#apply(found);
-    if (isDirectory && !found.pruned && found.depth < this.#depths.max) {
+    if (isFolder && !found.pruned && found.depth < this.#depths.max) {
       const entries = await call.attempt(path, async () => call.fs.readdirWithFileTypes?.(call.pathOf(path)));
       const parents = [...above, place];
-      for (const entry of entries ?? [])
-        await this.#visit(root, path.replace(/\/?$/, '/') + entry.name, entry, parents);
+      const start = path.replace(/\/?$/, '/');
+      for (const entry of entries ?? []) {
+        if (this.#hasQuit) return;
+        const inner = { path: start + entry.name, name: entry.name, root, depth: parents.length, type: typeOf(entry) };
+        const pending = inner.type === 'f' ? this.#apply(inner) : this.#visit(inner, parents);
+        if (pending) await pending;
+      }
     }
     if (this.#contentsFirst) await this.#apply(found);
   }
 
-  async #apply(found: Found): Promise<void> {
+  #apply(found: Found): void | Promise<void> {
     if (this.#hasQuit || found.depth < this.#depths.min) return;
-    if ((await this.#test(found)) && !this.#hasAction && !this.#hasQuit) this.#call.print(`${found.path}\n`);
+    return after(this.#test(found), (fits) => {
+      if (fits && !this.#hasAction && !this.#hasQuit) this.#call.print(`${found.path}\n`);
+    });
   }
 
   async #readPrimary(word: string): Promise<Test<Found>> {
@@ -89,10 +94,7 @@ class Search {
       if (next === undefined) throw new Refusal(`${word} lacks its value or its end.`);
       return next;
     };
-    const always = (act: (found: Found) => unknown) => async (found: Found) => {
-      await act(found);
-      return true;
-    };
+    const always = (act: (found: Found) => unknown) => (found: Found) => after(act(found), () => true);
     this.#hasAction ||= /^-(?:print|exec(?:dir)?$|delete)/.test(word);
     this.#contentsFirst ||= word === '-depth' || word === '-delete';
 
@@ -115,7 +117,7 @@ class Search {
         return always(({ path }) => call.print(path + (word === '-print' ? '\n' : '\0')));
       case '-printf': {
         const format = value();
-        return always(async (found) => call.print(await formatFound(format, found)));
+        return always(async (found) => call.print(formatFound(format, found, await statOf(call, found))));
       }
       case '-delete':
         return async ({ path }) =>
@@ -156,6 +158,11 @@ class Search {
 
 type Test<Subject> = (subject: Subject) => boolean | Promise<boolean>;
 
+/** Waits only for a promise. Most tests answer at once, and a wait for each file would take longer than the search. */
+function after<Value, Next>(value: Value | Promise<Value>, next: (value: Value) => Next | Promise<Next>) {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
 /** Reads find's operators and brackets, taking words from the front of `words`. `readPrimary` reads what lies between. */
 function readExpression<Subject>(
   words: string[],
@@ -167,20 +174,20 @@ function readExpression<Subject>(
     const left = await both();
     if (!take('-o', '-or')) return left;
     const right = await either();
-    return async (subject) => (await left(subject)) || right(subject);
+    return (subject) => after(left(subject), (fits) => fits || right(subject));
   }
 
   async function both(): Promise<Test<Subject>> {
     const left = await single();
     if (!take('-a', '-and') && [undefined, ')', '-o', '-or'].includes(words[0])) return left;
     const right = await both();
-    return async (subject) => (await left(subject)) && right(subject);
+    return (subject) => after(left(subject), (fits) => fits && right(subject));
   }
 
   async function single(): Promise<Test<Subject>> {
     if (take('!', '-not')) {
       const negated = await single();
-      return async (subject) => !(await negated(subject));
+      return (subject) => after(negated(subject), (fits) => !fits);
     }
     if (take('(')) {
       const inner = await either();
@@ -201,11 +208,19 @@ function readExpression<Subject>(
 interface Found {
   /** The path as it is printed. */
   path: string;
+  name: string;
   root: string;
   depth: number;
   type: 'f' | 'd' | 'l';
-  stat(): Promise<FsStat>;
   pruned?: boolean;
+}
+
+function typeOf({ isDirectory, isSymbolicLink }: Pick<FsStat, 'isDirectory' | 'isSymbolicLink'>): Found['type'] {
+  return isDirectory ? 'd' : isSymbolicLink ? 'l' : 'f';
+}
+
+function statOf(call: Call, { path, type }: Found): Promise<FsStat> {
+  return call.fs[type === 'l' ? 'lstat' : 'stat'](call.pathOf(path));
 }
 
 const MINUTE_MS = 60_000;
@@ -219,7 +234,7 @@ async function readTest(call: Call, word: string, value: () => string): Promise<
     case '-name':
     case '-iname': {
       const pattern = compileGlob(value(), flags);
-      return ({ path }) => pattern.test(posix.basename(path));
+      return ({ name }) => pattern.test(name);
     }
     case '-path':
     case '-ipath':
@@ -246,29 +261,33 @@ async function readTest(call: Call, word: string, value: () => string): Promise<
       return async (found) =>
         found.type === 'd'
           ? (await call.fs.readdir(call.pathOf(found.path))).length === 0
-          : (await found.stat()).size === 0;
+          : (await statOf(call, found)).size === 0;
     case '-size': {
       const text = value();
       const fits = comparison(text.replace(/[bckMG]$/, ''));
-      return async (found) => fits(Math.ceil((await found.stat()).size / (SIZE_UNITS[text.slice(-1)] ?? 512)));
+      return async (found) => fits(Math.ceil((await statOf(call, found)).size / (SIZE_UNITS[text.slice(-1)] ?? 512)));
     }
     case '-mtime':
     case '-mmin': {
       const fits = comparison(value());
       return async (found) =>
-        fits(Math.floor((Date.now() - Number((await found.stat()).mtime)) / (word === '-mmin' ? MINUTE_MS : DAY_MS)));
+        fits(
+          Math.floor(
+            (Date.now() - Number((await statOf(call, found)).mtime)) / (word === '-mmin' ? MINUTE_MS : DAY_MS),
+          ),
+        );
     }
     case '-newer':
     case '-newermt': {
       const text = value();
       const since = word === '-newer' ? Number((await call.stat(text))?.mtime) : Date.parse(text);
       if (Number.isNaN(since)) throw new Refusal(`${word} cannot read '${text}'.`);
-      return async (found) => Number((await found.stat()).mtime) > since;
+      return async (found) => Number((await statOf(call, found)).mtime) > since;
     }
     case '-executable':
-      return permission('/111');
+      return permission(call, '/111');
     case '-perm':
-      return permission(value());
+      return permission(call, value());
     case '-true':
     case '-false':
       return () => word === '-true';
@@ -283,26 +302,25 @@ function comparison(text: string): (amount: number) => boolean {
   return (amount) => Math.sign(amount - Math.abs(Number(text))) === direction;
 }
 
-function permission(text: string): Test<Found> {
+function permission(call: Call, text: string): Test<Found> {
   const [, how, octal, who = '', what] = /^([-/]?)(?:([0-7]+)|([ugoa]*)[+=]([rwx]+))$/.exec(text) ?? [];
   if (how === undefined) throw new Refusal(`invalid mode: '${text}'`);
   const wanted = octal ? parseInt(octal, 8) : bitsOf(who || 'a') & bitsOf(what ?? '');
   return async (found) => {
-    const mode = (await found.stat()).mode & 0o777;
+    const mode = (await statOf(call, found)).mode & 0o777;
     return how === '/' ? (mode & wanted) !== 0 : (how ? mode & wanted : mode) === wanted;
   };
 }
 
 /** Fills in the format of -printf. */
-async function formatFound(format: string, found: Found): Promise<string> {
+function formatFound(format: string, found: Found, { size, mode, mtime }: FsStat): string {
   const { path, root, depth, type } = found;
-  const { size, mode, mtime } = await found.stat();
   const [day, time] = mtime.toISOString().slice(0, -1).split('T');
   const fields: Record<string, string | number | undefined> = {
     '%': '%',
     p: path,
     P: path.slice(root.length).replace(/^\//, ''),
-    f: posix.basename(path),
+    f: found.name,
     h: posix.dirname(path),
     d: depth,
     y: type,

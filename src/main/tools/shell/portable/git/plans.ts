@@ -37,7 +37,7 @@ export const PLANS: Record<Verb, Plan> = {
 
   async diff(repository, options) {
     const { commits, paths } = withoutObjects(await readOperands(repository, options.operands, options.dashesAt));
-    const found = await Promise.all([
+    const [inWorkTree, inTrees] = await Promise.all([
       mirrorWorkTree(repository, CHANGES),
       secretsInTrees(repository, options, commits),
     ]);
@@ -47,7 +47,7 @@ export const PLANS: Record<Verb, Plan> = {
       ...commits,
       '--',
       ...pathspecsOf(repository, paths),
-      ...guard(repository, options, found.flat()),
+      ...guard(repository, options, [...inWorkTree(), ...inTrees]),
     ];
   },
 
@@ -84,9 +84,10 @@ export const PLANS: Record<Verb, Plan> = {
     const { commits, paths } = withoutObjects(
       await readOperands(repository, options.operands.slice(patterns.length), dashesAt),
     );
-    const secrets = await (commits.length > 0
-      ? secretsInTrees(repository, options, commits)
-      : mirrorWorkTree(repository, CHANGES));
+    const secrets =
+      commits.length > 0
+        ? await secretsInTrees(repository, options, commits)
+        : (await mirrorWorkTree(repository, CHANGES))();
     const pathspecs = pathspecsOf(repository, paths.length > 0 ? paths : ['.']);
     return [
       ...patterns.flatMap((pattern) => ['-e', pattern]),

@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, readdirSync, statSync, symlinkSync, utimesSyn
 import { dirname, join } from 'node:path';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { pathWithinOnDisk, wayOnDisk, withSlashes } from '../../../../core/files/disk-paths.ts';
-import { pathWithin } from '../../../../core/files/paths.ts';
+import { joinPath, pathWithin } from '../../../../core/files/paths.ts';
 import { WORKSPACE_MOUNT } from '../../../../core/files/view.ts';
 import { bytesOfText, textOfLatin1 } from '../../lossless-text.ts';
 import type { DiskView } from '../native/disk-view.ts';
@@ -17,6 +17,8 @@ const OWN_SETTINGS: [string, string][] = [
   // A mirror holds a link as a file with its target in it.
   ['core.symlinks', 'false'],
   ['core.splitIndex', 'false'],
+  // It would look for every file in the mirror, where nearly all are left out.
+  ['core.preloadIndex', 'false'],
   ['diff.ignoreSubmodules', 'dirty'],
   ...['gpg', 'gpg.x509', 'gpg.ssh'].map((section): [string, string] => [`${section}.program`, '/dev/null']),
 ];
@@ -38,6 +40,8 @@ export class Repository {
   readonly tree: Mirror;
   /** How the answer differs from the one that git alone would give. */
   remark = '';
+  /** The top as the workspace has it, unless it lies above. */
+  readonly #topInWorkspace: string | undefined;
   readonly #own: Mirror;
   readonly #line: NativeLine;
   #settings: Record<string, string> = {};
@@ -47,6 +51,7 @@ export class Repository {
     this.disk = disk;
     this.top = top;
     this.scope = pathWithinOnDisk(top, disk.root) ?? '';
+    this.#topInWorkspace = pathWithinOnDisk(disk.root, top);
     this.here = wayOnDisk(top, folder);
     this.tree = new Mirror(join(scratch, 'tree'));
     this.#own = new Mirror(join(scratch, 'git'));
@@ -64,7 +69,8 @@ export class Repository {
 
   /** Relative to the workspace, or undefined for what lies outside it. */
   inWorkspace(path: string): string | undefined {
-    return pathWithinOnDisk(this.disk.root, join(this.top, path));
+    if (this.#topInWorkspace === undefined) return pathWithin(this.scope, path);
+    return path === '' ? this.#topInWorkspace : joinPath(this.#topInWorkspace, path);
   }
 
   isWithheld(path: string): boolean {

@@ -20,9 +20,10 @@ const STAND_IN = 'This content is withheld.\n';
 
 /**
  * Makes the mirrored tree stand for the script's view. It gets only what differs from the index, on the disk or in the
- * layers, so the cost follows the changes. Gives the files, tracked or mirrored, whose content must not be shown.
+ * layers, so the cost follows the changes. Gives a function that finds the files, tracked or mirrored, whose content must
+ * not be shown.
  */
-export async function mirrorWorkTree(repository: Repository, needs: TreeNeeds): Promise<string[]> {
+export async function mirrorWorkTree(repository: Repository, needs: TreeNeeds): Promise<() => string[]> {
   const { disk, top, scope, tree } = repository;
   const fromTop = (path: string) => pathWithinOnDisk(top, disk.onDisk(path)) ?? [];
   const staged = [...disk.staged].flatMap(fromTop);
@@ -39,7 +40,7 @@ export async function mirrorWorkTree(repository: Repository, needs: TreeNeeds): 
     !needs.untracked ? [] : list('--others', ...(needs.ignored || isLoosened ? [] : ['--exclude-standard'])),
   ]);
 
-  const withheld = new Set(tracked.filter((path) => repository.isWithheld(path)));
+  const refused: string[] = [];
   const inView = (path: string) => repository.inWorkspace(path) ?? '';
   function copy(path: string, withContent: boolean): void {
     const kind = disk.kindOf(inView(path));
@@ -50,7 +51,7 @@ export async function mirrorWorkTree(repository: Repository, needs: TreeNeeds): 
       else tree.addFile(path, withContent ? disk.read(inView(path)) : '', disk.files.stat(absolute).mode);
     } catch (error) {
       if (!(error instanceof FileRefusal)) throw error;
-      withheld.add(path);
+      refused.push(path);
       tree.addFile(path, STAND_IN);
     }
   }
@@ -76,12 +77,12 @@ export async function mirrorWorkTree(repository: Repository, needs: TreeNeeds): 
     else if (disk.kindOf(inView(path.slice(0, -1)))) markAsRepository(repository, path);
   }
 
-  const unchanged = [...new Set(tracked)].filter((path) => !changed.has(path));
+  const unchanged = tracked.filter((path) => !changed.has(path));
   await repository.ask(['update-index', needs.mark, '-z', '--stdin'], {
-    input: unchanged.map((path) => `${path}\0`).join(''),
+    input: [...unchanged, ''].join('\0'),
     cwd: tree.root,
   });
-  return [...withheld];
+  return () => [...new Set([...tracked.filter((path) => repository.isWithheld(path)), ...refused])];
 }
 
 /** A script cannot run `git add`, so the files that it made are marked as `git add -N` would, for a diff to show them. */
