@@ -1,9 +1,8 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
 import { nameSome } from '../../../core/files/apply/plan.ts';
-import { bytesOfPath } from '../../../core/files/disk-paths.ts';
 import type { Entry } from '../../../core/files/layers.ts';
 import { foldersAbove } from '../../../core/files/paths.ts';
 import { withoutFolder } from '../../../core/files/staged-files.ts';
@@ -12,13 +11,13 @@ import type { Tree } from '../../../core/files/tree.ts';
 import { asBuffer, FILE_MODE, isSameVersion, linkTo, type Version } from '../../../core/files/version.ts';
 import { topOf } from '../../../tools/real-shell/sandbox/git-folders.ts';
 import type { Work } from './records.ts';
-import { namesIn, type Repository } from './repository.ts';
+import { ended, namesIn, type Repository } from './repository.ts';
+import { changeTree, filesAround, readObjects, SUBMODULE, type TreeEntry } from './trees.ts';
 
 // Works out the files of a commit, and writes them. Paths count from the workspace, except in what git is given.
 
 const EXECUTABLE = 0o755;
 const LINK = '120000';
-const SUBMODULE = '160000';
 /** The attributes by which `git add` changes more than line ends. */
 const REWRITING = ['filter', 'ident', 'working-tree-encoding'];
 
@@ -75,7 +74,9 @@ export async function mergeOnto(repository: Repository, wanted: Wanted): Promise
   const isEdited = (path: string) => edited.has(repository.prefix + path);
   const before = earlier.keys().filter((path) => isRewritten || (work.has(path) && isEdited(path)));
   const all = [...new Set([...changes.keys(), ...before])].toSorted();
-  const [listed, listedInHead] = [await listTree(repository, parent), await listTree(repository, 'HEAD')];
+  const head = await repository.commitOf('HEAD');
+  const listed = await listAround(repository, parent, all);
+  const listedInHead = head === parent ? listed : await listAround(repository, head, all.filter(isEdited));
   refuseNested(repository, all, listed);
   const ignored = await ignoredAmong(repository, all, listed);
   const paths = all.filter((path) => !ignored.has(path));
@@ -120,18 +121,18 @@ export async function mergeOnto(repository: Repository, wanted: Wanted): Promise
   return outcome;
 }
 
-type Listing = Map<string, { mode: string; id: string }>;
+type Listing = Map<string, TreeEntry>;
 
-async function listTree(repository: Repository, commit: string | undefined): Promise<Listing> {
-  if (!commit || !(await repository.commitOf(commit))) return new Map();
+/** It has the files at, above and under `paths`, and perhaps others. */
+async function listAround(repository: Repository, commit: string | undefined, paths: string[]): Promise<Listing> {
   const { prefix } = repository;
-  const env = { GIT_LITERAL_PATHSPECS: '1' };
-  const lines = await repository.list(['ls-tree', '-r', '-z', commit, '--', prefix || '.'], { env });
+  const files = await filesAround(
+    repository,
+    commit,
+    paths.map((path) => prefix + path),
+  );
   return new Map(
-    lines.map((line) => {
-      const [mode = '', , id = ''] = line.split(/[ \t]/, 3);
-      return [line.slice(line.indexOf('\t') + 1 + prefix.length), { mode, id }];
-    }),
+    files.filter(({ path }) => path.startsWith(prefix)).map((file) => [file.path.slice(prefix.length), file]),
   );
 }
 
@@ -146,8 +147,6 @@ function refuseNested({ top, prefix }: Repository, paths: string[], listed: List
   );
 }
 
-const ended = (names: string[]) => Buffer.concat(names.map((name) => bytesOfPath(`${name}\0`)));
-
 /** As for `git add`, a file that git already tracks is never ignored. */
 async function ignoredAmong(repository: Repository, paths: string[], listed: Listing): Promise<Set<string>> {
   // Git refuses a path that leads through a link. The "./" keeps it from reading a name as a pattern.
@@ -159,17 +158,15 @@ async function ignoredAmong(repository: Repository, paths: string[], listed: Lis
 }
 
 async function readFiles(repository: Repository, paths: string[], listed: Listing): Promise<Map<string, Version>> {
-  const wanted = paths.flatMap((path) => (listed.has(path) ? { path, ...listed.get(path) } : []));
-  const output = await repository.bytes(['cat-file', '--batch'], { input: wanted.map(({ id }) => `${id}\n`).join('') });
-  let end = -1;
+  const wanted = paths.flatMap((path) => {
+    const entry = listed.get(path);
+    return entry ? { ...entry, path } : [];
+  });
   return new Map(
-    wanted.map(({ path, mode }) => {
-      const start = output.indexOf('\n', end + 1) + 1;
-      const size = Number(output.toString('latin1', end + 1, start).split(' ')[2]);
-      if (Number.isNaN(size)) throw new Refusal(`Git cannot read its copy of ${path}. "git fsck" says why.`);
-      const content = output.subarray(start, (end = start + size));
-      return [path, mode === LINK ? linkTo(content) : fileOf(Number.parseInt(mode ?? '', 8), content)];
-    }),
+    (await readObjects(repository, wanted)).map(({ path, mode, content }) => [
+      path,
+      mode === LINK ? linkTo(content) : fileOf(Number.parseInt(mode, 8), content),
+    ]),
   );
 }
 
@@ -219,27 +216,42 @@ function filesInTheWay(listed: Listing, files: Work): string[] {
   return [...new Set([...paths].flatMap((path) => foldersAbove(path).find((folder) => paths.has(folder)) ?? []))];
 }
 
-/** Gives the id of the tree. It is built in an index of its own, so the person's is never read or locked. */
+/** Gives the id of the tree. The person's index is never read or locked. */
 export function writeTree(repository: Repository, parent: string | undefined, files: Work): Promise<string> {
   return withScratch(async (scratch) => {
-    const copies = [...files.values()].map((_, index) => join(scratch, `${index}`));
-    for (const [index, { version }] of [...files.values()].entries())
-      await writeFile(join(scratch, `${index}`), version?.content ?? '');
-    const hashing = ['hash-object', '-w', '--no-filters', '--stdin-paths'];
-    const ids = (await repository.text(hashing, { input: copies.join('\n') })).split('\n');
-    const lines = [...files].map(([path, { version }], index) => {
-      const mode = version ? (version.kind === 'link' ? LINK : `100${version.mode.toString(8)}`) : '0';
-      return `${mode} ${ids[index]}\t${repository.prefix}${path}`;
-    });
+    const ids = await storeBlobs(
+      repository,
+      Array.from(files.values(), ({ version }) => version?.content ?? Buffer.of()),
+    );
+    const entries = [...files].map(([path, { version }], index) => ({
+      path: repository.prefix + path,
+      mode: version ? (version.kind === 'link' ? LINK : `100${version.mode.toString(8)}`) : '0',
+      id: ids[index] ?? '',
+    }));
 
+    // Only an index checks its paths, so they go into an empty one first.
     const env = { GIT_INDEX_FILE: join(scratch, 'index') };
-    await repository.text(['read-tree', parent ?? '--empty'], { env });
-    const update = await repository.run('git', ['update-index', '-z', '--index-info'], { env, input: ended(lines) });
+    const input = ended(entries.map(({ path, mode, id }) => `${mode} ${id}\t${path}`));
+    const update = await repository.run('git', ['update-index', '-z', '--index-info'], { env, input });
     // Git only warns of a path that it will not store, such as "git~1".
     if (update.failure || update.stderr.includes('Ignoring path'))
       throw new Refusal(`Git cannot store these files: ${update.stderr.toString().trim()}`);
-    return repository.text(['write-tree'], { env });
+    return changeTree(
+      repository,
+      parent,
+      new Map(entries.map((entry) => [entry.path, entry.mode === '0' ? null : entry])),
+    );
   });
+}
+
+/** Gives their ids. One import takes them all, where `hash-object` would need a file for each. */
+async function storeBlobs(repository: Repository, contents: Uint8Array[]): Promise<string[]> {
+  const stream = contents.flatMap((content) => [
+    Buffer.from(`blob\nmark :1\ndata ${content.length}\n`),
+    content,
+    Buffer.from('\nget-mark :1\n'),
+  ]);
+  return (await repository.text(['fast-import', '--quiet'], { input: Buffer.concat(stream) })).split('\n');
 }
 
 async function withScratch<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {

@@ -26,8 +26,8 @@ export type CommitRecord = z.infer<typeof commitRow>;
 
 const SELECT = `SELECT id, layer_id AS layerId, branch, base, hash, at, is_on_branch AS isOnBranch,
   pushed_to AS pushedTo, url, is_opened AS isOpened FROM commits`;
-const IN_WORKSPACE = `layer_id IN (SELECT layer_id FROM ${SESSIONS} WHERE workspace = :workspace
-  UNION ALL SELECT layer_id FROM runs WHERE workspace = :workspace)`;
+const IN_WORKSPACE = `:workspace IN (SELECT workspace FROM ${SESSIONS} WHERE layer_id = commits.layer_id
+  UNION ALL SELECT workspace FROM runs WHERE layer_id = commits.layer_id)`;
 const FILE_COLUMNS = 'kind, mode, content, base_kind, base_mode, base_content';
 
 /** Newest first. A commit that a crash left unconfirmed counts if git has it on its branch. */

@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
-import { nameOfBytes, wayOnDisk } from '../../../core/files/disk-paths.ts';
+import { bytesOfPath, nameOfBytes, wayOnDisk } from '../../../core/files/disk-paths.ts';
 import { MAX_CHANGED_BYTES } from '../../../core/files/limits.ts';
 import { runProgram, type Ending } from '../../../platform/processes/run-program.ts';
 import { withoutLogins } from '../../../tools/real-shell/sandbox/credentials.ts';
@@ -136,6 +136,9 @@ function allows(path: string, mode: number): boolean {
     return false;
   }
 }
+
+/** Ends each name with a zero byte. */
+export const ended = (names: string[]) => Buffer.concat(names.map((name) => bytesOfPath(`${name}\0`)));
 
 export function namesIn(output: Buffer): string[] {
   const names = output.toString('latin1').split('\0').slice(0, -1);
