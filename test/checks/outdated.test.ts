@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { lapseOf } from '../../src/shared/checks.ts';
 import { atTerminal, quarterdeck } from '../support/command-line.ts';
 import { attach, makeWorld } from '../support/deck.ts';
 import { git, makeRepository, writeFiles } from '../support/folders.ts';
@@ -32,7 +33,11 @@ async function checkedRun({ command = CHECK, settings = { shell: { real_shell: '
   const { managerId: id } = await deck.invoke('runs.status', { runId });
   const checks = async () => {
     await deck.invoke('checks.look', { workspace });
-    return (await deck.invoke('checks.view', { id })).checks;
+    const view = await deck.invoke('checks.view', { id });
+    // The lists' marks are remembered, and must keep up with every kind of change.
+    const isStaged = (await deck.invoke('changes.count', { id })) > 0;
+    expect((await deck.invoke('checks.lapses', { workspace }))[id]).toBe(isStaged ? lapseOf(view.checks) : undefined);
+    return view.checks;
   };
   return { deck, workspace, runId, id, checks, outcome: async () => (await checks()).outcome };
 }

@@ -1,6 +1,6 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
-import { checkAgain, checksOfSet, lapsesIn } from '../features/changes/checks.ts';
+import { checkAgain, checksOfSet, lapseFinder } from '../features/changes/checks.ts';
 import { getOwner } from '../features/changes/sets.ts';
 import { lookAtTasks } from '../features/tasks/tasks.ts';
 import { reproduce } from '../features/workflows/workflows.ts';
@@ -15,6 +15,7 @@ export function checkHandlers(
   const { store } = services;
   /** By session. */
   const underWay = new Map<string, AbortController>();
+  const lapsesIn = lapseFinder(store);
   return {
     async 'checks.look'({ workspace }) {
       if (await lookAtTasks(store, workspace, hasCheckResults(store, workspace) ? [workspace] : [])) changed();
@@ -25,7 +26,7 @@ export function checkHandlers(
       return { checks: checksOfSet(store, owner), isChecking: underWay.has(owner.sessionId) };
     },
 
-    'checks.lapses': ({ workspace }) => lapsesIn(store, workspace),
+    'checks.lapses': ({ workspace }) => lapsesIn(workspace),
 
     async 'checks.run'({ id, ...request }) {
       const owner = getOwner(store, id);

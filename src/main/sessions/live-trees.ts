@@ -37,7 +37,6 @@ export function mailWaiters(store: Store): string[] {
 }
 
 const busyRow = z.object({ id: z.string(), onlyWaits: flagColumn, isAsked: flagColumn });
-const rootRow = z.object({ id: z.string(), paused: flagColumn });
 
 /** The roots of the trees that have something to do. One whose every job waits, while a person is asked in it or in a tree that it waits for, has not. */
 export function liveTrees(store: Store): Set<string> {
@@ -90,7 +89,7 @@ export function unfinishedTrees(store: Store, workspace: string): string[] {
       .filter(isRequest)
       .map((need) => need.rootId),
   ]);
-  return store
-    .all(rootRow, 'SELECT id, tree_paused AS paused FROM sessions WHERE parent_id IS NULL AND workspace = ?', workspace)
-    .flatMap(({ id, paused }) => (paused || live.has(id) ? id : []));
+  const sql = `SELECT id FROM sessions WHERE +workspace = :workspace AND +parent_id IS NULL AND id IN (
+    SELECT id FROM sessions WHERE workspace = :workspace AND tree_paused UNION ALL SELECT value FROM json_each(:live)) ORDER BY rowid`;
+  return store.all(idRow, sql, { workspace, live: JSON.stringify([...live]) });
 }

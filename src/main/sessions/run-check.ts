@@ -11,7 +11,7 @@ import { checkReadable, withMountedPaths } from '../tools/real-shell/host-progra
 import type { RunInSandbox, SandboxJob, SandboxOutcome } from '../tools/real-shell/sandbox-job.ts';
 import { forgetCache } from '../tools/real-shell/sandbox/cache-upkeep.ts';
 import { withOutputOf } from '../tools/real-shell/session-files.ts';
-import { idRow, jsonColumn } from '../platform/database/columns.ts';
+import { idRow, jsonColumn, textRow } from '../platform/database/columns.ts';
 import type { Result } from '../core/files/fingerprint.ts';
 import { offlineVariables } from '../tools/real-shell/sandbox/tool-settings.ts';
 import { NOT_FOUND_EXIT_CODE, type Approval } from '../tools/shell/program.ts';
@@ -185,24 +185,27 @@ export function keepResult(
   store.run(sql, rootId, source, check.command, cwd, fingerprint, JSON.stringify(check));
 }
 
-/** The copies keep their fingerprints, so they hold only while the files are the same. */
-export function copyResults(store: Store, fromSource: string, to: { rootId: string; source: string }): void {
+/**
+ * Gives a source copies of a tree's results: those of one source, or all of some commands at the top of the workspace.
+ * The copies keep their fingerprints, so they hold only while the files are the same.
+ */
+export function copyResults(
+  store: Store,
+  from: { rootId: string; source?: string; commands?: string[] },
+  to: { rootId: string; source: string },
+): void {
   store.run(
     `INSERT INTO check_results (root_id, source, command, cwd, fingerprint, result)
-     SELECT :rootId, :source, command, cwd, fingerprint, result FROM check_results
-     WHERE root_id = (SELECT root_id FROM sessions WHERE id = :fromSource) AND source = :fromSource ORDER BY id`,
-    { ...to, fromSource },
+     SELECT :rootId, :source, command, cwd, fingerprint, result FROM check_results WHERE root_id = :fromRootId
+       AND (source = :fromSource OR cwd = '' AND command IN (SELECT value FROM json_each(:commands))) ORDER BY id`,
+    { ...to, fromRootId: from.rootId, fromSource: from.source ?? null, commands: JSON.stringify(from.commands ?? []) },
   );
 }
 
-/** A copy of a conversation gets every result of these commands, as its own checks. */
-export function copyResultsOfCommands(store: Store, rootId: string, commands: string[], copyId: string): void {
-  store.run(
-    `INSERT INTO check_results (root_id, source, command, cwd, fingerprint, result)
-     SELECT :copyId, :copyId, command, cwd, fingerprint, result FROM check_results
-     WHERE root_id = :rootId AND cwd = '' AND command IN (SELECT value FROM json_each(:commands)) ORDER BY id`,
-    { rootId, copyId, commands: JSON.stringify(commands) },
-  );
+/** It changes whenever a tree's results do. */
+export function stampOfResults(store: Store, rootId: string): string {
+  const sql = "SELECT concat(max(id), ' ', count(source)) AS text FROM check_results WHERE root_id = ?";
+  return store.one(textRow, sql, rootId);
 }
 
 const resultRow = z.object({ cwd: z.string(), check: jsonColumn(checkSchema), fingerprint: z.string().nullable() });
@@ -216,7 +219,7 @@ export function checksFrom(store: Store, rootId: string, source: string): RanChe
 
 export function hasCheckResults(store: Store, workspace: string): boolean {
   const sql =
-    'SELECT root_id AS id FROM check_results WHERE root_id IN (SELECT id FROM sessions WHERE workspace = ?) LIMIT 1';
+    'SELECT sessions.id FROM check_results CROSS JOIN sessions ON sessions.id = check_results.root_id WHERE workspace = ? LIMIT 1';
   return store.get(idRow, sql, workspace) !== undefined;
 }
 

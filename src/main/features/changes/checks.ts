@@ -12,15 +12,18 @@ import {
   withFingerprint,
   type Result,
 } from '../../core/files/fingerprint.ts';
-import { changedFiles } from '../../core/files/layers.ts';
+import { countChangedFiles } from '../../core/files/layers.ts';
 import { stagedSteps, stepsThrough } from '../../core/files/steps.ts';
+import { textRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { SESSIONS } from '../../sessions/published.ts';
 import {
   approvalOfCheck,
   checksFrom,
-  copyResultsOfCommands,
+  copyResults,
   disownChecks,
   keepResult,
+  stampOfResults,
   standingOf,
   withCopyOfOutput,
   type CheckRunner,
@@ -70,7 +73,7 @@ export function copyChecks(store: Store, owner: Owner, copyId: string): void {
   const { fromRun, named } = sourcesOf(store, owner);
   const allowed = [...fromRun.filter(({ check }) => check.exit_code !== null), ...named];
   const commands = allowed.map(({ check }) => check.command);
-  copyResultsOfCommands(store, owner.rootId, commands, copyId);
+  copyResults(store, { rootId: owner.rootId, commands }, { rootId: copyId, source: copyId });
 }
 
 const keyOf = (command: string, cwd: string) => `${cwd}\0${command}`;
@@ -88,7 +91,8 @@ export function checksOfSet(store: Store, owner: Owner): Checks | null {
 /** How they stand on the folder with just what an apply or a commit of the set takes, after a new look at it. */
 export async function checksOfWork(store: Store, owner: Owner): Promise<Checks | null> {
   const { workspace, layerId, step } = owner;
-  await lookAt(store, workspace);
+  const { fromRun, fromTasks, named } = sourcesOf(store, owner);
+  if (fromRun.length + fromTasks.length + named.length > 0) await lookAt(store, workspace);
   const result = () => resultOfFiles({ store, workspace, layerId }, filesToApply({ store, ...owner }, { step }).files);
   return store.snapshot(() => checksOn(store, owner, result));
 }
@@ -107,17 +111,47 @@ function checksOn(store: Store, owner: Owner, result: () => Result): Checks | nu
   return summarize(results, now.conflicts);
 }
 
-/** By id, the conversations that stage work whose checks do not hold, with their runs and leaders of which that is true. */
-export function lapsesIn(store: Store, workspace: string): Record<string, Lapse | undefined> {
-  const lapses: Record<string, Lapse | undefined> = {};
-  for (const owner of ownersIn(store, workspace)) {
-    if (changedFiles(store, owner.layerId).length === 0) continue;
-    lapses[owner.id] = lapseOf(checksOfSet(store, owner));
-    for (const run of runsManagedBy(store, owner.sessionId)) {
-      const checks = checksNow(store, run, snapshotOf(store, run.id).workflow);
-      lapses[run.id] = lapseOf(checks);
-      for (const leaderId of outdatedLeaders(store, checks)) lapses[leaderId] = lapses[run.id];
+type Lapses = Record<string, Lapse | undefined>;
+
+/** All that the checks of a resting tree depend on, apart from their results and the folder. */
+const STANDING = `SELECT json_array(
+  (SELECT json_array(count(*), total(writes)) FROM layers WHERE id IN (
+    SELECT layer_id FROM ${SESSIONS} WHERE root_id = :rootId UNION ALL SELECT layer_id FROM runs WHERE manager_id = :sessionId)),
+  (SELECT json_group_array(json_array(revision, status, pick))
+    FROM runs LEFT JOIN rounds ON run_id = runs.id WHERE manager_id = :sessionId),
+  (SELECT json_group_array(passed) FROM tasks WHERE workspace = :workspace AND passed ->> 'rootId' = :rootId)) AS text`;
+
+/**
+ * Gives, by id, the conversations that stage work whose checks do not hold, with their runs and leaders of which that is
+ * true. A window asks after every step of any agent, so the answer for a conversation at rest is kept until it changes.
+ */
+export function lapseFinder(store: Store): (workspace: string) => Lapses {
+  const remembered = new Map<string, Map<string, { key: string; lapses: Lapses }>>();
+  return (workspace) => {
+    const earlier = remembered.get(workspace);
+    const known: typeof earlier = new Map();
+    const folder = filesFingerprint(store, workspace);
+    const staged = ownersIn(store, workspace).filter(({ layerId }) => countChangedFiles(store, layerId) > 0);
+    for (const [sessionId, owners] of Map.groupBy(staged, (owner) => owner.sessionId)) {
+      const rootId = owners[0]?.rootId ?? sessionId;
+      const isLive = owners.some((owner) => owner.isLive);
+      const standing = store.one(textRow, STANDING, { workspace, rootId, sessionId });
+      const key = [folder, isLive, stampOfResults(store, rootId), standing].join();
+      const last = earlier?.get(sessionId);
+      known.set(sessionId, !isLive && last?.key === key ? last : { key, lapses: lapsesOf(store, sessionId, owners) });
     }
+    remembered.set(workspace, known);
+    return Object.fromEntries(known.values().flatMap(({ lapses }) => Object.entries(lapses)));
+  };
+}
+
+function lapsesOf(store: Store, sessionId: string, owners: Owner[]): Lapses {
+  const own = owners.find(({ id }) => id === sessionId);
+  const lapses: Lapses = own ? { [sessionId]: lapseOf(checksOfSet(store, own)) } : {};
+  for (const run of runsManagedBy(store, sessionId)) {
+    const checks = checksNow(store, run, snapshotOf(store, run.id).workflow);
+    lapses[run.id] = lapseOf(checks);
+    for (const leaderId of outdatedLeaders(store, checks)) lapses[leaderId] = lapses[run.id];
   }
   return lapses;
 }

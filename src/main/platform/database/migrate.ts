@@ -34,6 +34,7 @@ import { images } from './migrations/033-images.ts';
 import { quotaResets } from './migrations/034-quota-resets.ts';
 import { conventions } from './migrations/035-conventions.ts';
 import { mailNames } from './migrations/036-mail-names.ts';
+import { summaries } from './migrations/037-summaries.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -73,4 +74,5 @@ export const MIGRATIONS = [
   quotaResets,
   conventions,
   mailNames,
+  summaries,
 ];

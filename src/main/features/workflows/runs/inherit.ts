@@ -58,7 +58,7 @@ export function inherit(store: Store, origin: Run, run: Run, position: number): 
     const source = leader.inheritedFrom ?? was.id;
     const detail = 'An earlier run did this work. Its transcript stays with that run.';
     appendNote(store, id, { kind: 'notice', title: 'Inherited', detail, sessionId: source });
-    copyResults(store, was.id, { rootId: manager.id, source: id });
+    copyResults(store, { rootId: was.rootId, source: was.id }, { rootId: manager.id, source: id });
     copyRows('leaders', 'id = ?', was.id);
     const last = leaders.findLast((other) => other.position === leader.position && other.place === leader.place);
     store.run('UPDATE leaders SET inherited_from = ?, replaced = ? WHERE id = ?', source, Number(last !== leader), id);
