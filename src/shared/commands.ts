@@ -527,6 +527,8 @@ export const engineCommands = {
   'mail.agent': query(inMailbox).gives<MailAgent | null>(),
   /** Why mail to it would not be read. */
   'mail.absence': query(inMailbox).gives<string | null>(),
+  /** What to tell of a lead's name that no agent has used. */
+  'mail.newLead': query(inMailbox).gives<string | null>(),
   'mail.leads': query(inSet).gives<string[]>(),
   'mail.ack': action(inMailbox.extend({ id: mailName })),
   /** Whatever passes the filter, up to the position that a listing gave: what has come since stays unread. */
@@ -540,6 +542,7 @@ export const engineCommands = {
       type: mailType,
       ticket: z.string(),
       body: z.string().trim().min(1).max(MAX_MAIL_BODY),
+      toNewMailbox: z.boolean().default(false),
     }),
   ).gives<ThreadAddress>(),
 

@@ -110,7 +110,10 @@ test("a corrupt file is named, and a lead's mail is searched, answered through t
   await dialog.getByLabel('To', { exact: true }).fill('worker:db');
   await dialog.getByLabel('Text').fill('Use the partial one');
   await button(dialog, 'Send').click();
-  await expect(dialog.getByRole('alert')).toContainText('may only mail project-lead');
+  await expect(dialog.getByRole('alert')).toContainText('You can write only to leads');
+  await dialog.getByLabel('To', { exact: true }).fill(`x${LEAD}`);
+  await expect(dialog).toContainText(`Did you mean ${LEAD}?`);
+  await expect(dialog.getByLabel('Start a new mailbox')).not.toBeChecked();
   await expectAccessible(page);
   await dialog.getByLabel('To', { exact: true }).fill(LEAD);
   await button(dialog, 'Send').click();

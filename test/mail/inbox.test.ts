@@ -183,3 +183,25 @@ test.each([
 ])('a reply to mail from %s to %s goes to the lead', (from, to, outOfReach) => {
   expect(replyChoices([{ from, to }])).toEqual({ leads: [LEAD], outOfReach });
 });
+
+test('the person is refused in plain words, and starts no mailbox by a slip', async () => {
+  const { send, ask } = await openInbox();
+  send({});
+  const write = (to, more) => ask('send', { to, type: 'ask', ticket: '', body: 'Hello', ...more });
+  for (const [to, refusal] of Object.entries({
+    'worker:db': 'You can write only to leads, and worker:db is not one. Ask its lead to pass your message on.',
+    api: `api is not a lead. Did you mean ${LEAD}?`,
+    billing: 'billing is not a lead. A lead’s name ends in -project-lead.',
+    'a pi-project-lead': 'cannot be a lead’s name',
+    'apo-project-lead': `No agent has used the name apo-project-lead. Did you mean ${LEAD}?`,
+    'web-project-lead': 'No agent has used the name web-project-lead. Correct',
+  })) {
+    await expect(write(to)).rejects.toThrow(refusal);
+  }
+  await expect(write(LEAD, { type: 'status' })).rejects.toThrow('A status needs a ticket.');
+  expect(await ask('leads')).toEqual([LEAD]);
+
+  await write('web-project-lead', { toNewMailbox: true });
+  for (let sent = 1; sent < 30; sent++) await write('web-project-lead');
+  await expect(write('web-project-lead')).rejects.toThrow('Wait, and send again.');
+});

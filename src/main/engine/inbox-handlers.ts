@@ -3,7 +3,7 @@ import { CONDUCTOR } from '../../shared/mail.ts';
 import { absenceOf } from '../tools/mail/absence.ts';
 import { holderOf } from '../tools/mail/addresses.ts';
 import { rateLimit } from '../tools/mail/environment.ts';
-import { changedFiles, importFiles, importFor } from '../tools/mail/import.ts';
+import { changedFiles, importFiles } from '../tools/mail/import.ts';
 import {
   ackSelection,
   knownLeads,
@@ -16,8 +16,8 @@ import {
   unackedIn,
   waitingMail,
 } from '../tools/mail/inbox/queries.ts';
+import { newLeadNote, sendAsPerson } from '../tools/mail/inbox/send-as-person.ts';
 import { ackMail } from '../tools/mail/mailbox.ts';
-import { checkDraft, sendMail } from '../tools/mail/send.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { getSession } from '../sessions/session.ts';
 import type { Store } from '../platform/database/store.ts';
@@ -44,15 +44,14 @@ export function inboxHandlers(store: Store, environment: NodeJS.ProcessEnv): Han
       return { workspace, sessionId, rootId, title, runId: RULES[kind].isScheduledByRun ? runId : null };
     },
     'mail.absence': ({ mailSet, mailbox }) => absenceOf(store, { mailSet, name: mailbox }) ?? null,
+    'mail.newLead': ({ mailSet, mailbox }) => newLeadNote(store, { mailSet, name: mailbox }) ?? null,
 
     'mail.ack': ({ mailSet, mailbox, id }) => void ackMail(store, { mailSet, name: mailbox }, [id]),
     'mail.ackAll': ({ upTo, ...selection }) => ackSelection(store, selection, upTo),
 
-    'mail.send'({ mailSet, ...draft }) {
-      const letter = checkDraft({ ...draft, from: CONDUCTOR });
-      const options = { rate: rateLimit(environment), beforeStoring: importFor };
-      const { to, ticket } = sendMail(store, mailSet, letter, options).message;
-      return { mailSet, mailbox: CONDUCTOR, thread: ticket ? `#${ticket}` : `@${to}` };
+    'mail.send'(mail) {
+      const { to, ticket } = sendAsPerson(store, mail, rateLimit(environment));
+      return { mailSet: mail.mailSet, mailbox: CONDUCTOR, thread: ticket ? `#${ticket}` : `@${to}` };
     },
   };
 }

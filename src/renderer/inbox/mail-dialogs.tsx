@@ -1,3 +1,4 @@
+import { useState } from 'react';
 import { z } from 'zod';
 import { plural } from '../../shared/format.ts';
 import { CONDUCTOR, isLead, MAIL_TYPES } from '../../shared/mail.ts';
@@ -10,7 +11,7 @@ import { storedDrafts, useDraft } from '../ui/drafts.ts';
 import { Field } from '../ui/field.tsx';
 import { announce } from '../ui/toasts.tsx';
 import { ackLabel, ackWarning, showThread, useInbox, useMailSets } from './inbox-state.ts';
-import { BodyField, DEFAULT_TYPE, LeadField } from './mail-fields.tsx';
+import { BodyField, DEFAULT_TYPE, LeadField, useNewLeadNote } from './mail-fields.tsx';
 
 const TYPE_OPTIONS = MAIL_TYPES.map((type) => ({ value: type, label: type }));
 
@@ -24,7 +25,10 @@ export function NewMailDialog() {
   const [letter = blank, setLetter] = useDraft(lettersByMailSet, mailSet);
   const { to, type, ticket, body } = letter;
   const change = (changed: Partial<typeof letter>) => setLetter({ ...letter, ...changed });
-  const send = async () => showThread(await call('mail.send', { mailSet, ...letter }));
+  const isNewLead = useNewLeadNote(mailSet, to) !== null;
+  const [meantName, setMeantName] = useState<string>();
+  const toNewMailbox = meantName === to;
+  const send = async () => showThread(await call('mail.send', { mailSet, ...letter, toNewMailbox }));
   return (
     <Dialog
       title="New mail"
@@ -47,6 +51,16 @@ export function NewMailDialog() {
           value={to}
           onChange={(typed) => change({ to: typed })}
         />
+        {isNewLead && (
+          <label className="row">
+            <input
+              type="checkbox"
+              checked={toNewMailbox}
+              onChange={() => setMeantName(toNewMailbox ? undefined : to)}
+            />
+            Start a new mailbox, for a lead that has yet to begin
+          </label>
+        )}
         <Choices legend="Type" options={TYPE_OPTIONS} value={type} onChange={(chosen) => change({ type: chosen })} />
         <Field
           label="Ticket"

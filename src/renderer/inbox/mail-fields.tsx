@@ -1,6 +1,6 @@
 import { useId, type ComponentProps } from 'react';
 import { formatNumber } from '../../shared/format.ts';
-import { MAX_MAIL_BODY, type MailType } from '../../shared/mail.ts';
+import { isLead, MAX_MAIL_BODY, type MailType } from '../../shared/mail.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { Field, TextArea } from '../ui/field.tsx';
 
@@ -25,9 +25,15 @@ export function BodyField(props: ComponentProps<typeof TextArea> & { value: stri
   );
 }
 
-/** Suggests the leads that the set knows, and says so if the chosen one would not read its mail. */
+export function useNewLeadNote(mailSet: string, typed: string): string | null {
+  const mailbox = typed.trim();
+  return useQuery('mail.newLead', mailSet && isLead(mailbox) ? { mailSet, mailbox } : null).data ?? null;
+}
+
+/** Suggests the leads that the set knows, and says so if the chosen one is new or would not read its mail. */
 export function LeadField({ mailSet, ...field }: ComponentProps<typeof Field> & { mailSet: string; value: string }) {
   const listId = useId();
+  const note = useNewLeadNote(mailSet, field.value);
   const { data: leads = [] } = useQuery('mail.leads', mailSet ? { mailSet } : null, 'nothing');
   return (
     <>
@@ -37,6 +43,7 @@ export function LeadField({ mailSet, ...field }: ComponentProps<typeof Field> & 
           <option key={lead} value={lead} />
         ))}
       </datalist>
+      {note && <p className="small attention">{note}</p>}
       {mailSet && <AbsenceNote mailSet={mailSet} to={field.value.trim()} />}
     </>
   );
