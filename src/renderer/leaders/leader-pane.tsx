@@ -2,8 +2,10 @@ import { memo, useMemo } from 'react';
 import { formatTokens, plural } from '../../shared/format.ts';
 import type { ShownLeader } from '../../shared/runs.ts';
 import { useQuery } from '../engine/use-query.ts';
+import { inWindowWords } from '../engine/window-words.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
+import { ProseTail } from '../prose/prose-tail.tsx';
 import { ResultPreview } from '../results/result-preview.tsx';
 import { entriesOf } from '../transcript/entries.ts';
 import { ScriptSummary } from '../transcript/script-line.tsx';
@@ -31,7 +33,7 @@ function LiveTail({ sessionId }: { sessionId: string }) {
           );
         if (entry.kind === 'script')
           return <ScriptSummary key={entry.key} script={entry.script} outcome={entry.outcome} />;
-        return entry.kind === 'text' && <p key={entry.key}>{entry.text.slice(-TAIL_CHARACTERS)}</p>;
+        return entry.kind === 'text' && <ProseTail key={entry.key} text={entry.text} characters={TAIL_CHARACTERS} />;
       }),
     [events],
   );
@@ -40,9 +42,9 @@ function LiveTail({ sessionId }: { sessionId: string }) {
       <div>
         {lines}
         {output && <p className="mono muted verbatim">{output.slice(-TAIL_CHARACTERS).trimEnd()}</p>}
-        <p className={draft?.text ? 'caret' : 'caret muted'}>
-          {(draft?.text || draft?.reasoning)?.slice(-TAIL_CHARACTERS)}
-        </p>
+        <div className={draft?.text ? 'caret' : 'caret muted'}>
+          {draft && <ProseTail text={draft.text || draft.reasoning} characters={TAIL_CHARACTERS} />}
+        </div>
       </div>
     </div>
   );
@@ -60,7 +62,7 @@ function PaneBody({ leader: { id, status, error } }: { leader: ShownLeader }) {
       {(status === 'completed' || status === 'not_passed') && <StoredResult leaderId={id} />}
       {status === 'queued' && <p className="muted">Waits for a free slot, or for work that it depends on.</p>}
       {status === 'paused' && <p className="muted">It goes on from its last step when you resume.</p>}
-      {error && <p className={status === 'cancelled' ? 'muted' : 'failed'}>{error}</p>}
+      {error && <p className={status === 'cancelled' ? 'muted' : 'failed'}>{inWindowWords(error)}</p>}
     </div>
   );
 }
