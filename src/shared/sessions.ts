@@ -95,6 +95,8 @@ export interface SessionSummary {
   paused: boolean;
   archived: boolean;
   rehearsal: boolean;
+  /** A leader's round, and whether a retry has taken its place there. */
+  round: { label: string; wasRetried: boolean } | null;
   /** A leader's run, or a manager's latest. */
   runId: string | null;
   steps: number;

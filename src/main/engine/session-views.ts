@@ -10,7 +10,14 @@ import type { Drafts } from '../sessions/streams.ts';
 import { pendingInputs } from '../sessions/turns.ts';
 import type { Store } from '../platform/database/store.ts';
 import type { Using } from '../sessions/services.ts';
-import { cutShortAs, fellAtChecks, latestRunOf, STAND_IN, stateOf } from '../features/workflows/workflows.ts';
+import {
+  cutShortAs,
+  fellAtChecks,
+  latestRunOf,
+  roundOfLeader,
+  STAND_IN,
+  stateOf,
+} from '../features/workflows/workflows.ts';
 
 export function sessionSummaries(store: Store, sessions: Session[]): SessionSummary[] {
   const needing = sessionsWithNeeds(store);
@@ -86,6 +93,7 @@ function summaryOf(store: Store, session: Session, needing: Set<string>): Sessio
     startedAt,
     pausedAt,
     endedAt,
+    round: RULES[session.kind].isScheduledByRun ? roundOfLeader(store, id) : null,
     runId: RULES[session.kind].isScheduledByRun ? session.runId : (managed?.id ?? null),
     status: needing.has(id) ? 'needs_you' : isHeld ? 'paused' : outcome,
   };

@@ -24,7 +24,7 @@ export function SessionMenu({ current, onChoose, children }: Props) {
   const { rows: latest = [] } = usePaged('sessions.list', useWorkspace().path);
   const items = [...team, ...latest].map((session) => ({
     label: sessionLabel(session),
-    detail: `${session.profile} · ${session.id}`,
+    detail: [session.round?.label, session.profile].filter(Boolean).join(' · '),
     checked: session.id === current,
     onSelect: () => onChoose(session.id),
   }));

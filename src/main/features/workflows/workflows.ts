@@ -358,6 +358,7 @@ export function slotUse(store: Store, runs: Run[]) {
 // How sessions read, as leaders and as managers.
 
 export { fellAtChecks } from './runs/checks.ts';
+export { roundOfLeader } from './runs/leaders.ts';
 export { STAND_IN } from './runs/stand-in.ts';
 
 /** A leader reads as its run judged it, which its session alone cannot tell. */

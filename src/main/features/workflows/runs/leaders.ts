@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import { jsonSchema, type Json } from '../../../../shared/json.ts';
+import { roundLabel } from '../../../../shared/run-text.ts';
 import { isUnfinished, leaderStatusSchema, type LeaderStatus } from '../../../../shared/runs.ts';
 import { SESSIONS } from '../../../sessions/published.ts';
 import { countRow, flagColumn, idRow, jsonColumn } from '../../../platform/database/columns.ts';
@@ -47,6 +48,15 @@ export function getLeader(store: Store, id: string): Leader {
   const leader = store.get(leaderRow, `${SELECT} WHERE id = ?`, id);
   if (!leader) throw new Refusal(`There is no leader ${id}. "workflow show RUN" lists a run's leaders.`);
   return leader;
+}
+
+const roundRow = z.object({ roundId: z.string(), pass: z.number(), wasRetried: flagColumn });
+
+export function roundOfLeader(store: Store, id: string): { label: string; wasRetried: boolean } {
+  const sql =
+    'SELECT round_id AS roundId, pass, replaced AS wasRetried FROM leaders JOIN rounds USING (run_id, position) WHERE id = ?';
+  const round = store.one(roundRow, sql, id);
+  return { label: roundLabel(round), wasRetried: round.wasRetried };
 }
 
 /** In the order of the plan, with a retry after the leader that it replaces. */
