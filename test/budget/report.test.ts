@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { createLedger, reserve, settle } from '../../src/main/core/budget/ledger.ts';
+import { createLedger, recount, reserve, settle } from '../../src/main/core/budget/ledger.ts';
 import { spendReport, spendSince } from '../../src/main/core/budget/spend.ts';
 import { Store } from '../../src/main/platform/database/store.ts';
 import { formatCost, formatSpend } from '../../src/shared/format.ts';
@@ -33,6 +33,7 @@ function spending() {
       ifLost: charge,
     });
     if (settles) settle(store, callId, charge);
+    return callId;
   }
   return { store, call, report: (days) => spendReport(store, days, new Date('2026-10-26T12:00+01:00')) };
 }
@@ -69,4 +70,11 @@ test('one call of unknown price does not hide what the rest of the day cost', ()
   call('2026-10-26T10:00+01:00', 'hosted', 1.5);
   expect(formatSpend(today())).toBe('200 tokens · $1.50 + unknown');
   expect(formatCost(sumOfSpends([today(), { tokens: 1, usd: 2, estimated: false }]))).toBe('$3.50+');
+});
+
+test('a call that is counted again leaves nothing of its estimate in the day', () => {
+  const { store, call, report } = spending();
+  const callId = call('2026-10-26T09:00+01:00', 'a', null, { estimated: true });
+  recount(store, callId, { usage: { input: 5, output: 1, cacheRead: 0, cacheWrite: 0 }, usd: 2, estimated: false });
+  expect(report(1).total).toMatchObject({ calls: 1, tokens: 6, usd: 2, estimated: false, unpricedTokens: 0 });
 });

@@ -1,35 +1,77 @@
 import { expect, test, vi } from 'vitest';
+import { recordApply } from '../../src/main/core/files/apply/history.ts';
+import { createSessionLike } from '../../src/main/sessions/new-session.ts';
+import { keepResult } from '../../src/main/sessions/run-check.ts';
+import { getSession } from '../../src/main/sessions/session.ts';
 import { openDeck } from '../support/deck.ts';
 
 const AS_IT_IS = { parse: (row) => row };
 /** These hold only work under way, or a row for each process. */
-const SMALL = /^SCAN (inputs|journal|leases)\b/;
+const SMALL = /^SCAN (inputs|journal|leases|filled_layers)\b/;
 const PARTIAL_INDEXES = "SELECT name FROM sqlite_schema WHERE type = 'index' AND sql LIKE '%WHERE%'";
 
-test('no step of a turn, and no pass of the driver, reads a whole table that grows', async () => {
-  const deck = await openDeck(({ last }) => (last.role === 'tool' ? 'Done.' : { scripts: ['echo a > a.txt'] }));
-  const { store } = deck;
-  const sessionId = await deck.session();
+/** The statements that `work` runs, each with its parameters. */
+async function statementsOf(store, work) {
   const reads = ['get', 'one', 'all'].map((method) => vi.spyOn(store, method));
   const writes = vi.spyOn(store, 'run');
-  await deck.say(sessionId, 'Go.');
+  await work();
   const calls = [...reads.flatMap((spy) => spy.mock.calls.map((call) => call.slice(1))), ...writes.mock.calls];
+  for (const spy of [...reads, writes]) spy.mockRestore();
+  return calls;
+}
 
+/** The steps of their plans that read a whole table which grows, or that match `also`. */
+function scansIn(store, calls, also?) {
   const names = (sql) => store.all(AS_IT_IS, sql).map(({ name }) => name);
   const tables = new Set([...names("SELECT name FROM sqlite_schema WHERE type = 'table'"), 'session', 'root']);
   const partial = new Set(names(PARTIAL_INDEXES));
-  const scans = [...new Map<string, unknown[]>(calls.map(([sql, ...parameters]) => [sql, parameters]))].flatMap(
+  return [...new Map<string, unknown[]>(calls.map(([sql, ...parameters]) => [sql, parameters]))].flatMap(
     ([sql, parameters]) =>
       store
         .all(AS_IT_IS, `EXPLAIN QUERY PLAN ${sql}`, ...parameters)
         .filter(({ detail }) => {
           const [verb, table, ...how] = detail.split(' ');
-          return verb === 'SCAN' && tables.has(table) && !SMALL.test(detail) && !partial.has(how.at(-1));
+          const isScan = verb === 'SCAN' && tables.has(table) && !SMALL.test(detail) && !partial.has(how.at(-1));
+          return isScan || also?.test(detail);
         })
         .map(({ detail }) => `${detail}: ${sql}`),
   );
+}
+
+test('no step of a turn, and no pass of the driver, reads a whole table that grows', async () => {
+  const deck = await openDeck(({ last }) => (last.role === 'tool' ? 'Done.' : { scripts: ['echo a > a.txt'] }));
+  const sessionId = await deck.session();
+  const calls = await statementsOf(deck.store, () => deck.say(sessionId, 'Go.'));
   expect(calls.length).toBeGreaterThan(50);
-  expect(scans).toEqual([]);
+  expect(scansIn(deck.store, calls)).toEqual([]);
+});
+
+test("the window's lists read neither every session nor every call, and judge unchanged checks once", async () => {
+  const { store, engine, workspace, session, say } = await openDeck(() => 'Done.');
+  const id = await session();
+  await say(id, '$ echo a > a.txt');
+  const check = { command: 'make', outcome: 'passed', exit_code: 0, output: '' };
+  keepResult(store, { rootId: id, source: id, fingerprint: 'older' }, { cwd: '', check });
+  const lists = 'changes.list checks.lapses activity.view spend.report workspaces.unfinished'.split(' ');
+  const refresh = () => statementsOf(store, () => lists.map((name) => engine.read(name, { workspace, days: 1 })));
+
+  const [first, second] = [await refresh(), await refresh()];
+  const ofWholeWorkspace = /^SEARCH (?:calls |\w+ USING .*(?:by_parent|by_workspace|listed) .*workspace=)/;
+  expect(scansIn(store, first, ofWholeWorkspace)).toEqual([]);
+  const judges = (calls) => calls.some(([sql]) => sql.includes('GROUP BY fingerprint'));
+  expect([judges(first), judges(second)]).toEqual([true, false]);
+  expect(engine.read('checks.lapses', { workspace })).toEqual({ [id]: 'checks_outdated' });
+});
+
+test('the list of changes has every staged set of its workspace, and only the latest that were applied', async () => {
+  const { store, invoke, workspace, session, say } = await openDeck(() => 'Done.');
+  const first = getSession(store, await session());
+  await say(first.id, '$ echo a > a.txt');
+  const later = Array.from({ length: 52 }, () => createSessionLike(store, first, 'Applied'));
+  for (const { layerId } of later) recordApply(store, layerId, 1, []);
+  store.run("UPDATE sessions SET workspace = '/elsewhere' WHERE id = ?", later.at(-1).id);
+  const listed = (await invoke('changes.list', { workspace })).map(({ id }) => id);
+  expect(new Set(listed)).toEqual(new Set([first, ...later.slice(1, -1)].map(({ id }) => id)));
 });
 
 test.each(['sessions', 'layers', 'needs', 'runs', 'system_prompts'])(

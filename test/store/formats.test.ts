@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { root } from '../../scripts/runtime.js';
+import { spendSince } from '../../src/main/core/budget/spend.ts';
 import { putEntry } from '../../src/main/core/files/layers.ts';
 import { fileWrite } from '../../src/main/core/files/stage.ts';
 import { getRun } from '../../src/main/features/workflows/runs/run.ts';
@@ -75,6 +76,10 @@ describe.each(readdirSync(FORMATS))('the data of %s', (release) => {
     expect(threads).toMatchObject({ rows: [{ blockers: 1, message: { body: 'Stuck' } }] });
     const { files } = await invoke('changes.view', { id: editor });
     expect(files.map(({ path }) => path)).toEqual(['child.txt', 'staged.bin']);
+    expect(await invoke('changes.list', { workspace })).toContainEqual(
+      expect.objectContaining({ id: editor, files: 2 }),
+    );
+    expect(spendSince(deck.store, 0).tokens).toBeGreaterThanOrEqual(tokens + total.tokens);
     expect(deck.server.requests).toEqual([]);
   });
 

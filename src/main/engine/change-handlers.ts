@@ -26,6 +26,7 @@ import {
   diffsOf,
   getOwner,
   listSets,
+  ownersIn,
   patchForGit,
   typedPaths,
   unappliedFilesUnder,
@@ -46,7 +47,7 @@ export function changeHandlers(
   };
   const maskerOf = (id: string) => maskerFor(store, secrecyOf(id), closing);
   return {
-    'changes.list': ({ workspace }) => listSets(store, workspace),
+    'changes.list': ({ workspace }) => listSets(store, ownersIn(store, workspace)),
     'changes.find'({ workspace, name, paths }) {
       const owner = getOwner(store, sessionNamed(store, workspace, name)?.id ?? name);
       if (owner.workspace !== workspace)

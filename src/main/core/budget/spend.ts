@@ -31,7 +31,11 @@ function spendWhere(store: Store, condition: string, value: string | number): Sp
 
 export const ledgerSpend = (store: Store, ledgerId: number) => spendWhere(store, 'ledger_id = ?', ledgerId);
 export const sessionSpend = (store: Store, sessionId: string) => spendWhere(store, 'session_id = ?', sessionId);
-export const spendSince = (store: Store, time: number) => spendWhere(store, 'NOT rehearsal AND at >= ?', time);
+
+/** Without rehearsals. `time` starts a quarter of an hour, as every midnight does. */
+export function spendSince(store: Store, time: number): Spend {
+  return asSpend(store.one(spendColumns, `SELECT ${TOTALS} FROM spending WHERE at >= ?`, time));
+}
 
 export function runCost(store: Store, runId: string): RunCost {
   const usage = spendWhere(store, 'run_id = ?', runId);
@@ -79,10 +83,10 @@ export function spendReport(store: Store, dayCount: number, now = new Date()): S
 function dayTally(store: Store, start: Date, end: Date): DayTally {
   const models = store.all(
     modelRow,
-    `SELECT model, count(*) AS calls, ${TOTALS}, total(input) AS input, total(output) AS output,
+    `SELECT model, total(calls) AS calls, ${TOTALS}, total(input) AS input, total(output) AS output,
        total(cache_read) AS cacheRead, total(cache_write) AS cacheWrite,
        total(tokens) FILTER (WHERE usd IS NULL) AS unpricedTokens
-     FROM calls WHERE at >= ? AND at < ? AND in_flight = 0 AND NOT rehearsal AND tokens > 0 GROUP BY model`,
+     FROM spending WHERE at >= ? AND at < ? AND has_tokens GROUP BY model`,
     start.getTime(),
     end.getTime(),
   );

@@ -8,7 +8,7 @@ import { printed, printedJson, type Program } from '../../tools/shell/program.ts
 import type { Store } from '../../platform/database/store.ts';
 import { conflictsOf } from '../../core/files/conflicts.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
-import { changeSetOf, filesOf, findOwner, getOwner, listSets, typedPaths, type Owner } from './sets.ts';
+import { changeSetOf, filesOf, findOwner, getOwner, listSets, ownersInTree, typedPaths, type Owner } from './sets.ts';
 import { viewConflict } from './settling.ts';
 import { isEarlierAttempt } from '../workflows/runs/attempts.ts';
 import { filesOfRound } from '../workflows/runs/marks.ts';
@@ -30,7 +30,8 @@ export function changesProgram(store: Store): Program {
         const reader = getSession(store, caller.sessionId ?? '');
         const list = (id: string | undefined, paths: string[], { json = false }) => {
           if (id === undefined) {
-            const sets = listSets(store, reader.workspace, (owner) => maySee(store, reader, owner));
+            const seen = ownersInTree(store, reader.rootId).filter((owner) => maySee(store, reader, owner));
+            const sets = listSets(store, seen);
             return finish(json ? printedJson(sets) : printed(describeSets(sets)));
           }
           const owner = ownerFor(store, reader, id);

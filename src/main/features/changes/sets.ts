@@ -10,7 +10,7 @@ import { liveTrees } from '../../sessions/live-trees.ts';
 import { SESSIONS } from '../../sessions/published.ts';
 import { descendantIds, getSession } from '../../sessions/session.ts';
 import { lineChanges, patchOfFiles } from '../../tools/shell/patch.ts';
-import { flagColumn } from '../../platform/database/columns.ts';
+import { flagColumn, idRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { getApply, lastApply } from '../../core/files/apply/history.ts';
 import { interruptionOf } from '../../core/files/apply/journal.ts';
@@ -97,16 +97,32 @@ export function getOwner(store: Store, id: string): Owner {
   return owner;
 }
 
+/** Of a workspace's sets with nothing staged, a list has this many that were applied, and as many that were discarded. */
+const MAX_LISTED_DECISIONS = 50;
+
+const holdersOf = (layers: string) => `
+  SELECT id FROM ${SESSIONS} WHERE layer_id IN (${layers}) AND +workspace = :workspace
+  UNION ALL SELECT manager_id FROM runs WHERE layer_id IN (${layers}) AND +workspace = :workspace`;
+
+const latestIn = (table: string) => `SELECT layer_id FROM (SELECT DISTINCT layer_id FROM ${table} AS decided NOT INDEXED
+  WHERE EXISTS (${holdersOf('decided.layer_id')}) ORDER BY id DESC LIMIT ${MAX_LISTED_DECISIONS})`;
+
+const listedOf = (sessionIds: string) => `SELECT * FROM ${OWNERS} WHERE sessionId IN (${sessionIds}) AND isListed AND (
+    EXISTS (SELECT 1 FROM applies WHERE layer_id = layerId) OR
+    EXISTS (SELECT 1 FROM discards WHERE layer_id = layerId) OR
+    EXISTS (SELECT 1 FROM layer_entries WHERE layer_id = layerId AND ${IS_CHANGED_FILE}))
+  ORDER BY created_at DESC`;
+
+/** Those with staged changes, and those of the latest applies and discards, newest first. It reads no other session. */
 export function ownersIn(store: Store, workspace: string): Owner[] {
-  return store.all(
-    ownerRow,
-    `SELECT * FROM ${OWNERS} WHERE workspace = ? AND isListed AND (
-       EXISTS (SELECT 1 FROM applies WHERE layer_id = layerId) OR
-       EXISTS (SELECT 1 FROM discards WHERE layer_id = layerId) OR
-       EXISTS (SELECT 1 FROM layer_entries WHERE layer_id = layerId AND ${IS_CHANGED_FILE}))
-     ORDER BY created_at DESC`,
-    workspace,
-  );
+  const sql = `WITH listed AS (SELECT * FROM filled_layers UNION ${latestIn('applies')} UNION ${latestIn('discards')})
+    ${holdersOf('SELECT * FROM listed')}`;
+  const ids = store.all(idRow, sql, { workspace });
+  return store.all(ownerRow, listedOf('SELECT value FROM json_each(?)'), JSON.stringify(ids));
+}
+
+export function ownersInTree(store: Store, rootId: string): Owner[] {
+  return store.all(ownerRow, listedOf(`SELECT id FROM ${SESSIONS} WHERE root_id = ?`), rootId);
 }
 
 /** What deleting a session would lose. */
@@ -244,14 +260,9 @@ export function typedPaths(paths: string[], root: string): string[] | undefined 
   return paths.length > 0 ? paths.map((path) => posix.relative(root, posix.resolve(root, path))) : undefined;
 }
 
-/** Those with staged changes, an apply to undo or a discard to restore that `maySee` lets through, newest first. */
-export function listSets(
-  store: Store,
-  workspace: string,
-  maySee: (owner: Owner) => boolean = () => true,
-): ChangeSetSummary[] {
-  return ownersIn(store, workspace)
-    .filter(maySee)
+/** Leaves out those with no staged changes, no apply to undo and no discard to restore. */
+export function listSets(store: Store, owners: Owner[]): ChangeSetSummary[] {
+  return owners
     .map((owner) => ({ ...summaryOf(store, owner), files: countFiles(store, owner) }))
     .filter(
       ({ files, applied, discarded, partOf }) =>

@@ -32,6 +32,7 @@ export const summaries = `
     PRIMARY KEY (at, model, has_tokens, has_price, estimated, assumed)
   ) STRICT, WITHOUT ROWID;
   ${post('made', 1, 'FROM calls AS made')}
+  DROP INDEX calls_by_time;
 
   -- A call's charge changes only while it is in flight.
   CREATE TRIGGER call_lands_or_reopens AFTER UPDATE OF in_flight ON calls BEGIN
