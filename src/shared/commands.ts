@@ -283,7 +283,8 @@ export const engineCommands = {
   /** A prompt, or a script after `$`. To a running leader, a prompt is steering. */
   'sessions.send': action(session.extend({ text: message })),
   /** Ends the open turn and any `$` line, its children's too. A run that has started goes on. */
-  'sessions.cancel': action(session),
+  /** With `answersQueued`, the messages that the person had queued behind the turn open the next one. */
+  'sessions.cancel': action(session.extend({ answersQueued: z.boolean().default(false) })),
   /** Lets a paused session and its run go on, or tries a failed turn again. */
   'sessions.resume': action(session),
   /** Holds a top-level session and everything under it. */
@@ -403,6 +404,8 @@ export const engineCommands = {
   ).gives<string>(),
   'runs.recheck': action(run),
   'runs.cancel': action(run),
+  /** Asks again for a synthesis that was stopped. */
+  'runs.synthesize': action(run),
   'runs.report': query(run.extend({ format: z.enum(['markdown', 'json']) })).gives<string>(),
 
   'forks.choices': query(run).gives<ForkChoices>(),
@@ -626,6 +629,8 @@ export const desktopCommands = {
 
   /** For what the system draws: the menus, dialogs and title bar. */
   'window.setTheme': action(z.object({ theme: themeSchema })),
+  /** Writes the page's storage, which holds the drafts, to the disk. */
+  'window.flushStorage': action(z.object({})),
   /** The page owns its commands. The menu shows them, and sends back the label of the one that is chosen. */
   'window.setMenu': action(z.object({ commands: z.array(menuCommandSchema).max(64) })),
 };

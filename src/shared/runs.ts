@@ -307,6 +307,8 @@ export interface RunView extends RunSummary {
   /** True when it has reached its end and has checks that can be run again. */
   canRecheck: boolean;
   synthesis: string | null;
+  /** True when it ended without a synthesis, and one can still be asked for. */
+  lacksSynthesis: boolean;
   /** How the manager stands with a synthesis that the run still waits for. */
   synthesisState: 'writing' | 'paused' | 'failed' | null;
 }

@@ -50,8 +50,13 @@ export const eventBodySchema = z.discriminatedUnion('kind', [
     images,
   }),
   z.object({ kind: z.literal('reply'), reply: replySchema, model: z.string() }),
-  /** What had streamed of a reply when the person stopped it. */
-  z.object({ kind: z.literal('unfinished'), text: z.string(), reasoning: z.string() }),
+  /** What had streamed of a reply when it was stopped. After a pause, a quit or a failure it is set aside: the model never sees it. */
+  z.object({
+    kind: z.literal('unfinished'),
+    text: z.string(),
+    reasoning: z.string(),
+    isSetAside: z.boolean().optional(),
+  }),
   z.object({ kind: z.literal('tool_result'), callId: z.string(), output: outputSchema, images }),
   /** A call that never ran or never finished. */
   z.object({ kind: z.literal('tool_error'), callId: z.string(), message: z.string() }),
@@ -68,6 +73,8 @@ export const eventBodySchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('note'), card: cardSchema }),
   z.object({ kind: z.literal('error'), message: z.string() }),
 ]);
+export const BROKE_OFF = 'This reply broke off. When the turn goes on, it is written afresh.';
+
 export type EventBody = z.infer<typeof eventBodySchema>;
 export type SessionEvent = EventBody & { id: number; at: number };
 
@@ -110,6 +117,8 @@ export interface SessionView extends SessionSummary {
   workspace: string;
   /** The session's own state: `working` only while it has a turn open. */
   state: SessionState;
+  /** Its turn failed only because it had used all its steps. */
+  isOutOfSteps: boolean;
   grants: Grant[];
   shell: ShellChoice;
   /** Null until a model is set up. */
@@ -122,7 +131,7 @@ export interface SessionView extends SessionSummary {
   pending: { id: number; kind: 'prompt' | 'command'; text: string }[];
 }
 
-/** The reply being streamed. A `reply` event takes its place, or after a stop an `unfinished` one. */
+/** The reply being streamed. A `reply` event takes its place, or else an `unfinished` one. */
 export interface Draft {
   text: string;
   reasoning: string;
@@ -138,7 +147,7 @@ export interface TranscriptPage {
   draft: Draft | null;
 }
 
-export interface SessionStatus extends Pick<SessionView, 'rootId' | 'title' | 'state' | 'runId'> {
+export interface SessionStatus extends Pick<SessionView, 'rootId' | 'title' | 'state' | 'runId' | 'isOutOfSteps'> {
   failure: string | null;
   lastReply: string;
 }

@@ -15,6 +15,7 @@ import {
   resumeOnBudget,
   retryLeaders,
   reviewOf,
+  synthesize,
   takeCheckpoint,
 } from '../features/workflows/runs/controls.ts';
 import {
@@ -102,6 +103,7 @@ export function runHandlers(
     'runs.attempts': ({ runId }) => contestViews(store, runFor(store, PERSON, runId)),
     'runs.pick': ({ runId, ...order }) => pickByHand(store, runId, order),
     'runs.recheck': ({ runId }) => recheckRun(store, runId),
+    'runs.synthesize': ({ runId }) => synthesize(services, runId),
     'runs.cancel': ({ runId }) => cancelRun(store, drafts, runId),
     'runs.report'({ runId, format }) {
       const record = runRecord(store, runId);

@@ -1,5 +1,6 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
+import { scriptIn } from '../../shared/terminals.ts';
 import { openNeeds } from '../core/approvals/needs.ts';
 import { budgetOf, checkNewBudget, setBudget } from '../core/budget/ledger.ts';
 import { ledgerSpend } from '../core/budget/spend.ts';
@@ -22,7 +23,14 @@ import {
   type Session,
 } from '../sessions/session.ts';
 import { callerOf } from '../sessions/shells.ts';
-import { openTurn, pendingInputs, sendCommand, sendPrompt, setTreePaused } from '../sessions/turns.ts';
+import {
+  answerQueuedAfter,
+  openTurn,
+  pendingInputs,
+  sendCommand,
+  sendPrompt,
+  setTreePaused,
+} from '../sessions/turns.ts';
 import { listFolder, readFile } from '../tools/shell/browse.ts';
 import { deleteAndFree } from '../features/disk-space/deletion.ts';
 import type { Store } from '../platform/database/store.ts';
@@ -69,6 +77,7 @@ export function sessionHandlers(
         state,
         runId,
         failure: failure?.message ?? null,
+        isOutOfSteps: failure?.cause === 'steps',
         lastReply: lastReplyText(store, sessionId),
       };
     },
@@ -96,7 +105,12 @@ export function sessionHandlers(
     'sessions.prompt': ({ sessionId, text }) => change(sessionId, (session) => prompt(store, session, text)),
     'sessions.send': ({ sessionId, text }) => change(sessionId, (session) => send(store, session, text)),
 
-    'sessions.cancel': ({ sessionId }) => change(sessionId, (session) => stopSession(store, services.drafts, session)),
+    'sessions.cancel': ({ sessionId, answersQueued }) =>
+      change(sessionId, (session) => {
+        const stop = () => stopSession(store, services.drafts, session);
+        return answersQueued ? answerQueuedAfter(store, session, stop) : stop();
+      }),
+
     'sessions.resume': ({ sessionId }) => change(sessionId, (session) => resume(store, session)),
 
     'sessions.pause': ({ sessionId }) =>
@@ -180,12 +194,12 @@ function prompt(store: Store, session: Session, text: string): void {
 }
 
 function send(store: Store, session: Session, text: string): void {
-  if (!text.startsWith('$')) {
+  const script = scriptIn(text);
+  if (script === undefined) {
     tellOfReview(store, session.id);
     return prompt(store, session, text);
   }
   checkAcceptsInput(store, session);
-  const script = text.slice(1).trim();
   if (!script) throw new Refusal('Write a command after the $, such as "$ ls".');
   sendCommand(store, session.id, { origin: 'person', text: script });
 }

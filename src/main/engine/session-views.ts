@@ -35,6 +35,7 @@ export function sessionView(
     ...summaryOf(store, session, sessionsWithNeeds(store)),
     workspace,
     state,
+    isOutOfSteps: session.failure?.cause === 'steps',
     grants,
     shell: shellOf(services, session, configuration),
     effort,

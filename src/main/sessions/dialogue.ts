@@ -1,7 +1,7 @@
 import { scriptOf, type Message, type Reply } from '../../shared/conversation.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { formatNumber, plural } from '../../shared/format.ts';
-import type { SessionEvent } from '../../shared/sessions.ts';
+import type { Draft, SessionEvent } from '../../shared/sessions.ts';
 import type { ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
 import { imagesIn } from '../core/models/images.ts';
 import { ModelError } from '../core/models/model-error.ts';
@@ -189,6 +189,7 @@ export class Dialogue implements Replier {
     const { id, rootId, model } = call.session;
     const commit = (response: ModelResponse) => this.#turn.commit(() => call.commit(response));
     const onBegin = await warming.turnOf(this.#model, call.request, signal);
+    let streamed: Draft | null | undefined;
     const attempt = () =>
       meteredCall(store, { ...call, model: this.#model, signal, commit, onBegin })
         .catch((error: unknown) => {
@@ -196,6 +197,7 @@ export class Dialogue implements Replier {
         })
         .finally(() => {
           onBegin();
+          streamed = drafts.of(id);
           drafts.end(id);
         });
 
@@ -211,6 +213,9 @@ export class Dialogue implements Replier {
         withRetries(attempt, { throttle, onWait, signal: AbortSignal.any([signal, switched.signal]) }),
       );
     } catch (error) {
+      // A pause, a quit or a failure must not take away what the person was reading. A stop has stored it already.
+      const shown = streamed;
+      if (shown) this.#turn.commit(() => appendEvent(store, id, { kind: 'unfinished', ...shown, isSetAside: true }));
       throw switched.signal.aborted ? new ModelSwitched() : error;
     } finally {
       stopWatching?.();

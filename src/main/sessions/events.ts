@@ -212,7 +212,7 @@ export function lastReplyText(store: Store, sessionId: string): string {
   return event?.kind === 'reply' ? event.reply.text : '';
 }
 
-/** What the agent answered to the latest card of a kind about a run: its first final reply, or else its last words. */
+/** What the agent answered to the latest card of a kind about a run: its first final reply, or else its last words. Only a final reply counts if it was stopped. */
 export function answerToCard(store: Store, sessionId: string, kind: Card['kind'], runId: string): string | undefined {
   const card = store.get(
     eventRow,
@@ -222,8 +222,11 @@ export function answerToCard(store: Store, sessionId: string, kind: Card['kind']
     runId,
   );
   if (!card) return undefined;
-  const replies = eventsAfter(store, sessionId, card.id).flatMap((event) =>
+  const events = eventsAfter(store, sessionId, card.id);
+  const stoppedAt = events.findIndex((event) => event.kind === 'note' && event.card.title === STOPPED.title);
+  const replies = (stoppedAt < 0 ? events : events.slice(0, stoppedAt)).flatMap((event) =>
     event.kind === 'reply' && event.reply.text.trim() ? [event.reply] : [],
   );
-  return (replies.find(({ toolCalls, stop }) => toolCalls.length === 0 && stop === 'end') ?? replies.at(-1))?.text;
+  const final = replies.find(({ toolCalls, stop }) => toolCalls.length === 0 && stop === 'end');
+  return (final ?? (stoppedAt < 0 ? replies.at(-1) : undefined))?.text;
 }

@@ -65,6 +65,7 @@ function messageOf(event: SessionEvent): Message | undefined {
     case 'reply':
       return { role: 'assistant', reply: event.reply };
     case 'unfinished':
+      if (event.isSetAside) return undefined;
       return { role: 'assistant', reply: { text: event.text, reasoning: '', toolCalls: [], stop: 'length' } };
     case 'tool_result':
       return { role: 'tool', callId: event.callId, text: describeOutput(event.output), isError: false };

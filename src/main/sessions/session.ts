@@ -10,7 +10,7 @@ import type { StagedView } from '../core/files/view.ts';
 import { kindSchema, RULES } from './kinds.ts';
 import { withoutImageIds } from '../../shared/images.ts';
 
-const failureSchema = z.object({ cause: z.enum(['budget', 'error', 'conflict']), message: z.string() });
+const failureSchema = z.object({ cause: z.enum(['budget', 'steps', 'error', 'conflict']), message: z.string() });
 export type Failure = z.infer<typeof failureSchema>;
 
 const columns = z.object({

@@ -170,10 +170,11 @@ export class TurnLoop {
     if (verdict) this.#tell(verdict.title, verdict.text);
   }
 
-  #checkSteps({ turnSteps }: Session, limit: number): void {
+  #checkSteps({ kind, turnSteps }: Session, limit: number): void {
     if (turnSteps >= limit) {
-      throw new Refusal(
-        `The turn used all ${limit} of its steps. Send a message to go on, or raise the profile's iteration_limit (or MAX_STEPS).`,
+      const remedy = kind === 'child' ? ' Send a message to go on.' : '';
+      throw new OutOfSteps(
+        `The turn used all ${limit} of its steps, which the profile's iteration_limit or max_steps sets.${remedy}`,
       );
     }
     if (turnSteps === Math.max(1, limit - 2)) {
@@ -278,12 +279,15 @@ function flawOf({
 /** The model is not in this process's catalog, or has no key or price that it needs. */
 class ModelUnavailable extends Refusal {}
 
+class OutOfSteps extends Refusal {}
+
 function failTurn(store: Store, session: Session, error: unknown): void {
   const message = messageOf(error);
   logFault('turn.failed', error, { session: session.id });
   const isInTeam = () => session.parentId !== null || descendantIds(store, session.id).length > 0;
   const resetsAt = error instanceof QuotaReached ? error.resetsAt : undefined;
   if (resetsAt || (wouldFailEveryone(error) && isInTeam())) return pauseTree(store, session, message, resetsAt);
+  if (error instanceof OutOfSteps) return endTurn(store, session.id, { cause: 'steps', message });
   if (!(error instanceof BudgetExhausted)) return endTurn(store, session.id, { cause: 'error', message });
   if (!RULES[session.kind].pausesAtBudget || error instanceof RunBudgetExhausted)
     return endTurn(store, session.id, { cause: 'budget', message });

@@ -20,9 +20,10 @@ const CANCELLED = 'Cancelled before it finished. Its file changes were dropped.'
 /** Queues a prompt, and opens a turn unless one is open. A session that has paused on its budget stays paused. */
 export function sendPrompt(store: Store, sessionId: string, input: Input): void {
   store.transaction(() => {
-    queueInput(store, sessionId, 'prompt', input);
+    const { state } = getSession(store, sessionId);
+    queueInput(store, sessionId, 'prompt', { ...input, isMidTurn: state === 'working' });
     nameIfUntitled(store, sessionId, input.text);
-    if (getSession(store, sessionId).state !== 'paused') openTurn(store, sessionId);
+    if (state !== 'paused') openTurn(store, sessionId);
   });
 }
 
@@ -103,6 +104,17 @@ export function cancelSession(store: Store, sessionId: string): void {
   });
 }
 
+/** Runs `stop`, and opens a new turn for whatever the person had queued behind the turn that it ends. Call it in a transaction. */
+export function answerQueuedAfter(store: Store, { id, kind, state, treePaused }: Session, stop: () => void): void {
+  const goesOn = (kind === 'conversation' || kind === 'child') && state === 'working' && !treePaused;
+  const prompts = goesOn ? pendingInputs(store, id, 'prompt') : [];
+  const first = prompts.findIndex(({ origin, isMidTurn }) => origin === 'person' && isMidTurn);
+  const queued = first < 0 ? [] : prompts.slice(first);
+  for (const prompt of queued) removeInput(store, prompt.id);
+  stop();
+  for (const prompt of queued) sendPrompt(store, id, inputSchema.parse(prompt));
+}
+
 export function cancelChildren(store: Store, parent: Session): void {
   for (const child of childrenBelow(store, parent)) cancelOne(store, child);
 }
@@ -167,6 +179,8 @@ const inputSchema = z.object({
   /** A prompt, or the script of a command. */
   text: z.string(),
   stdin: z.string().optional(),
+  /** The prompt came during a turn, and did not open it. */
+  isMidTurn: z.boolean().optional(),
   /** A line of `quarterdeck sh`, which is the person's own shell and so needs no consent. */
   isOwnShell: z.boolean().optional(),
   /** A person's line names the process that it was typed into, and the one that began it, by their presences. */

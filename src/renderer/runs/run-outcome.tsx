@@ -2,13 +2,16 @@ import { formatDuration, plural } from '../../shared/format.ts';
 import { formatRunSpend, type RunView } from '../../shared/runs.ts';
 import { roundLabel, whyNoSynthesis } from '../../shared/run-text.ts';
 import { workedMsOf } from '../../shared/work-time.ts';
+import { call } from '../engine/bridge.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { CheckList } from '../results/check-list.tsx';
 import { Judgements } from '../results/result-view.tsx';
 import { useTranscript } from '../transcript/use-transcript.ts';
+import { Button } from '../ui/button.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { useNow } from '../ui/time.tsx';
+import { attempt } from '../ui/toasts.tsx';
 
 export function RunOutcome({ run }: { run: RunView }) {
   const judged = run.rail.filter(({ judgements }) => judgements.length > 0);
@@ -45,6 +48,13 @@ export function RunOutcome({ run }: { run: RunView }) {
           ) : (
             <>
               <p className="muted">{whyNoSynthesis(run)}</p>
+              {run.lacksSynthesis && (
+                <div>
+                  <Button onClick={() => attempt(call('runs.synthesize', { runId: run.id }))}>
+                    Write the synthesis
+                  </Button>
+                </div>
+              )}
               {run.synthesisState === 'writing' && <SynthesisSoFar managerId={run.managerId} />}
             </>
           )}

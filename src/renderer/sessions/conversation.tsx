@@ -1,4 +1,15 @@
-import { Anchor, Bot, Cpu, Gauge, MessageSquare, RotateCw, SquarePen, Workflow, type LucideIcon } from 'lucide-react';
+import {
+  Anchor,
+  Bot,
+  Cpu,
+  Gauge,
+  MessageSquare,
+  Play,
+  RotateCw,
+  SquarePen,
+  Workflow,
+  type LucideIcon,
+} from 'lucide-react';
 import { use, useRef } from 'react';
 import { formatAmount, formatNumber, formatSpend, formatTokens } from '../../shared/format.ts';
 import type { SessionView } from '../../shared/sessions.ts';
@@ -84,7 +95,7 @@ export function Conversation() {
       </header>
       {session ? (
         <Transcript key={session.id} ref={transcript} session={session}>
-          {session.state === 'failed' && <AfterFailure sessionId={session.id} />}
+          {session.state === 'failed' && <AfterFailure session={session} />}
         </Transcript>
       ) : (
         <div className="page-body stack">
@@ -99,7 +110,9 @@ export function Conversation() {
           model={model}
           commands={commands}
           onSend={send}
-          onStop={isBusy ? () => attempt(call('sessions.cancel', { sessionId: session.id })) : undefined}
+          onStop={
+            isBusy ? () => attempt(call('sessions.cancel', { sessionId: session.id, answersQueued: true })) : undefined
+          }
         >
           {session?.rehearsal ? (
             <span className="muted small clip">An offline stand-in answers here</span>
@@ -113,7 +126,7 @@ export function Conversation() {
 }
 
 /** The ways on from a failed turn. A task's agent fails with its task, whose page says why. */
-function AfterFailure({ sessionId }: { sessionId: string }) {
+function AfterFailure({ session: { id: sessionId, isOutOfSteps } }: { session: SessionView }) {
   const { rows: tasks = [] } = usePaged('tasks.list', useWorkspace().path);
   const task = tasks.find(({ agent }) => agent?.sessionId === sessionId);
   const isTaskShown = useRoute((place) => place.view === 'tasks' && place.taskId === task?.id);
@@ -124,11 +137,11 @@ function AfterFailure({ sessionId }: { sessionId: string }) {
         <Button onClick={() => showTask(task)}>Show the task</Button>
       ) : (
         <>
-          <Button icon={RotateCw} onClick={() => attempt(call('sessions.resume', { sessionId }))}>
-            Try again
+          <Button icon={isOutOfSteps ? Play : RotateCw} onClick={() => attempt(call('sessions.resume', { sessionId }))}>
+            {isOutOfSteps ? 'Continue' : 'Try again'}
           </Button>
-          <Button look="ghost" onClick={() => showSettings('Models')}>
-            Check models
+          <Button look="ghost" onClick={() => showSettings(isOutOfSteps ? 'Limits' : 'Models')}>
+            {isOutOfSteps ? 'Change the limit' : 'Check models'}
           </Button>
         </>
       )}

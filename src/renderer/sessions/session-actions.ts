@@ -18,7 +18,11 @@ export function sessionActions(session: SessionSummary): { label: string; onSele
   const actions: [offered: boolean, label: string, onSelect: () => void][] = [
     [isTop && !paused && !archived, 'Pause', () => attempt(call('sessions.pause', { sessionId }))],
     [isTop && paused, 'Resume', () => attempt(call('sessions.resume', { sessionId }))],
-    [isBusy && session.runId === null, 'Stop', () => attempt(call('sessions.cancel', { sessionId }))],
+    [
+      isBusy && session.runId === null,
+      'Stop',
+      () => attempt(call('sessions.cancel', { sessionId, answersQueued: true })),
+    ],
     [role !== 'leader', 'Rename…', () => openOverlay({ kind: 'rename', session })],
     [isTop && !archived, 'Archive', () => attempt(archive(session))],
     [archived, 'Restore', () => attempt(restore(session))],

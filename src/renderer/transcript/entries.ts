@@ -1,5 +1,5 @@
 import { scriptOf, shownWords } from '../../shared/conversation.ts';
-import type { Card, Draft, ScriptOutput, SessionEvent } from '../../shared/sessions.ts';
+import { BROKE_OFF, type Card, type Draft, type ScriptOutput, type SessionEvent } from '../../shared/sessions.ts';
 
 export interface ScriptEntry {
   kind: 'script';
@@ -52,6 +52,7 @@ export function entriesOf(events: SessionEvent[]): Entry[] {
       }
       case 'unfinished':
         entries.push(...wordsOf(key, event));
+        if (event.isSetAside) entries.push({ key: `${key} end`, kind: 'warning', text: BROKE_OFF });
         break;
       case 'tool_result':
       case 'tool_error': {

@@ -9,6 +9,7 @@ import { attempt } from './toasts.tsx';
 // was typed for, so that closing the box loses nothing and no other box shows it.
 
 const PREFIX = 'draft:';
+const FLUSH_DELAY_MS = 1000;
 const UNSTORED = 'There is no room to save what you are typing. It stays until you quit, so use it or copy it first.';
 
 /** The drafts of one kind of box, by key. */
@@ -84,6 +85,7 @@ unlessThrown(upgrade);
 
 const imagesByName = new Map(itemsUnder(PREFIX).map(([name, json]) => [name, imageIdsIn(json)]));
 const unstored = new Set<string>();
+let flush: ReturnType<typeof setTimeout> | undefined;
 
 function write(name: string, json: string): void {
   holdImages(name, imageIdsIn(json));
@@ -95,6 +97,11 @@ function write(name: string, json: string): void {
     if (!unstored.has(name)) attempt(Promise.reject(new Refusal(UNSTORED)));
     unstored.add(name);
   }
+  // Chromium puts off writing its storage, for longer the more often it changes, and a crash would lose all of that.
+  flush ??= setTimeout(() => {
+    flush = undefined;
+    attempt(call('window.flushStorage', {}));
+  }, FLUSH_DELAY_MS);
 }
 
 /** The engine keeps an attached image for as long as a draft refers to it. */

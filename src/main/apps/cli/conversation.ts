@@ -16,7 +16,7 @@ import { printProgress, useScreen } from './terminal.ts';
 import { brief, printMessage, Transcript } from './transcript.ts';
 
 const KEYS = `Enter sends, also while the agent works. Alt-Enter, Ctrl-J or \\ then Enter starts a new line.
-Ctrl-C stops the turn, Ctrl-D leaves, and Up recalls earlier messages. A line that starts with $ runs in the session's shell.`;
+Ctrl-C stops the turn, Ctrl-D leaves, and Up recalls earlier messages. A line such as "$ ls" runs in the session's shell.`;
 
 /** The commands that have no place on the command line, by their usage. */
 const OWN_COMMANDS = {
@@ -184,7 +184,7 @@ export class Conversation {
     const follow = async () => {
       const ranWorkflow = (await followTree(this.#invocationUntil(stop), open.rootId)) !== undefined;
       if (signal.aborted || open !== this.#open) return;
-      if (stop.signal.aborted) await stopTurn(this.#invocation, open.sessionId);
+      if (stop.signal.aborted) await stopTurn(this.#invocation, open.sessionId, true);
       open.transcript.catchUp();
       this.#shownNeeds = new Set(this.#needs());
       await this.#printStanding(open.sessionId, ranWorkflow);
@@ -204,13 +204,13 @@ export class Conversation {
   /** A run's own report has what was spent. */
   async #printStanding(sessionId: string, ranWorkflow: boolean): Promise<void> {
     const { engine, workspace } = this.#invocation;
-    const { state, spend } = engine.read('sessions.view', { sessionId });
+    const { state, spend, isOutOfSteps } = engine.read('sessions.view', { sessionId });
     const files = engine.read('changes.count', { id: sessionId });
     const conflicts = files > 0 ? engine.read('changes.conflicts', { id: sessionId }).length : 0;
     if (files > 0) await engine.invoke('checks.look', { workspace });
     const lapse = files > 0 && conflicts === 0 && lapseOf(engine.read('checks.view', { id: sessionId }).checks);
     const parts = [
-      state === 'failed' && '/resume tries again',
+      state === 'failed' && (isOutOfSteps ? '/resume continues' : '/resume tries again'),
       files > 0 && `${plural(files, 'file')} staged: /diff, /apply`,
       conflicts > 0 && `${plural(conflicts, 'conflict')} with your folder: /conflicts`,
       lapse && `${lapse.replace('_', ' ')}: /check`,

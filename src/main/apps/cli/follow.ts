@@ -69,10 +69,10 @@ export async function followTree(invocation: Invocation, rootId: string): Promis
 }
 
 /** For Ctrl-C. A run that has started is paused, since its work would otherwise be lost, and any other turn is cancelled. */
-export async function stopTurn(invocation: Invocation, sessionId: string): Promise<void> {
+export async function stopTurn(invocation: Invocation, sessionId: string, answersQueued = false): Promise<void> {
   const { engine } = invocation;
   const { rootId } = engine.read('sessions.status', { sessionId });
   if (openRunOf(invocation, rootId)) return engine.driver.pause(rootId);
-  await engine.invoke('sessions.cancel', { sessionId });
+  await engine.invoke('sessions.cancel', { sessionId, answersQueued });
   await engine.invoke('sessions.unpause', { sessionId });
 }

@@ -49,11 +49,12 @@ export async function printCommand(
   if (signal.aborted) await stopTurn(invocation, sessionId);
 
   printNews();
-  const { state, failure } = engine.read('sessions.status', { sessionId });
+  const { state, failure, isOutOfSteps } = engine.read('sessions.status', { sessionId });
   if (runCode === undefined) {
     if (state === 'completed') printProgress(formatSpend(engine.read('sessions.budget', { sessionId }).spend));
     printStagedNotice(engine, sessionId);
-    const retry = state === 'failed' ? ` To try again: quarterdeck chat resume ${sessionId}` : '';
+    const retry =
+      state === 'failed' ? ` To ${isOutOfSteps ? 'continue' : 'try again'}: quarterdeck chat resume ${sessionId}` : '';
     if (failure !== null) printProgress(`quarterdeck: ${failure}${retry}`);
   }
   if (signal.aborted) return INTERRUPTED_EXIT_CODE;

@@ -1,7 +1,7 @@
 import type { EngineEvent } from '../../../shared/bridge.ts';
 import { scriptOf, shownWords } from '../../../shared/conversation.ts';
 import { plural } from '../../../shared/format.ts';
-import type { Card, ScriptOutput, SessionEvent } from '../../../shared/sessions.ts';
+import { BROKE_OFF, type Card, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
 import { inert } from '../../../shared/unseen.ts';
 import { bold, dim } from './editor.ts';
 import type { Door } from './invocation.ts';
@@ -26,6 +26,7 @@ export class Transcript {
   activity = '';
   /** What was sent from here and is not in the history yet. */
   readonly queued: string[] = [];
+  readonly #isLive: boolean = false;
 
   constructor(engine: Door, sessionId: string) {
     this.#engine = engine;
@@ -33,6 +34,7 @@ export class Transcript {
     const { events, more } = engine.read('sessions.transcript', { sessionId, limit: REPLAYED_EVENTS });
     if (more) printProgress(`For the earlier messages: quarterdeck chat read ${sessionId}`, dim);
     for (const event of events) this.#print(event);
+    this.#isLive = true;
   }
 
   hear(event: EngineEvent): void {
@@ -110,7 +112,10 @@ export class Transcript {
         for (const call of event.reply.toolCalls) printProgress(`  $ ${brief(scriptOf(call))}`, dim);
         return;
       case 'unfinished':
-        return this.#endStream(event.text);
+        if (!event.isSetAside) return this.#endStream(event.text);
+        // It is stored after its stream has ended, so only a replay has yet to print it.
+        this.#endStream(this.#isLive ? '' : event.text);
+        return printProgress(BROKE_OFF, dim);
       case 'tool_result':
         return printFailure(event.output);
       case 'tool_error':

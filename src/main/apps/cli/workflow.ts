@@ -126,12 +126,13 @@ export async function workflowCommand(invocation: Invocation, argv: string[]): P
 
   workflow
     .command('resume')
-    .description('take a run up at this terminal: its pause, review, checkpoint or limit')
+    .description('take a run up at this terminal: its pause, review, checkpoint, limit or synthesis')
     .argument('<run>')
     .option('--hold', 'if it is still to be reviewed, decide each checkpoint yourself')
     .action(async (runId: string, { hold = false }: { hold?: Hold }) => {
       const { managerId } = engine.read('runs.status', { runId });
       engine.driver.adopt(managerId);
+      if (engine.read('runs.view', { runId }).lacksSynthesis) await engine.invoke('runs.synthesize', { runId });
       await engine.invoke('sessions.resume', { sessionId: managerId });
       exitCode = await followRun(invocation, runId, hasTerminal() ? { asks: 'limits', hold } : UNATTENDED);
     });
@@ -243,6 +244,7 @@ function reportRun({ engine, shownId }: Invocation, run: RunView): number {
     run.rail.some(({ judgements }) => judgements.some(({ reproduction }) => reproduction)) &&
       `To read the reproductions, or run them again: quarterdeck workflow reproductions ${run.id}`,
     ...nextSteps(run, failure !== null, isInChat() && run.managerId === shownId),
+    run.lacksSynthesis && `To have its synthesis written: quarterdeck workflow resume ${run.id}`,
     fixHint(engine, run),
     saveHint(engine, run.id),
     latest !== null &&

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { cp, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { app, clipboard, dialog, Menu, nativeTheme, shell, type IpcMainInvokeEvent } from 'electron';
+import { app, clipboard, dialog, Menu, nativeTheme, session, shell, type IpcMainInvokeEvent } from 'electron';
 import {
   desktopCommands,
   dispatch,
@@ -107,6 +107,8 @@ export function windowCommands(
     'window.setTheme'({ theme }) {
       nativeTheme.themeSource = theme;
     },
+
+    'window.flushStorage': () => session.defaultSession.flushStorageData(),
 
     async 'window.setMenu'({ commands: offered }) {
       const recent = await engine.invoke('workspaces.recent', {});

@@ -4,6 +4,7 @@ import type { Origin, SessionState } from '../../../shared/sessions.ts';
 import { MAX_INPUT_CHARACTERS } from '../../../shared/commands.ts';
 import { formatNumber } from '../../../shared/format.ts';
 import type { Grant } from '../../../shared/profiles.ts';
+import { scriptIn } from '../../../shared/terminals.ts';
 import type { Effort } from '../../../shared/models.ts';
 import type { Configuration } from '../../platform/config/configuration.ts';
 import {
@@ -147,7 +148,8 @@ export function readMessage({ stdin }: ChatContext, words: string[]): Message | 
     throw new Refusal(`The message is over ${formatNumber(MAX_INPUT_CHARACTERS)} characters. Send a shorter one.`);
   if (text === '$') throw new Refusal(`Write a command after the $, such as '$ ls'.`);
   if (!text) return undefined;
-  return text.startsWith('$') ? { kind: 'command', text: text.slice(1).trim() } : { kind: 'prompt', text };
+  const script = scriptIn(text);
+  return script === undefined ? { kind: 'prompt', text } : { kind: 'command', text: script };
 }
 
 function quoteMessage({ kind, text }: Message): string {
@@ -363,5 +365,9 @@ function answerOf(services: SessionStates, session: Session, asker: Origin): Out
   }
   const { stdout } = answer?.kind === 'reply' ? printed(answer.reply.text.trimEnd()) : { stdout: '' };
   if (state === 'completed' || state === 'idle') return { stdout, stderr: '', exitCode: 0 };
-  return { ...failed(fault), stdout: isUnmerged ? stdout : '' };
+  const wayOn =
+    asker === 'person' && failure?.cause === 'steps' && session.kind === 'conversation'
+      ? ` To continue: quarterdeck chat resume ${id}`
+      : '';
+  return { ...failed(fault + wayOn), stdout: isUnmerged ? stdout : '' };
 }

@@ -20,7 +20,7 @@ import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';
 import { checkLeadersArePaidFor, grantLimits, slotsFor, workflowLedgerOf } from './allowance.ts';
-import { closeRun, endingOf, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
+import { askAgainForSynthesis, closeRun, endingOf, retrySynthesis, synthesisIsUnpaid } from './ending.ts';
 import { workLeft } from './enough.ts';
 import { addRound, dropProposal, historyOf, proposalOf, roundsOf, saveProposal } from './rounds.ts';
 import {
@@ -172,6 +172,15 @@ export function resumeOnBudget(services: RunServices, runId: string, limits: Lim
       reason: '',
     });
     checkLeadersArePaidFor(services, run, 'Nothing was resumed.');
+  });
+}
+
+export function synthesize(services: RunServices, runId: string): void {
+  const { store } = services;
+  store.transaction(() => {
+    const run = getRun(store, runId);
+    askAgainForSynthesis(services, run);
+    setTreePaused(store, run.managerId, false);
   });
 }
 

@@ -1,4 +1,5 @@
 import type { RunChecks } from '../../../../shared/checks.ts';
+import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 import { labelOf } from '../../../../shared/run-text.ts';
 import { raiseAlert } from '../../../core/approvals/alerts.ts';
@@ -11,7 +12,16 @@ import { affordableNotice } from './allowance.ts';
 import { checksNow, checksOfRun } from './checks.ts';
 import { fellShort, leadersOf, leadersWithStatus } from './leaders.ts';
 import { finishedNotice } from './notices.ts';
-import { placeOf, setSynthesis, snapshotOf, updateRun, type Run, type RunServices } from './run.ts';
+import {
+  latestRunOf,
+  placeOf,
+  synthesisOfRun,
+  setSynthesis,
+  snapshotOf,
+  updateRun,
+  type Run,
+  type RunServices,
+} from './run.ts';
 import { outrunLeaders, unpickedOf } from './attempts.ts';
 import { filesStagedBy } from '../../../core/files/steps.ts';
 import { caveatsOf } from './steering.ts';
@@ -99,6 +109,18 @@ export function askToPayForSynthesis(store: Store, run: Run): void {
 export function retrySynthesis(store: Store, run: Run): void {
   closeNeedsAbout(store, run.managerId, unpaidSubject(run));
   openTurn(store, run.managerId);
+}
+
+/** True when the synthesis was stopped, or came to nothing, and the manager has gone on to no other run. */
+export function lacksSynthesis(store: Store, { id, status, endedAt, expects, managerId }: Run): boolean {
+  const isOver = endedAt !== null && status !== 'cancelled' && expects === null;
+  return isOver && synthesisOfRun(store, id) === null && latestRunOf(store, managerId)?.id === id;
+}
+
+export function askAgainForSynthesis(services: RunServices, run: Run): void {
+  if (!lacksSynthesis(services.store, run))
+    throw new Refusal('This run has no synthesis to ask for. Only a session’s latest run that ended without one has.');
+  askForSynthesis(services, run);
 }
 
 function unpaidSubject({ id }: Run): string {

@@ -26,7 +26,7 @@ import { checkpointOf, retryObstacle } from './checkpoints.ts';
 import { checksNow, checksOfLeader, outdatedLeaders } from './checks.ts';
 import { recheckObstacle } from './controls.ts';
 import { snapshotOutline } from './crew.ts';
-import { synthesisIsUnpaid } from './ending.ts';
+import { lacksSynthesis, synthesisIsUnpaid } from './ending.ts';
 import { enoughLimits } from './enough.ts';
 import {
   countLeaders,
@@ -104,6 +104,7 @@ function readRunView(store: Store, runId: string): RunView {
       checks.results.length > 0 &&
       recheckObstacle(store, run, currentLeaders(store, runId)) === undefined,
     synthesis: synthesisWithRemark(store, runId),
+    lacksSynthesis: lacksSynthesis(store, run),
     synthesisState: synthesisStateOf(store, run),
   };
 }
