@@ -105,8 +105,8 @@ test('one that goes on calling its model without our tool is stopped, and its ne
   const sessionId = await deck.session();
 
   expect(await deck.say(sessionId, 'Go')).toMatchObject({ reply: { text: 'I see.' } });
-  expect(deck.server.requests.length).toBeLessThan(7);
-  expect((await deck.events(sessionId))[1].card).toMatchObject({ detail: 'search\nsearch\nsearch' });
+  expect(deck.server.requests.length).toBeLessThan(8);
+  expect((await deck.events(sessionId))[1].card).toMatchObject({ detail: 'search\nsearch\nsearch\nsearch' });
 });
 
 test('a conversation that is too long for it is summarised by it, and goes on in a new session', async () => {
@@ -155,6 +155,18 @@ describe('the budget', () => {
     expect(spent).toBeLessThanOrEqual(100_000);
     // The report comes as the agent is stopped.
     await expect.poll(() => spendOf(deck)).toMatchObject({ tokens: spent, estimated: false });
+  });
+
+  test('stops one that goes on by itself as soon as its next call would not fit', async () => {
+    const search = { usage, calls: [{ name: 'search', arguments: {} }] };
+    const deck = await openAgent(() => (deck.server.requests.length > 1 ? gate().pass() : search), {
+      entry: { prices, max_tokens: 1000 },
+      settings: { session_budget_tokens: 55_000 },
+    });
+    await deck.say(await deck.session(), 'Go');
+
+    expect(await deck.invoke('needs.list')).toMatchObject([{ kind: 'session_budget' }]);
+    expect(deck.server.requests.length).toBeLessThan(3);
   });
 
   test('shows tokens alone where they cost nothing', () => {
@@ -218,16 +230,22 @@ describe('a fault', () => {
 });
 
 test.each([
-  ['claude-haiku-4-5', /"text":"Done\."/],
-  ['claude-unlisted', /The price of outside, which uses claude-unlisted, is assumed/],
-])('on a key, it is priced as the model that it reports: %s', async (MODEL_NAME, outcome) => {
-  const entry = { agent: 'claude', env: { MODEL_NAME, ANTHROPIC_API_KEY: 'dummy' } };
+  ['default', 'Haiku 4.5', /^(?!.*no known price).*"text":"Done\."/, []],
+  ['claude-unlisted', 'Haiku 4.5', /uses claude-haiku-4-5.*claude-unlisted, has no known price.*"Done\."/, ['haiku']],
+  ['claude-unlisted', 'Haiku 99', /The price of outside, which uses claude-unlisted, is assumed/, []],
+])('on a key, its model is one with a price if it has any: %s, %s', async (MODEL_NAME, name, outcome, chosen) => {
+  const MODELS = JSON.stringify([
+    ['haiku', name],
+    ['default', 'Default', 'Haiku'],
+  ]);
+  const entry = { agent: 'claude', env: { MODEL_NAME, MODELS, ANTHROPIC_API_KEY: 'dummy' } };
   const deck = await openAgent(({ last }) => (last.role === 'user' ? { scripts: ['true'] } : 'Done.'), { entry });
   writeFiles(deck.home, { 'settings.json': '{ "workflows": { "budget_usd": 1 } }' });
   const sessionId = await deck.session();
   await deck.say(sessionId, 'Go');
 
   expect(JSON.stringify([await deck.events(sessionId), await deck.invoke('needs.list')])).toMatch(outcome);
+  expect(deck.agentLog().flatMap((line) => line.chosen ?? [])).toEqual(chosen);
   expect(openings(deck)).toEqual(['new']);
 });
 

@@ -1,4 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { kindOf } from '../../src/main/core/models/agents/kinds.ts';
+import { pricingOf } from '../../src/main/core/models/prices.ts';
 import { attach } from '../support/deck.ts';
 import { bashCall, makeRealWorld } from './world.ts';
 
@@ -13,6 +16,35 @@ describe.each(['claude', 'codex'])('%s', (agent) => {
     const kinds = (await deck.events(sessionId)).map(({ kind }) => kind);
     expect(kinds).toEqual(['input', 'reply', 'tool_result', 'reply', 'tool_result', 'reply']);
     expect((await deck.invoke('spend.report', { days: 1 })).total).toMatchObject({ tokens: 20_100, estimated: false });
+  });
+
+  test('on a key with no prices, its first run works at the listed price of the model that it calls', async () => {
+    const usage = { input: 1000, output: 100 };
+    const replies = [{ calls: [bashCall(agent, 'true')] }, { text: 'Done.' }];
+    const entry = { api_key_env: 'DUMMY_KEY', prices: undefined };
+    const deck = attach(await makeRealWorld(() => ({ usage, ...replies.shift() }), { entry }));
+    const sessionId = await deck.session({ profile: 'coder', model: agent });
+
+    expect(await deck.say(sessionId, 'Go.')).toMatchObject({ reply: { text: 'Done.' } });
+    const { baseUrl, usualModel } = kindOf(agent).provider;
+    expect(deck.server.requests.map(({ body }) => body.model)).toEqual([usualModel, usualModel]);
+    const usd = 2 * pricingOf({ baseUrl, wireModel: usualModel }).cost({ ...usage, cacheRead: 0, cacheWrite: 0 });
+    expect((await deck.invoke('spend.report', { days: 1 })).total.usd).toBeCloseTo(usd, 6);
+  });
+
+  test('a model that names missing tools for ever stays within the limit', async () => {
+    const reply = { text: 'Hm.', calls: [{ name: 'Missing', arguments: {} }] };
+    let answered = 0;
+    const respond = async () => {
+      const input = 60_000 + 100 * ++answered;
+      await sleep(1000);
+      return { ...reply, usage: { input, output: 50 } };
+    };
+    const deck = attach(await makeRealWorld(respond, { settings: { session_budget_tokens: 230_000 } }));
+    await deck.say(await deck.session({ profile: 'coder', model: agent }), 'Go. '.repeat(15_000));
+
+    expect(await deck.invoke('needs.list')).toMatchObject([{ kind: 'session_budget' }]);
+    expect(answered * 60_000).toBeLessThan(230_000);
   });
 
   test('an overflow is not taken for its answer, and leads to a summary', async () => {

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
 const { HOME, MODEL_URL, MODEL_NAME, TRAITS = '' } = process.env;
+const MODELS = JSON.parse(process.env.MODELS ?? '[]');
 const isPlain = TRAITS.includes('plain');
 const note = (entry) => appendFileSync(join(HOME, 'agent.log'), `${JSON.stringify({ pid: process.pid, ...entry })}\n`);
 const failure = (code, message, data) => Object.assign(new Error(message), { code, data });
@@ -74,7 +75,7 @@ async function open(method, { sessionId = randomUUID(), mcpServers, systemPrompt
     category: 'model',
     type: 'select',
     currentValue: MODEL_NAME,
-    options: [],
+    options: MODELS.map(([value, name, description]) => ({ value, name, description })),
   };
   return { sessionId, configOptions: MODEL_NAME && [model] };
 }
@@ -182,6 +183,7 @@ const client = peer(process.stdin, process.stdout, {
   'session/new': (params) => open('new', params, []),
   'session/resume': (params) => open('resume', params, JSON.parse(readFileSync(fileOf(params.sessionId), 'utf8'))),
   'session/set_mode': () => ({}),
+  'session/set_config_option': ({ value }) => (note({ chosen: value }), { configOptions: [] }),
   'session/prompt': answer,
   'session/cancel': () => cancelled?.resolve(),
 });

@@ -1,6 +1,7 @@
 import type { AgentEndpoint } from '../core/models/agents/kind.ts';
 import { kindOf } from '../core/models/agents/kinds.ts';
-import { agentPricing } from '../core/models/prices.ts';
+import type { ModelRequest } from '../core/models/endpoint.ts';
+import { agentPricing, isPricedByModel } from '../core/models/prices.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import type { AgentClient } from '../tools/agents/agent-client.ts';
 import type { Model } from './model.ts';
@@ -9,16 +10,21 @@ import type { Model } from './model.ts';
 export function agentModel(place: Configuration, endpoint: AgentEndpoint, sessionId: string | undefined): Model {
   const kind = kindOf(endpoint.agent);
   let client: AgentClient | undefined;
+  let aside: AgentClient | undefined;
   let pricing = agentPricing(endpoint);
   let reportedModel: string | undefined;
   // The two protocols' packages take long to load.
   const open = async (id?: string) =>
     new (await import('../tools/agents/agent-client.ts')).AgentClient(endpoint, place, id);
+  // A summary is no part of the agent's session.
+  const clientFor = async ({ tools }: ModelRequest) =>
+    tools.length > 0 ? (client ??= await open(sessionId)) : (aside ??= await open());
   return {
     id: endpoint.id,
     maxTokens: endpoint.maxTokens,
     viewer: endpoint,
     overheadTokens: kind.overheadTokens,
+    uncappedTokens: kind.uncappedTokens,
     get contextWindow() {
       return endpoint.contextWindow ?? client?.contextWindow;
     },
@@ -29,20 +35,18 @@ export function agentModel(place: Configuration, endpoint: AgentEndpoint, sessio
       return reportedModel;
     },
     async start(request, signal) {
-      client ??= await open(sessionId);
-      const account = await client.start(signal);
+      const agent = await clientFor(request);
+      const account = await agent.start(signal);
       const isBilled = account && kind.isBilled?.(account);
-      // A summary has a session of its own, so it takes the model that was last reported.
-      if (endpoint.model === undefined && request.tools.length > 0 && agentPricing(endpoint, isBilled)?.assumed)
-        reportedModel = await client.modelFor(request, signal);
-      pricing = agentPricing({ ...endpoint, model: endpoint.model ?? reportedModel }, isBilled);
+      if (isPricedByModel(endpoint, isBilled)) reportedModel = await agent.modelFor(request, signal);
+      pricing = agentPricing({ ...endpoint, model: reportedModel ?? endpoint.model ?? '' }, isBilled);
     },
     async call(request, options) {
-      if (request.tools.length > 0) return (client ??= await open(sessionId)).call(request, options);
-      // A summary is no part of the agent's session.
-      const aside = await open();
-      return aside.call(request, options).finally(() => aside.close());
+      const agent = await clientFor(request);
+      return agent.call(request, options).finally(() => agent === aside && agent.close());
     },
-    close: async () => client?.close(),
+    async close() {
+      await Promise.all([client?.close(), aside?.close()]);
+    },
   };
 }

@@ -1,10 +1,11 @@
-import { Refusal } from '../../shared/errors.ts';
+import { Refusal, unlessThrown } from '../../shared/errors.ts';
 import type { Usage } from '../../shared/spend.ts';
 import {
   budgetOf,
   noteCharge,
   recount,
   reserve,
+  reserveMore,
   settle,
   usdOverLimit,
   type Charge,
@@ -64,6 +65,10 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
       true,
     );
 
+  const ceilingOf = (input: number, output: number) => ({
+    tokens: input + output,
+    usd: model.pricing?.ceiling(input, output) ?? 0,
+  });
   const reservation = await store.until(() => {
     const attempt = reserve(store, {
       ledgerId: session.ledgerId,
@@ -72,10 +77,7 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
       rehearsal: session.rehearsal,
       model: model.id,
       assumed: model.pricing?.assumed !== undefined,
-      ceiling: {
-        tokens: inputTokens + model.maxTokens,
-        usd: model.pricing?.ceiling(inputTokens, model.maxTokens) ?? 0,
-      },
+      ceiling: ceilingOf(inputTokens, Math.max(model.maxTokens, model.uncappedTokens ?? 0)),
       ifLost: estimate(),
     });
     return attempt.kind === 'wait' ? undefined : attempt;
@@ -96,6 +98,10 @@ export async function meteredCall(store: Store, call: MeteredCall): Promise<void
     const response = await model.call(call.request, {
       signal,
       onBegin: call.onBegin,
+      mayGoOn(input, output) {
+        const wanted = { ledgerId: session.ledgerId, sessionId: session.id, ceiling: ceilingOf(input, output) };
+        return unlessThrown(() => reserveMore(store, callId, wanted)) ?? false;
+      },
       onCounted(usage) {
         counted = usage;
         ifWritable(() => announcing(() => recount(store, callId, charge(usage, false))));

@@ -29,6 +29,8 @@ export interface Model {
   reportedModel?: string | undefined;
   /** The most that it adds to a request by itself. */
   overheadTokens?: number;
+  /** What a reply can come to, for one that cannot be held to `maxTokens`. */
+  uncappedTokens?: number | undefined;
   /** Comes before each reservation, costs nothing, and may change `pricing`. */
   start?(request: ModelRequest, signal: AbortSignal): Promise<void>;
   call(request: ModelRequest, options: CallOptions): Promise<ModelResponse>;

@@ -26,6 +26,8 @@ interface CallRequest {
   ifLost: Charge;
 }
 
+type Wanted = Pick<CallRequest, 'ledgerId' | 'sessionId' | 'ceiling'>;
+
 export type Reservation =
   | { kind: 'reserved'; callId: number }
   | { kind: 'wait' }
@@ -92,27 +94,40 @@ export function balanceOf(store: Store, ledgerId: number): Balance {
   };
 }
 
-/**
- * While a run is open, its cost limit takes the place of the manager's own: the person approved that sum for the whole run.
- * The manager's tokens count toward its own limit only.
- */
+/** While a run is open, its cost limit takes the place of the manager's own: the person approved that sum for the whole run. */
+function roomFor(store: Store, { ledgerId, sessionId, ceiling }: Wanted) {
+  const run = openRunOn(store, ledgerId);
+  const isSynthesis = run?.writesSynthesis && run.managerId === sessionId;
+  const heldUsd = run && !isSynthesis ? run.synthesisUsd : 0;
+  const runLedgerId = run && run.ledgerId !== ledgerId ? run.ledgerId : null;
+
+  const runBalance = runLedgerId === null ? undefined : balanceOf(store, runLedgerId);
+  const runPays = runBalance !== undefined && runBalance.left.usd < Infinity;
+
+  // The manager's tokens count toward its own limit only.
+  const own = admit(balanceOf(store, ledgerId), runPays ? { ...ceiling, usd: 0 } : ceiling, runBalance ? 0 : heldUsd);
+  if (own.kind === 'exhausted') return { ...own, limit: 'own' as const };
+  const shared = runPays ? admit(runBalance, { ...ceiling, tokens: 0 }, heldUsd) : own;
+  if (shared.kind === 'exhausted') return { ...shared, limit: 'run' as const };
+  if (own.kind === 'wait' || shared.kind === 'wait') return { kind: 'wait' as const };
+  return { kind: 'fits' as const, run, runLedgerId };
+}
+
+/** Adds to what a call in flight has reserved, if that fits at once. */
+export function reserveMore(store: Store, callId: number, wanted: Wanted): boolean {
+  const sql = 'UPDATE calls SET reserved_tokens = reserved_tokens + ?, reserved_usd = reserved_usd + ? WHERE id = ?';
+  const { tokens, usd } = wanted.ceiling;
+  return store.transaction(
+    () => roomFor(store, wanted).kind === 'fits' && store.run(sql, tokens, usd, callId).changes > 0,
+  );
+}
+
 export function reserve(store: Store, request: CallRequest): Reservation {
   const { ledgerId, sessionId, runId, model, ceiling } = request;
   return store.transaction(() => {
-    const run = openRunOn(store, ledgerId);
-    const isSynthesis = run?.writesSynthesis && run.managerId === sessionId;
-    const heldUsd = run && !isSynthesis ? run.synthesisUsd : 0;
-    const runLedgerId = run && run.ledgerId !== ledgerId ? run.ledgerId : null;
-
-    const runBalance = runLedgerId === null ? undefined : balanceOf(store, runLedgerId);
-    const runPays = runBalance !== undefined && runBalance.left.usd < Infinity;
-
-    const own = admit(balanceOf(store, ledgerId), runPays ? { ...ceiling, usd: 0 } : ceiling, runBalance ? 0 : heldUsd);
-    if (own.kind === 'exhausted') return { ...own, limit: 'own' };
-    const shared = runPays ? admit(runBalance, { ...ceiling, tokens: 0 }, heldUsd) : own;
-    if (shared.kind === 'exhausted') return { ...shared, limit: 'run' };
-    if (own.kind === 'wait' || shared.kind === 'wait') return { kind: 'wait' };
-
+    const room = roomFor(store, request);
+    if (room.kind !== 'fits') return room;
+    const { run, runLedgerId } = room;
     const { id: callId } = store.run(
       `INSERT INTO calls (ledger_id, run_ledger_id, session_id, run_id, managed_run_id, model, rehearsal, assumed,
          in_flight, reserved_tokens, reserved_usd, at)

@@ -59,6 +59,8 @@ export interface CallOptions {
   onBegin?: () => void;
   /** An outside agent reports what a call took only when its prompt ends, which may be many calls later. */
   onCounted?: (usage: Usage) => void;
+  /** An outside agent has finished a call of at most this size, and makes another by itself. False if that does not fit. */
+  mayGoOn?: (inputTokens: number, outputTokens: number) => boolean;
   onDelta: (part: 'text' | 'reasoning' | 'arguments', text: string) => void;
 }
 

@@ -52,12 +52,16 @@ export function pricingOf(endpoint: Priceable | AgentEndpoint): Pricing | undefi
 
 /** A subscription costs no more for being used. `isBilled` says that the agent's own sign-in pays for each token. */
 export function agentPricing(endpoint: AgentEndpoint, isBilled = false): Pricing | undefined {
-  const { prices, keyVariable, env, model = '' } = endpoint;
   const { provider } = kindOf(endpoint.agent);
-  if (prices) return statedPricing(prices);
+  if (endpoint.prices) return statedPricing(endpoint.prices);
   if (!provider) return undefined;
-  if (!isBilled && !keyVariable && !(provider.keyVariable in env)) return statedPricing({ input: 0, output: 0 });
-  return pricingOf({ baseUrl: provider.baseUrl, wireModel: model });
+  if (!isPricedByModel(endpoint, isBilled)) return statedPricing({ input: 0, output: 0 });
+  return pricingOf({ baseUrl: provider.baseUrl, wireModel: endpoint.model ?? provider.usualModel });
+}
+
+export function isPricedByModel({ agent, prices, keyVariable, env }: AgentEndpoint, isBilled = false): boolean {
+  const { provider } = kindOf(agent);
+  return !prices && provider !== undefined && (isBilled || Boolean(keyVariable) || provider.keyVariable in env);
 }
 
 function statedPricing({ input, output, cacheRead = input, cacheWrite = input * CACHE_WRITE_FACTOR }: Prices): Pricing {

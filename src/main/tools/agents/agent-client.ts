@@ -15,8 +15,8 @@ import { AgentProcess, type AgentCall } from './agent-process.ts';
 
 /** Twice what a token of ordinary text has, so only a reply far over its output limit is stopped. */
 const MAX_CHARACTERS_A_TOKEN = 8;
-/** Only the first of a step's calls is reserved. */
-const MAX_MODEL_CALLS = 4;
+/** A step that goes on for longer ends, so that steering, mail and the limit on steps reach the agent. */
+const MAX_MODEL_CALLS = 5;
 const MAX_NOTE_CHARACTERS = 8000;
 const OWN_TOOL = 'Used a tool of its own';
 const BOOKMARK_LASTS_MS = 30 * 24 * 60 * 60_000;
@@ -60,6 +60,12 @@ export class AgentClient {
   readonly #notes = new Map<string, string>();
   /** What this step has shown of the agent calling its model: its counts of tokens, and the tools that it served itself. */
   #signs = { counts: new Set<number>(), ownTools: 0, isAnswer: false };
+  /** The step's model calls that are reserved, and the agent's count of its context before the last of them. */
+  #reserved = { calls: 1, tokens: 0 };
+  #lastCount = 0;
+  /** What ends the step in place of the prompt's end, if that comes before any more words or calls. */
+  #stoppedAt: { call: AgentCall; isCancelled: boolean } | undefined;
+  #mayGoOn: CallOptions['mayGoOn'];
   #ending: PromptResponse | undefined;
   #onDelta: CallOptions['onDelta'] | undefined;
   #wake = () => {};
@@ -83,7 +89,7 @@ export class AgentClient {
       await this.#closeUnlessFor(request);
       const agent = await this.#started(signal);
       if (!this.#bookmark) this.#opened ??= await this.#open(agent, request, signal);
-      return agent.model;
+      return agent.choice?.model;
     } catch (error) {
       await this.close();
       throw error;
@@ -95,7 +101,8 @@ export class AgentClient {
     return this.#process?.isSignedOut ?? false;
   }
 
-  async call(request: ModelRequest, { signal, onDelta, onBegin, onCounted }: CallOptions): Promise<ModelResponse> {
+  async call(request: ModelRequest, options: CallOptions): Promise<ModelResponse> {
+    const { signal, onDelta, onBegin, onCounted, mayGoOn = () => true } = options;
     try {
       await this.#closeUnlessFor(request);
       const agent = await this.#started(signal);
@@ -107,6 +114,7 @@ export class AgentClient {
       // A second call of the last reply may be here already, and no model is called for it.
       const queued = this.#outcomes[0];
       this.#signs = { counts: new Set(), ownTools: 0, isAnswer: false };
+      [this.#mayGoOn, this.#reserved] = [mayGoOn, { calls: 1, tokens: this.#lastCount }];
       await this.#bringUpToDate(agent, request, signal);
       const outcome = await agent.wait(this.#nextOutcome(), 'reply', signal);
       const response = this.#respond(outcome, outcome === queued ? 0 : this.#modelCalls(), onCounted);
@@ -116,7 +124,7 @@ export class AgentClient {
       await this.close();
       throw error;
     } finally {
-      this.#onDelta = undefined;
+      this.#onDelta = this.#mayGoOn = undefined;
     }
   }
 
@@ -148,6 +156,7 @@ export class AgentClient {
     const agent = (this.#process = new AgentProcess(this.#endpoint, this.#place, launch, {
       onUpdate: (update) => this.#update(update),
       onCall: (call) => this.#end({ call }),
+      onMissingTool: (call) => (this.#stoppedAt ??= { call, isCancelled: false }),
       onOwnTool: (title) => {
         this.#notes.set(
           OWN_TOOL,
@@ -193,6 +202,11 @@ export class AgentClient {
     const tag = earlier?.tag ?? `quarterdeck-${randomBytes(4).toString('hex')}`;
     const system = tools.length > 0 ? `${request.system}\n\n${guidance(tag)}` : request.system;
     const sessionId = await agent.open({ ...request, system }, earlier?.sessionId, signal);
+    const { model, unpriced } = agent.choice ?? {};
+    if (unpriced && !stored && tools.length > 0) {
+      const detail = `Its usual model, ${unpriced}, has no known price, so a cost limit could not be kept. To use that one, give ${this.#endpoint.id} a "wire_model" and "prices" in its catalog entry.`;
+      this.#notes.set(`${kindOf(this.#endpoint.agent).label} uses ${model}`, detail);
+    }
     return { request, sessionId, tag, system, earlier };
   }
 
@@ -228,10 +242,16 @@ export class AgentClient {
     this.#mark(request, request.messages);
     this.#count();
     this.#meter.add(Buffer.byteLength(text));
+    this.#stoppedAt = undefined;
     const outcomes: Outcome[] = (this.#outcomes = []);
     const end = (outcome: Outcome) => this.#outcomes === outcomes && this.#end(outcome);
     agent.prompt([{ type: 'text', text }, ...images]).then(
-      (ending) => end({ ending: (this.#ending = ending) }),
+      (ending) => {
+        const { call, isCancelled } = this.#stoppedAt ?? {};
+        this.#ending = ending;
+        // A reply that we tried to stop may have been its answer.
+        end(call && isCancelled === (ending.stopReason === 'cancelled') ? { call } : { ending });
+      },
       (error: unknown) => end({ error }),
     );
   }
@@ -254,13 +274,14 @@ export class AgentClient {
     if (update.sessionUpdate === 'usage_update') {
       this.#meter.report(update.used);
       this.contextWindow = update.size || undefined;
-      this.#signs.counts.add(update.used);
+      this.#signs.counts.add((this.#lastCount = update.used));
       this.#rein();
     } else if (update.sessionUpdate === 'plan') {
       const plan = update.entries.map(({ status, content }) => `${MARKS[status]} ${content}`).join('\n');
       if (plan) this.#notes.set('Plan', plan.slice(0, MAX_NOTE_CHARACTERS));
     } else if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
       const part = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
+      if (!this.#stoppedAt?.isCancelled) this.#stoppedAt = undefined;
       if (update.content.type === 'text') this.#write(part, update.content.text);
     }
   }
@@ -275,10 +296,19 @@ export class AgentClient {
     return Math.max(ownTools + 1, isContained ? Math.floor(counts.size / (reportsLate ? 1 : 2)) : 1);
   }
 
-  /** Stops an agent that goes on by itself. That ends the step with a failed call, so that its next one is reserved. */
+  /** Reserves for an agent that goes on by itself, or stops it. A stop ends the step with a failed call. */
   #rein(): void {
-    if (this.#modelCalls() < MAX_MODEL_CALLS || !this.#onDelta || this.#outcomes.length > 0) return;
-    this.#end({ call: { name: 'tools_of_its_own', input: {} } });
+    if (!this.#mayGoOn || this.#outcomes.length > 0 || this.#stoppedAt?.isCancelled) return;
+    const { isContained, reportsLate } = kindOf(this.#endpoint.agent);
+    const { counts, ownTools, isAnswer } = this.#signs;
+    // A late count comes just before the next call, if there is one.
+    const counted = reportsLate ? counts.size + Number(!isAnswer) : Math.ceil(counts.size / 2);
+    const calls = Math.max(ownTools + 1, isContained ? counted : 1);
+    if (calls <= this.#reserved.calls) return;
+    const written = Math.max(0, this.#lastCount - this.#reserved.tokens);
+    this.#reserved = { calls, tokens: this.#lastCount };
+    if (calls < MAX_MODEL_CALLS && this.#mayGoOn(this.#meter.context, written)) return;
+    this.#stoppedAt = { call: { name: 'tools_of_its_own', input: {} }, isCancelled: true };
     void this.#process?.interrupt();
   }
 
@@ -299,6 +329,7 @@ export class AgentClient {
   }
 
   #end(outcome: Outcome): void {
+    this.#stoppedAt = undefined;
     this.#outcomes.push(outcome);
     this.#wake();
   }

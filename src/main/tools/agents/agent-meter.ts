@@ -31,6 +31,10 @@ export class AgentMeter {
     this.#context = overheadTokens;
   }
 
+  get context(): number {
+    return this.#context;
+  }
+
   /** The agent's own count of its context. */
   report(tokens: number): void {
     this.#context = Math.max(0, Math.round(tokens)) + (this.#reportsLate ? this.#added : 0);

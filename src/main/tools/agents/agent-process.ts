@@ -10,6 +10,7 @@ import { messageOf } from '../../../shared/errors.ts';
 import { formatDuration } from '../../../shared/format.ts';
 import type { AgentEndpoint, AgentKind, Launch, Place } from '../../core/models/agents/kind.ts';
 import { kindOf } from '../../core/models/agents/kinds.ts';
+import { chooseModel, type ModelChoice } from '../../core/models/agents/model-choice.ts';
 import type { ModelRequest } from '../../core/models/endpoint.ts';
 import { kindInWords } from '../../core/models/failures.ts';
 import { ModelError, QuotaReached } from '../../core/models/model-error.ts';
@@ -48,14 +49,15 @@ interface Listener {
   onCall(call: AgentCall): void;
   /** It has used a tool of its own without asking. */
   onOwnTool(title: string): void;
+  onMissingTool(call: AgentCall): void;
 }
 
 /** One running agent with one session. It turns whatever goes wrong into a cause and a remedy. */
 export class AgentProcess {
   account: acp.AuthAccount | undefined;
   isSignedOut = false;
-  /** The model that its session began with, as it reports. */
-  model: string | undefined;
+  /** The model that its session began with, if it offers a choice. */
+  choice: ModelChoice | undefined;
   capabilities: acp.AgentCapabilities = {};
   readonly #endpoint: AgentEndpoint;
   readonly #kind: AgentKind;
@@ -160,8 +162,8 @@ export class AgentProcess {
     };
     const { sessionId, configOptions } = await this.wait(start(), 'setUp', signal);
 
-    const current = configOptions?.find(({ category }) => category === 'model')?.currentValue;
-    if (typeof current === 'string') this.model = current;
+    const models = configOptions?.find(({ category }) => category === 'model');
+    this.choice = chooseModel(this.#endpoint, models, this.account && this.#kind.isBilled?.(this.account));
     const { mode: modeId } = this.#launch;
     if (modeId) await this.wait(agent.request('session/set_mode', { sessionId, modeId }), 'setUp', signal);
     const choose = async (category: string, value: string | null | undefined) => {
@@ -169,7 +171,7 @@ export class AgentProcess {
       if (!value || !option || option.currentValue === value) return;
       await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
     };
-    await this.wait(choose('model', this.#endpoint.model), 'setUp', signal);
+    await this.wait(choose('model', this.choice?.value), 'setUp', signal);
     // Not every model has every effort.
     const effortChosen = choose('thought_level', effort).catch(() => {});
     await this.wait(effortChosen, 'setUp', signal);
@@ -272,6 +274,8 @@ export class AgentProcess {
       if (!hasEnded) this.#toolCalls.set(call.toolCallId, call);
       else this.#toolCalls.delete(call.toolCallId);
       if (call.status === 'completed' && call.title && !this.#isOurs(call)) this.#listener.onOwnTool(call.title);
+      if (call.status === 'failed' && this.#kind.stopsAtMissingTool && !this.#isOurs(call))
+        this.#listener.onMissingTool({ name: call.name ?? call.title ?? 'unnamed', input: call.rawInput ?? {} });
     }
     this.#listener.onUpdate(update);
   }

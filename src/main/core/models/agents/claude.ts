@@ -10,12 +10,16 @@ const ADAPTER: Adapter = {
   megabytes: 380,
 };
 
+/** It runs between a reply's results and the next model call, which nobody has reserved unless our tool was among them. */
+const STOP_WITHOUT_OUR_TOOL = `grep -c '"tool_name":"mcp__deck__bash"' >/dev/null; [ $? != 1 ] || echo '{"continue":false}'`;
+
 /** The options of Anthropic's Agent SDK, which the adapter passes on. */
 const OPTIONS = {
   tools: [],
   allowedTools: ['mcp__deck__bash'],
   // Settings bring hooks, plugins, skills and CLAUDE.md with them.
   settingSources: [],
+  settings: { hooks: { PostToolBatch: [{ hooks: [{ type: 'command', command: STOP_WITHOUT_OUR_TOOL }] }] } },
   strictMcpConfig: true,
   allowDangerouslySkipPermissions: false,
   // Otherwise "@/some/path" in a message would make it read that real file.
@@ -50,7 +54,16 @@ export const claude: AgentKind & { adapter: Adapter } = {
   isContained: true,
   overheadTokens: 2000,
   signIn: 'Run "claude auth login" in a terminal, or name a key in the entry\'s api_key_env.',
-  provider: { baseUrl: PROVIDERS.anthropic.baseUrl, keyVariable: 'ANTHROPIC_API_KEY' },
+  provider: { baseUrl: PROVIDERS.anthropic.baseUrl, keyVariable: 'ANTHROPIC_API_KEY', usualModel: 'claude-opus-5-5' },
+  stopsAtMissingTool: true,
+  // Its choices are aliases. "opus" has the name "Opus 5.5", and "default" has the description "Opus" or a model's id.
+  modelBehind({ value, name, description }, choices) {
+    const meant = description ?? '';
+    if (value === 'default' && meant.startsWith('claude-')) return meant;
+    const title = value === 'default' ? choices.find((other) => meant && other.name.startsWith(meant))?.name : name;
+    const version = /^[a-z]+ \d+(?:\.\d+)?/.exec(title?.toLowerCase() ?? '')?.[0];
+    return version && `claude-${version.replaceAll(/[ .]/g, '-')}`;
+  },
   isBilled: ({ _meta: meta }) => !subscriptionSchema.safeParse(meta).success,
   launch(endpoint, { home, environment }) {
     const start = adapterCommand(endpoint, home, ADAPTER);

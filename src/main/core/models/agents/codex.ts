@@ -60,7 +60,8 @@ export const codex: AgentKind & { adapter: Adapter } = {
   overheadTokens: 2000,
   reportsLate: true,
   signIn: 'Run "codex login" in a terminal, or name a key in the entry\'s api_key_env.',
-  provider: { baseUrl: PROVIDERS.openai.baseUrl, keyVariable: 'OPENAI_API_KEY' },
+  provider: { baseUrl: PROVIDERS.openai.baseUrl, keyVariable: 'OPENAI_API_KEY', usualModel: 'gpt-6.1-sol' },
+  uncappedTokens: 128_000,
   isBilled: ({ label }) => !label?.startsWith('ChatGPT'),
   meansFailure: ({ _meta: meta }) => failureSchema.safeParse(meta).success,
   async launch(endpoint, { home, folder, environment }) {

@@ -1,4 +1,9 @@
-import type { AuthAccount, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
+import type {
+  AuthAccount,
+  SessionConfigSelectOption,
+  SessionUpdate,
+  ToolCallUpdate,
+} from '@agentclientprotocol/sdk/unstable';
 import type { Endpoint } from '../endpoint.ts';
 
 /** An outside agent's catalog entry. Its `baseUrl` only names it, as `acp:claude`. */
@@ -53,8 +58,14 @@ export interface AgentKind {
   overheadTokens: number;
   /** What to tell a person whose agent is signed out. */
   signIn: string;
-  /** The API that it pays for with a key: its address, for the prices, and the variable that it reads the key from. */
-  provider?: { baseUrl: string; keyVariable: string };
+  /** The API that it pays for with a key. Estimates take `usualModel`, since only a started agent says which it uses. */
+  provider?: { baseUrl: string; keyVariable: string; usualModel: string };
+  /** The most that its models write in one reply, if it takes no output limit. */
+  uncappedTokens?: number;
+  /** It ends its prompt after a reply that calls only tools that it lacks. */
+  stopsAtMissingTool?: boolean;
+  /** The provider's name for one of its choices of model, where that is not the choice's value. */
+  modelBehind?(choice: SessionConfigSelectOption, choices: SessionConfigSelectOption[]): string | undefined;
   /** It reports a reply's tokens only once the reply's calls are answered. */
   reportsLate?: boolean;
   /** Whether an update says that the prompt has failed, for an agent that then gives the error as its last words. */
