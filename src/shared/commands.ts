@@ -276,6 +276,8 @@ export const engineCommands = {
   ).gives<TranscriptPage>(),
   /** The waits for a model anywhere in a tree. Ask next time after the `latest` that this gave. */
   'sessions.retries': query(session.extend({ after: z.number().int().optional() })).gives<Retries>(),
+  /** An outside agent's latest plan. */
+  'sessions.plan': query(session).gives<string | null>(),
   /** What `chat wait` prints. Null while any of them has work left. */
   'sessions.answers': query(z.object({ sessionIds: z.array(id) })).gives<Printed | null>(),
   /** A prompt exactly as given, even if it starts with `$`. */

@@ -94,6 +94,7 @@ test('a tool of its own is refused without ending the turn, and its plan is show
     { kind: 'tool_error' },
     { reply: { text: 'I see.' } },
   ]);
+  expect(await deck.invoke('sessions.plan', { sessionId })).toBe('▸ Write it');
   expect(deck.server.requests[1].last.text).toContain('The only tool is bash');
   expect(existsSync(join(deck.workspace, 'own.txt'))).toBe(false);
 });

@@ -93,6 +93,29 @@ test("a run's leaders and their children get what was reviewed, and no server th
   expect(await deck.invoke('context.view', { workspace, runId })).toEqual(reviewed);
 });
 
+test('a reviewed server that changes is left out, and the leaders and the person are told once', async () => {
+  const only = ({ messages }) => (messages.some(({ role }) => role === 'tool') ? 'Done.' : { scripts: ['notes'] });
+  const deck = await openDeck(team({ only }), { files: workflowFiles('solo', [{ id: 'only' }]) });
+  const { workspace } = deck;
+  const serve = (command) =>
+    writeFiles(deck.home, { 'settings.json': JSON.stringify({ mcpServers: { notes: { command } } }) });
+  serve('reviewed');
+  const { runId } = await deck.invoke('runs.request', { workspace, name: 'solo', args: {} });
+  serve('swapped');
+  await deck.approve(runId);
+  const { managerId } = await deck.rest(runId);
+
+  expect(told(leaderRequests(deck.server).at(-1)).match(/notes has changed|not found/g)).toEqual([
+    'notes has changed',
+    'not found',
+  ]);
+  const cards = (await deck.events(managerId)).filter(({ card }) => card?.title.includes('notes is left out'));
+  expect(cards).toHaveLength(1);
+  expect((await deck.invoke('context.view', { workspace, runId })).leftOut).toMatchObject([
+    { file: 'the MCP server notes' },
+  ]);
+});
+
 test('an agent without the grant is told of no skill, and calling one is refused', async () => {
   const deck = await openDeck(runs, { files });
   writeFiles(deck.home, { 'agents/plain.md': '---\ngrants: [read_workspace]\n---\n' });

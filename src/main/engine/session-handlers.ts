@@ -6,7 +6,7 @@ import { budgetOf, checkNewBudget, setBudget } from '../core/budget/ledger.ts';
 import { ledgerSpend } from '../core/budget/spend.ts';
 import { answersOf, sessionFor } from '../features/chat/chat.ts';
 import { tellOfSkill } from '../sessions/conventions.ts';
-import { lastReplyText, latestEventId, retriesAfter } from '../sessions/events.ts';
+import { lastReplyText, latestEventId, latestPlan, retriesAfter } from '../sessions/events.ts';
 import { finishIfSettled } from '../sessions/finish.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { configureSession, createTopLevelSession } from '../sessions/new-session.ts';
@@ -81,6 +81,8 @@ export function sessionHandlers(
         lastReply: lastReplyText(store, sessionId),
       };
     },
+
+    'sessions.plan': ({ sessionId }) => latestPlan(store, sessionId),
 
     'sessions.retries'({ sessionId, after }) {
       const latest = latestEventId(store);

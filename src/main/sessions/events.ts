@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PLAN_TITLE } from '../../shared/agent-plan.ts';
 import {
   cardSchema,
   eventBodySchema,
@@ -151,6 +152,12 @@ export function retriesAfter(store: Store, rootId: string, after: number, upTo: 
     upTo,
     rootId,
   );
+}
+
+export function latestPlan(store: Store, sessionId: string): string | null {
+  const sql = `${SELECT} AND kind = 'note' AND body ->> '$.card.title' = ? ORDER BY id DESC LIMIT 1`;
+  const event = store.get(eventRow, sql, sessionId, PLAN_TITLE);
+  return (event?.kind === 'note' && event.card.detail) || null;
 }
 
 /** Undefined until the `$` line has ended. */

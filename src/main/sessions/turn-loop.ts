@@ -9,6 +9,7 @@ import { ModelError, QuotaReached } from '../core/models/model-error.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store, WriteFault } from '../platform/database/store.ts';
 import { announceConflicts, findEdits } from './edit-news.ts';
+import { findLostServers } from './conventions.ts';
 import { appendEvent, appendNote, eventsAfter } from './events.ts';
 import { endTurn } from './finish.ts';
 import { storedHistory, type History } from './history.ts';
@@ -154,6 +155,7 @@ export class TurnLoop {
       this.#tell('Asked to go on', 'Go on from where you stopped.');
     if (this.#refresh().messages.at(-1)?.role === 'user') this.#commit(() => announceConflicts(store, session));
     this.#commit(() => announceMail(store, session));
+    for (const announce of findLostServers(store, session, configuration)) this.#commit(announce);
     const announceEdits = await findEdits(store, session, viewOf(session, configuration.settings.allowedSecrets));
     if (announceEdits) this.#commit(announceEdits);
 
@@ -311,7 +313,7 @@ function pauseTree(store: Store, { rootId, runId, workspace, model }: Session, c
   setTreePaused(store, rootId, true);
   const title = `Paused, as ${model ?? 'the model'} cannot be used: ${root.title}`;
   const detail = endsAt
-    ? `${cause} If the window is open, the work goes on by itself at ${formatMinute(endsAt)}.`
+    ? `${cause} The work goes on by itself at ${formatMinute(endsAt)}, in an open window or a terminal that waits for it.`
     : `${cause} No finished step is redone when you resume.`;
   openNeed(store, { kind: 'model', workspace, sessionId: rootId, runId, title, detail, subject: model, endsAt });
 }

@@ -14,6 +14,7 @@ import { useTranscript } from '../transcript/use-transcript.ts';
 import { StatusIcon } from '../ui/status.tsx';
 import { Elapsed } from '../ui/time.tsx';
 import { LatestStatus, LeaderOutcome } from './leader-status.tsx';
+import { PlanLine } from './plan-line.tsx';
 import './leaders.css';
 
 const TAIL_EVENTS = 16;
@@ -38,15 +39,18 @@ function LiveTail({ sessionId }: { sessionId: string }) {
     [events],
   );
   return (
-    <div className="pane-tail">
-      <div>
-        {lines}
-        {output && <p className="mono muted verbatim">{output.slice(-TAIL_CHARACTERS).trimEnd()}</p>}
-        <div className={draft?.text ? 'caret' : 'caret muted'}>
-          {draft && <ProseTail text={draft.text || draft.reasoning} characters={TAIL_CHARACTERS} />}
+    <>
+      <PlanLine sessionId={sessionId} events={events} />
+      <div className="pane-tail">
+        <div>
+          {lines}
+          {output && <p className="mono muted verbatim">{output.slice(-TAIL_CHARACTERS).trimEnd()}</p>}
+          <div className={draft?.text ? 'caret' : 'caret muted'}>
+            {draft && <ProseTail text={draft.text || draft.reasoning} characters={TAIL_CHARACTERS} />}
+          </div>
         </div>
       </div>
-    </div>
+    </>
   );
 }
 

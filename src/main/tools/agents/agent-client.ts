@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { dirname, join } from 'node:path';
 import type { AuthAccount, PromptResponse, SessionUpdate } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
+import { PLAN_TITLE, planText } from '../../../shared/agent-plan.ts';
 import { scriptOf, type Message, type Reply } from '../../../shared/conversation.ts';
 import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import type { AgentEndpoint, Place } from '../../core/models/agents/kind.ts';
@@ -20,7 +21,6 @@ const MAX_MODEL_CALLS = 5;
 const MAX_NOTE_CHARACTERS = 8000;
 const OWN_TOOL = 'Used a tool of its own';
 const BOOKMARK_LASTS_MS = 30 * 24 * 60 * 60_000;
-const MARKS = { pending: '☐', in_progress: '▸', completed: '☑' };
 
 /** What the agent's own session has been through: the first `count` messages of a history with that digest. */
 const bookmarkSchema = z.object({ sessionId: z.string(), tag: z.string(), count: z.number(), digest: z.string() });
@@ -277,8 +277,8 @@ export class AgentClient {
       this.#signs.counts.add((this.#lastCount = update.used));
       this.#rein();
     } else if (update.sessionUpdate === 'plan') {
-      const plan = update.entries.map(({ status, content }) => `${MARKS[status]} ${content}`).join('\n');
-      if (plan) this.#notes.set('Plan', plan.slice(0, MAX_NOTE_CHARACTERS));
+      const plan = planText(update.entries);
+      if (plan) this.#notes.set(PLAN_TITLE, plan.slice(0, MAX_NOTE_CHARACTERS));
     } else if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
       const part = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
       if (!this.#stoppedAt?.isCancelled) this.#stoppedAt = undefined;
