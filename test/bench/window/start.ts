@@ -6,15 +6,12 @@ import { root } from '../../../scripts/runtime.js';
 import { electronFlags, findElectron } from '../../../scripts/setup/electron.js';
 import { goTo } from '../../e2e/window.ts';
 import { cleanEnvironment, launchApp } from '../../support/app.ts';
-import { attach, makeWorld } from '../../support/deck.ts';
 import { makeFolder } from '../../support/folders.ts';
-import { team } from '../../support/team.ts';
-import { workflowFiles } from '../../support/workflow-files.ts';
 import { median, report } from '../compare.ts';
+import { worldWithRuns } from '../stored-runs.ts';
 import { now, watchPaints } from './paint.ts';
 
 const RUNS = 1000;
-const RUNS_AT_ONCE = 10;
 const ROUNDS = 11;
 /** These fill the caches of Chromium and V8, as a person's first starts do. */
 const FIRST_STARTS = 3;
@@ -46,18 +43,6 @@ function firstPaint() {
 const USABLE_PAINT = `(${watchPaints.toString()})(); paintOf(${isUsable.toString()})`;
 const FIRST_PAINT = `(${firstPaint.toString()})()`;
 
-async function storeRuns(world, onEnd) {
-  const deck = attach(world, {}, onEnd);
-  for (let stored = 0; stored < RUNS; stored += RUNS_AT_ONCE) {
-    const runs = await Promise.all(Array.from({ length: RUNS_AT_ONCE }, () => deck.run('small')));
-    assert(
-      runs.every(({ status }) => status === 'completed'),
-      'A run did not complete.',
-    );
-  }
-  await deck.close();
-}
-
 /** With no debugger attached, which would slow both sides and so hide the difference. */
 async function timeStart(folder, environment, paintScript) {
   const env = { ...environment, PAINT_SCRIPT: paintScript };
@@ -69,8 +54,7 @@ async function timeStart(folder, environment, paintScript) {
 }
 
 export async function start(onEnd) {
-  const world = await makeWorld(team(), { files: workflowFiles('small', [{ id: 'only' }]), onEnd });
-  await storeRuns(world, onEnd);
+  const world = await worldWithRuns(RUNS, onEnd);
   const { app, page } = await launchApp({ ...world, env: world.environment });
   // The next start opens where this one is left.
   await goTo(page, 'Runs').finally(() => app.close());
