@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'electron-vite';
+import type { Plugin } from 'vite';
 
 /** Every start loads these, and one file loads much sooner than their hundreds. */
 const BUNDLED = [
@@ -18,6 +19,18 @@ const BUNDLED = [
   'shell-env',
   'cross-spawn',
 ];
+
+/** Chromium keeps only the code that is compiled before a module runs. This first line has V8 compile all of it then. */
+const compileAtOnce: Plugin = {
+  name: 'compile-at-once',
+  generateBundle: {
+    order: 'post',
+    handler(_options, bundle) {
+      for (const chunk of Object.values(bundle))
+        if (chunk.type === 'chunk') chunk.code = `//# allFunctionsCalledOnLoad\n${chunk.code}`;
+    },
+  },
+};
 
 // The targets are the oldest runtimes in use: Node 22.18 for the command line, and Electron 41.
 export default defineConfig({
@@ -68,7 +81,7 @@ export default defineConfig({
     },
   },
   renderer: {
-    plugins: [react({ jsxImportSource: 'spelling' })],
+    plugins: [react({ jsxImportSource: 'spelling' }), compileAtOnce],
     resolve: { alias: { spelling: resolve('src/renderer/jsx') } },
     // The highlighter's worker loads each grammar when it is first needed.
     worker: { format: 'es' },

@@ -1,7 +1,7 @@
 // This file runs on the engine's thread, where Electron cannot be imported. `engine-thread.ts` is the other end.
 import { parentPort } from 'node:worker_threads';
 import type { EngineEvent } from '../../../shared/bridge.ts';
-import type { EngineCommand, InputOf } from '../../../shared/commands.ts';
+import type { EngineCommand } from '../../../shared/commands.ts';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
 import type { Alert } from '../../../shared/needs.ts';
 import { openEngine, type Engine } from '../../engine/engine.ts';
@@ -11,6 +11,7 @@ import { useStarter } from '../../platform/processes/run-program.ts';
 import { adoptLoginPath } from '../../features/seats/login-path.ts';
 import { UnusableDatabase, whyUnwritable } from '../../platform/database/errors.ts';
 import { EventBatcher } from './event-batcher.ts';
+import { answerAhead } from './first-questions.ts';
 
 export type Calls = typeof calls;
 export type Unusable = Pick<UnusableDatabase, 'kind' | 'finding'>;
@@ -30,6 +31,7 @@ const post = (message: Message) => parentPort?.postMessage(message);
 const hasLoginPath = adoptLoginPath();
 const closeStarter = useStarter();
 let engine: Engine;
+let answerer: ReturnType<typeof answerAhead>;
 let undoings: (() => void)[] = [];
 
 const calls = {
@@ -48,7 +50,9 @@ const calls = {
       throw error;
     }
     const batcher = new EventBatcher((events) => post({ kind: 'events', events }));
+    answerer = answerAhead(engine);
     undoings = [
+      answerer.endStart,
       engine.subscribe((event) => batcher.add(event)),
       engine.onAlert((alert) => post({ kind: 'alert', alert })),
       engine.followInboxFiles(),
@@ -57,8 +61,7 @@ const calls = {
   },
 
   /** The engine checks the input itself. */
-  invoke: (name: EngineCommand, input: unknown) =>
-    engine.tablesReadBy<unknown>(() => engine.invoke(name, input as InputOf<typeof name>)),
+  invoke: (name: EngineCommand, input: unknown) => answerer.answer(name, input),
   openWorkspace: (folder: string) => engine.openWorkspace(folder),
   reserveForSeat: (mailbox: { mailSet: string; name: string }) => engine.reserveForSeat(mailbox),
   awaitLoginPath: () => hasLoginPath,

@@ -5,9 +5,9 @@ import { app, BrowserWindow, dialog } from 'electron';
 import { spellOut } from '../../../shared/unseen.ts';
 import { exitIfStuck } from '../../engine/stuck-exit.ts';
 import { reportFault } from '../../platform/log/log.ts';
-import type { Seats } from '../../features/seats/seats.ts';
 import type { EngineThread } from './engine-thread.ts';
 import type { MainWindow } from './main-window.ts';
+import type { LazySeats } from './seat-commands.ts';
 
 const TRAY_QUESTION = [
   '--session',
@@ -21,7 +21,7 @@ const KEEP_WORKING = 1;
 const ANSWER_WITHIN_MS = 2000;
 
 /** Asks only if there is something to lose. */
-async function agreesToQuit(engine: EngineThread, seats: Seats, window: MainWindow): Promise<boolean> {
+async function agreesToQuit(engine: EngineThread, seats: LazySeats, window: MainWindow): Promise<boolean> {
   const silence = sleep(ANSWER_WITHIN_MS);
   const [busySeats, pauses] = await Promise.all([
     Promise.race([seats.describeBusy(), silence.then(() => ['A seat does not answer.'])]),
@@ -47,7 +47,12 @@ async function agreesToQuit(engine: EngineThread, seats: Seats, window: MainWind
 }
 
 /** Decides what closing and quitting do. At the end it calls the `undoings` of the engine's users, then closes it. */
-export function manageLifetime(engine: EngineThread, seats: Seats, window: MainWindow, undoings: (() => void)[]): void {
+export function manageLifetime(
+  engine: EngineThread,
+  seats: LazySeats,
+  window: MainWindow,
+  undoings: (() => void)[],
+): void {
   let phase: 'open' | 'asking' | 'quitting' = 'open';
 
   function pauseAndQuit(): void {

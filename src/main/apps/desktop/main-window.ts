@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   app,
@@ -9,14 +9,13 @@ import {
   screen,
   type ContextMenuParams,
   type IpcMainInvokeEvent,
+  type Rectangle,
 } from 'electron';
-import { z } from 'zod';
 import { EVENT_CHANNEL, type WindowEvent } from '../../../shared/bridge.ts';
 import { messageOf, unlessThrown } from '../../../shared/errors.ts';
 import type { Destination } from '../../../shared/needs.ts';
 import { spellOutActive } from '../../../shared/unseen.ts';
 import { packageRoot, resourcePath } from '../../platform/config/package-root.ts';
-import { replaceFile } from '../../platform/config/write-file.ts';
 import { logFault } from '../../platform/log/log.ts';
 import { PAGE_ORIGIN } from './page-origin.ts';
 
@@ -90,15 +89,16 @@ const USUAL_SIZE = { width: 1440, height: 900 };
 const SETTLE_MILLISECONDS = 500;
 const MIN_RELOAD_INTERVAL_MILLISECONDS = 10_000;
 
-const savedSchema = z.object({
-  bounds: z.object({ x: z.int(), y: z.int(), width: z.int().positive(), height: z.int().positive() }),
-  isMaximized: z.boolean(),
-});
-
 const savedFile = () => join(app.getPath('userData'), 'window.json');
 
-function readSaved(): z.infer<typeof savedSchema> | undefined {
-  return unlessThrown(() => savedSchema.parse(JSON.parse(readFileSync(savedFile(), 'utf8'))));
+/** It is checked by hand, because the window would otherwise wait for zod to load. */
+function readSaved(): { bounds: Rectangle; isMaximized: boolean } | undefined {
+  return unlessThrown(() => {
+    const { bounds, isMaximized } = JSON.parse(readFileSync(savedFile(), 'utf8')) as Record<string, unknown>;
+    const { x, y, width, height } = bounds as Rectangle;
+    const isSound = [x, y, width, height].every(Number.isSafeInteger) && width > 0 && height > 0;
+    return isSound ? { bounds: { x, y, width, height }, isMaximized: isMaximized === true } : undefined;
+  });
 }
 
 /** Where the window was last, moved onto a screen that is there now. */
@@ -120,7 +120,10 @@ function rememberBounds(window: BrowserWindow): void {
     clearTimeout(timer);
     if (window.isDestroyed()) return;
     try {
-      replaceFile(savedFile(), JSON.stringify({ bounds: window.getNormalBounds(), isMaximized: window.isMaximized() }));
+      writeFileSync(
+        savedFile(),
+        JSON.stringify({ bounds: window.getNormalBounds(), isMaximized: window.isMaximized() }),
+      );
     } catch (error) {
       logFault('window.unsaved', error);
     }

@@ -10,7 +10,7 @@ import type { MainWindow } from './main-window.ts';
 import { applicationMenu } from './menu.ts';
 import { notifyOfAlerts } from './notifications.ts';
 import { openWithRecovery, restartAfterCrashes } from './recovery.ts';
-import { openSeats, seatCommands } from './seat-commands.ts';
+import { openSeats } from './seat-commands.ts';
 import { showTray } from './tray.ts';
 
 const launchSchema = z.object({ folder: z.string().nullable() });
@@ -32,7 +32,7 @@ export async function startDesktop(
   restartAfterCrashes(engine, window, home);
   if (!(await openWithRecovery(engine, window, home))) return engine.close().then(() => undefined);
   const seats = openSeats(home, engine, window);
-  const commands = { ...desktopHandlers(home, engine, window), ...seatCommands(seats, engine) };
+  const commands = { ...desktopHandlers(home, engine, window), ...seats.commands };
 
   Menu.setApplicationMenu(applicationMenu(commands, window));
   app.on('activate', () => window.show());
