@@ -1,5 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { recordApply } from '../../src/main/core/files/apply/history.ts';
+import { LayerTree } from '../../src/main/core/files/layer-tree.ts';
+import { appendEvent } from '../../src/main/sessions/events.ts';
 import { createSessionLike } from '../../src/main/sessions/new-session.ts';
 import { keepResult } from '../../src/main/sessions/run-check.ts';
 import { getSession } from '../../src/main/sessions/session.ts';
@@ -72,6 +74,33 @@ test('the list of changes has every staged set of its workspace, and only the la
   store.run("UPDATE sessions SET workspace = '/elsewhere' WHERE id = ?", later.at(-1).id);
   const listed = (await invoke('changes.list', { workspace })).map(({ id }) => id);
   expect(new Set(listed)).toEqual(new Set([first, ...later.slice(1, -1)].map(({ id }) => id)));
+});
+
+test('going back, and asking how a session stands, load only the end of a long history', async () => {
+  const { store, invoke, session, say } = await openDeck(() => 'Done.');
+  const [sessionId, reader] = [await session(), await session()];
+  const reply = { text: 'Old.', reasoning: '', toolCalls: [], stop: 'end' };
+  for (let turn = 0; turn < 100; turn++) appendEvent(store, sessionId, { kind: 'reply', model: 'test-model', reply });
+  const { id: messageId } = await say(sessionId, '$ true');
+  const all = vi.spyOn(store, 'all');
+  const { output } = await say(reader, `$ chat state ${sessionId}; chat read ${sessionId} --tail 2`);
+  expect(output.stdout).toMatch(/"turn_index": ?100,[^]*Old\./);
+  await invoke('rewind.fork', { sessionId, messageId });
+  await invoke('rewind.back', { sessionId, messageId });
+  const loaded = all.mock.results.flatMap(({ value }) => value).filter((row) => row.reply);
+  expect(loaded.length).toBeLessThan(10);
+});
+
+test('a walk of the workspace does not ask the database about every folder', async () => {
+  const folders = Array.from({ length: 300 }, (_, index) => `folder${index}`);
+  const files = Object.fromEntries(folders.map((folder) => [`${folder}/old`, '']));
+  const { store, workspace, session, say } = await openDeck(() => 'Done.', { files });
+  const { id, layerId } = getSession(store, await session());
+  await say(id, '$ mv folder299/old folder299/new');
+  const tree = new LayerTree(store, layerId, workspace);
+  const calls = await statementsOf(store, () => folders.map((folder) => tree.list(folder)));
+  expect(calls.length).toBeLessThan(110);
+  expect([...tree.list('folder299').keys()]).toEqual(['new']);
 });
 
 test.each(['sessions', 'layers', 'needs', 'runs', 'system_prompts'])(

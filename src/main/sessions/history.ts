@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
+import { z } from 'zod';
 import { scriptOf, type Message, type ToolCall } from '../../shared/conversation.ts';
 import type { ScriptOutput, SessionEvent } from '../../shared/sessions.ts';
+import { numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { eventsAfter, lastCompactionId } from './events.ts';
+import { eventsAfter, lastCompactionId, STOPPED } from './events.ts';
 
 /** Folds events into what the model is sent. Between compactions it only appends, so each request starts with the one before. */
 export class History {
@@ -52,6 +54,41 @@ export class History {
 /** Reads no further back than the latest compaction. */
 export function storedHistory(store: Store, sessionId: string): History {
   return new History().add(eventsAfter(store, sessionId, lastCompactionId(store, sessionId) - 1));
+}
+
+/** Reads no further back than the latest reply, since no reply follows a call that has no result. */
+export function unansweredCalls(store: Store, sessionId: string): History['unanswered'] {
+  const sql = "SELECT id FROM events WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
+  const reply = store.get(numericIdRow, sql, sessionId);
+  return reply === undefined ? [] : new History().add(eventsAfter(store, sessionId, reply - 1)).unanswered;
+}
+
+const outlineRow = z.object({ id: z.number(), part: z.enum(['work', 'line', 'news', 'answer', 'break']) });
+
+/**
+ * Gives each event's turn without loading the events. Turns count from 0. A `$` line outside a turn is a turn of its own,
+ * and news between turns belongs to the one before.
+ */
+export function turnsOfEvents(store: Store, sessionId: string): { id: number; turn: number; isAnswer: boolean }[] {
+  const outline = store.all(
+    outlineRow,
+    `SELECT id, CASE kind WHEN 'command' THEN 'line' WHEN 'error' THEN 'break'
+       WHEN 'note' THEN iif(body ->> '$.card.title' = ?, 'break', 'news')
+       WHEN 'input' THEN iif(body ->> '$.card.kind' = 'notice', 'news', 'work')
+       WHEN 'reply' THEN iif(body ->> '$.reply.stop' = 'end' AND body -> '$.reply.toolCalls' = '[]'
+         AND trim(body ->> '$.reply.text', char(9, 10, 13, 32)) != '', 'answer', 'work')
+       ELSE 'work' END AS part
+     FROM events WHERE session_id = ? ORDER BY id`,
+    STOPPED.title,
+    sessionId,
+  );
+  let turn = -1;
+  let isOpen = false;
+  return outline.map(({ id, part }) => {
+    if (!isOpen && part !== 'news' && part !== 'break') [turn, isOpen] = [turn + 1, part !== 'line'];
+    if (part === 'answer' || part === 'break') isOpen = false;
+    return { id, turn: Math.max(turn, 0), isAnswer: part === 'answer' };
+  });
 }
 
 export function inputText({ origin, sender, text }: Extract<SessionEvent, { kind: 'input' }>): string {

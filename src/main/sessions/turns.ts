@@ -8,7 +8,7 @@ import { checkImageCount, keepImagesIn } from '../core/models/images.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 import { appendEvent, appendLine, appendNote, lineStartSchema, STOPPED } from './events.ts';
-import { storedHistory } from './history.ts';
+import { unansweredCalls } from './history.ts';
 import { clearJournal } from './journal.ts';
 import { presenceOf } from './leases.ts';
 import { maskerOfSession } from './masking.ts';
@@ -164,7 +164,7 @@ export function openTurns(store: Store): z.infer<typeof openTurnRow>[] {
 
 /** A call without a result would make providers refuse every later request. */
 export function abandonCalls(store: Store, sessionId: string, message: string): void {
-  for (const { key, call } of storedHistory(store, sessionId).unanswered) {
+  for (const { key, call } of unansweredCalls(store, sessionId)) {
     clearJournal(store, sessionId, key);
     appendEvent(store, sessionId, { kind: 'tool_error', callId: call.id, message });
   }

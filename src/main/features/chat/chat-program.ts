@@ -9,6 +9,7 @@ import { printed, printedJson, type Outcome, type Program } from '../../tools/sh
 import { awaitedBy } from '../../sessions/live-trees.ts';
 import { listCatalog } from '../../core/models/catalog.ts';
 import { eventsAfter } from '../../sessions/events.ts';
+import { turnsOfEvents } from '../../sessions/history.ts';
 import {
   answersOf,
   beginWait,
@@ -229,15 +230,16 @@ function list(
 function read(context: ChatContext, session: Session, { tail = Infinity, turn, system, json }: ReadOptions): Outcome {
   const { store } = context;
   checkReadable(context, session);
-  const all = numberTurns(eventsAfter(store, session.id, 0));
+  const all = turnsOfEvents(store, session.id);
   const last = all.at(-1)?.turn ?? -1;
   if (turn !== undefined && turn > last)
     throw new Refusal(
       `${session.id} has no turn ${turn}. ${last < 0 ? 'It has had none yet.' : `Its last is ${last}.`}`,
     );
-  const events = all
-    .filter((event) => (turn === undefined ? event.turn > last - tail : event.turn === turn))
-    .flatMap(linesOf);
+  const wanted = all.filter((event) => (turn === undefined ? event.turn > last - tail : event.turn === turn));
+  const events = eventsAfter(store, session.id, (wanted[0]?.id ?? 0) - 1, wanted.length).flatMap((event, index) =>
+    linesOf(event, wanted[index]?.turn ?? last),
+  );
   const status = statusOf(context, session);
   const prompt = firstMessageOf(store, session);
   const systemPrompt = system ? context.sentPromptOf(session) : undefined;
@@ -255,8 +257,8 @@ function read(context: ChatContext, session: Session, { tail = Infinity, turn, s
 
 function state(context: ChatContext, session: Session) {
   const { store } = context;
-  const events = numberTurns(eventsAfter(store, session.id, 0));
-  const reply = events.findLast(isFinalReply);
+  const events = turnsOfEvents(store, session.id);
+  const reply = events.findLast(({ isAnswer }) => isAnswer);
   return {
     id: session.id,
     ...statusOf(context, session),
@@ -284,31 +286,6 @@ function asLines(lines: string[]): Outcome {
   return { stdout: lines.map((line) => `${line}\n`).join(''), stderr: '', exitCode: 0 };
 }
 
-type NumberedEvent = SessionEvent & { turn: number };
-
-/** Turns count from 0. A `$` line outside a turn is a turn of its own, and news between turns belongs to the one before. */
-function numberTurns(events: SessionEvent[]): NumberedEvent[] {
-  let turn = -1;
-  let isOpen = false;
-  return events.map((event) => {
-    const isNews =
-      event.kind === 'note' || event.kind === 'error' || (event.kind === 'input' && event.card?.kind === 'notice');
-    if (!isOpen && !isNews) [turn, isOpen] = [turn + 1, event.kind !== 'command'];
-    if (isFinalReply(event) || event.kind === 'error' || (event.kind === 'note' && event.card.title === 'Stopped'))
-      isOpen = false;
-    return { ...event, turn: Math.max(turn, 0) };
-  });
-}
-
-function isFinalReply(event: SessionEvent): boolean {
-  return (
-    event.kind === 'reply' &&
-    event.reply.toolCalls.length === 0 &&
-    event.reply.stop === 'end' &&
-    /\S/.test(event.reply.text)
-  );
-}
-
 interface Line {
   turn: number;
   type: 'user_message' | 'assistant_reply' | 'tool_call' | 'tool_result' | 'shell_output' | 'agent_error' | 'notice';
@@ -320,8 +297,7 @@ interface Line {
 }
 
 /** The same for every provider, and without the model's reasoning. */
-function linesOf(event: NumberedEvent): Line[] {
-  const { turn } = event;
+function linesOf(event: SessionEvent, turn: number): Line[] {
   const ran = ({ stdout, stderr, exitCode }: ScriptOutput) => ({ turn, text: stdout + stderr, exit_code: exitCode });
   switch (event.kind) {
     case 'input':
