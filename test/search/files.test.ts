@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import fuzzysort from 'fuzzysort';
+import { expect, test, vi } from 'vitest';
 import { mentionAt, withPath } from '../../src/renderer/composer/mentions.ts';
 import { openDeck } from '../support/deck.ts';
 
@@ -22,6 +23,16 @@ test('files are offered as the session sees them, without secrets or ignored fil
   const sessionId = await session({ profile: 'coder' });
   await say(sessionId, '$ rm src/old.js; echo 1 > src/new.js');
   expect((await find('src/', sessionId)).toSorted()).toEqual(['src/new.js', 'src/server.js']);
+});
+
+test('of very many files only some are scored, and among them is a deep one that has the name whole', async () => {
+  const many = Object.fromEntries(Array.from({ length: 3100 }, (_, index) => [`m_a_i_n${index}`, '']));
+  const { invoke, workspace } = await openDeck(() => '', { files: { ...many, 'packages/app/src/Main.ts': '' } });
+  const score = vi.spyOn(fuzzysort, 'go');
+  expect(await invoke('search.files', { workspace, sessionId: null, query: 'main' })).toContain(
+    'packages/app/src/Main.ts',
+  );
+  expect(score.mock.calls[0][1]).toHaveLength(3001);
 });
 
 test.each([
