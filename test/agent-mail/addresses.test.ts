@@ -123,6 +123,7 @@ test('mail that leaves a tree needs approval, and wakes its reader with no more 
   };
   expect((await ask(coder.address, 'deny')).detail).toContain('Write made.txt');
   expect((await ask('seat-project-lead', 'deny')).detail).toContain('not sandboxed');
+  expect((await ask(`x${coder.address}`, 'deny')).detail).toContain(`may be a slip for ${coder.address}.`);
   expect([inboxOf(deck, coder.address), inboxOf(deck, 'seat-project-lead'), nudges(deck)]).toEqual([[], [], []]);
 
   await ask(coder.address, 'once');

@@ -133,7 +133,8 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   const steered = Promise.withResolvers();
   const server = await serve(async (request) => {
     if (areaOf(request) !== 'Link expiry') return auditTeam(request);
-    if (request.messages.length > 1) return { text: `You said: ${request.last.text}`, hang: true };
+    if (request.messages.length > 1)
+      return { text: `## Units\n\n- In \`ms\`\n\n**You said:** ${request.last.text}`, hang: true };
     await steered.promise;
     return auditTeam(request);
   });
@@ -151,6 +152,12 @@ test('one leader can be steered, cancelled and retried while the run goes on', a
   steered.resolve();
   await expect(page.getByRole('tabpanel')).toContainText(/You said:.*Mind the units\./s);
   await expectAccessible(page);
+
+  await button(page, 'Back to audit').click();
+  await expect(pane(page, 'Link expiry')).toContainText(/Units\s*In ms\s*You said:/);
+  const sessions = page.getByRole('list', { name: 'Sessions' });
+  await expect(sessions.getByRole('button', { name: 'completed discover' })).toHaveAttribute('aria-expanded', 'false');
+  await sessions.getByRole('list', { name: 'Round review' }).getByRole('button', { name: 'Link expiry' }).click();
   await button(page, 'Cancel leader').click();
   await expectAccessible(page);
   await button(page.getByRole('dialog'), 'Cancel leader').click();

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { idsIn, inWindowWords } from '../../src/renderer/engine/window-words.ts';
 import { openDeck } from '../support/deck.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
@@ -10,10 +10,14 @@ test("the engine's refusals reach the window with no id, command or stored word"
   const files = workflowFiles('look', [{ id: 'look', type: 'free' }]);
   const { invoke, workspace } = await openDeck(() => 'Done.', { files });
   const { runId, managerId } = await invoke('runs.request', { workspace, name: 'look', args: {} });
-  const names = new Map([
-    [runId, 'the look run'],
-    [managerId, '“Tidy up”'],
-  ]);
+  const answer = (name, input) =>
+    invoke(name, input).then(
+      (value) => ({ ok: true, value }),
+      ({ message }) => ({ ok: false, message }),
+    );
+  vi.stubGlobal('window', { quarterdeck: { invoke: answer, subscribe() {} } });
+  vi.stubGlobal('addEventListener', () => {});
+  const { call } = await import('../../src/renderer/engine/bridge.ts');
   const shown = [];
   for (const [command, input] of [
     ['sessions.configure', { sessionId: managerId, profile: 'coder' }],
@@ -25,7 +29,7 @@ test("the engine's refusals reach the window with no id, command or stored word"
     ['runs.resume', { runId }],
     ['changes.undo', { id: managerId }],
   ]) {
-    shown.push(await invoke(command, input).catch(({ message }) => inWindowWords(message, names)));
+    shown.push(await call(command, input).catch(({ message }) => message));
   }
   expect(shown).toEqual([
     'The agent cannot change while it manages a run. Start a new session, or let the run end, or end it.',

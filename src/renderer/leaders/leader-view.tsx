@@ -5,6 +5,7 @@ import { formatSpend, plural } from '../../shared/format.ts';
 import { asShown, isUnfinished, type LeaderView as Leader, type RunView } from '../../shared/runs.ts';
 import { callsModel } from '../../shared/workflows.ts';
 import { useQuery } from '../engine/use-query.ts';
+import { inWindowWords } from '../engine/window-words.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
 import { CheckList } from '../results/check-list.tsx';
@@ -85,7 +86,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
         </div>
         <LatestStatus leader={leader} />
         {error && <Notice tone={status === 'cancelled' ? 'quiet' : 'failed'}>{error}</Notice>}
-        {leader.whyNoRetry && <p className="muted small">No retry: {leader.whyNoRetry}</p>}
+        {leader.whyNoRetry && <p className="muted small">No retry: {inWindowWords(leader.whyNoRetry)}</p>}
         {!isLive && leader.unmergedFiles.length > 0 && <UnmergedChanges leader={leader} />}
       </header>
       <ReaderContext value={id}>

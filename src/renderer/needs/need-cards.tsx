@@ -5,6 +5,7 @@ import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
+import { inWindowWords } from '../engine/window-words.ts';
 import { openNeed } from '../navigation/destinations.ts';
 import { focusView } from '../navigation/focus.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
@@ -153,7 +154,7 @@ export function ModelNotice({ need, origin }: { need: Need; origin?: ReactNode }
   ];
   return (
     <NeedFrame title={need.title}>
-      <p>{need.detail}</p>
+      <p>{inWindowWords(need.detail)}</p>
       {origin}
       <div className="row request-verdicts">
         <Menu items={items}>

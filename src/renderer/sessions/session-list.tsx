@@ -77,7 +77,7 @@ function Round({ heading, members, byParent }: { heading: string; members: Liste
   const isShown = useRoute(({ leaderId, sessionId }) => holds(leaderId ?? sessionId ?? ''));
   const [chosen, choose] = useState<boolean>();
   const isOpen = chosen ?? (isShown || TELLING.includes(status));
-  const ended = leaders.filter((leader) => !TELLING.includes(leader.status)).length;
+  const done = leaders.filter((leader) => leader.status === 'completed' || leader.status === 'not_passed').length;
   const Chevron = isOpen ? ChevronDown : ChevronRight;
   return (
     <li>
@@ -85,7 +85,7 @@ function Round({ heading, members, byParent }: { heading: string; members: Liste
         <button type="button" className="entry" aria-expanded={isOpen} onClick={() => choose(!isOpen)}>
           <StatusIcon status={status} />
           <span className="grow clip">{heading}</span>
-          <span className="figure muted">{ended < leaders.length ? `${ended} of ${leaders.length}` : ended}</span>
+          <span className="figure muted">{done < leaders.length ? `${done} of ${leaders.length}` : done}</span>
           <Chevron className="muted" />
         </button>
       </div>
