@@ -1,4 +1,4 @@
-import { lapseOf } from './checks.ts';
+import { lapseOf, type Lapse } from './checks.ts';
 import { formatNumber, formatTokens, formatUsd, plural, shellWord } from './format.ts';
 import {
   asShown,
@@ -23,18 +23,24 @@ import { describePlan } from './steering.ts';
 import type { Fork } from './forks.ts';
 import { withoutImageIds } from './images.ts';
 
-export function describeRuns(runs: RunSummary[]): string {
+export function describeRuns(runs: RunSummary[], lapseFor: (runId: string) => Lapse | undefined): string {
   return table(
     runs.map((run) => [
       run.id,
       labelOf(run),
-      run.status,
+      describeStatus(run, () => lapseFor(run.id)),
       `revision ${run.revision}`,
       plural(run.leaderCount, 'leader'),
       formatRunSpend(run),
       run.forkOf ? `fork of ${run.forkOf}` : '',
     ]),
   );
+}
+
+/** A run does not read as plainly completed once its checks have lapsed. */
+function describeStatus({ status }: RunSummary, findLapse: () => Lapse | undefined): string {
+  const lapse = status === 'completed' && findLapse();
+  return lapse ? `${status} (${lapse.replace('_', ' ')})` : status;
 }
 
 export function describeRun(run: RunView): string {
@@ -64,10 +70,9 @@ export function describeRun(run: RunView): string {
   const decisions = run.decisions.map(
     (decision) => `  ${decision.revision}  ${decision.by}: ${describeDecision(decision)}`,
   );
-  const lapse = run.status === 'completed' && lapseOf(run.checks);
   const sections = [
     [
-      `${run.id}  ${labelOf(run)}  ${run.status}${lapse ? ` (${lapse.replace('_', ' ')})` : ''}  revision ${run.revision}  ${formatRunSpend(run)}`,
+      `${run.id}  ${labelOf(run)}  ${describeStatus(run, () => lapseOf(run.checks))}  revision ${run.revision}  ${formatRunSpend(run)}`,
       run.forkOf && `A fork of ${run.forkOf}.`,
       describeSharedLimits(run),
       run.reason,

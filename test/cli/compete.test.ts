@@ -17,8 +17,8 @@ test('at a terminal the review takes other models, and the command that the repo
   await terminal.answer('[y/N]', 'model attempt=small,large\n');
   await terminal.answer('[y/N]', 'y\n');
   const { code, stdout } = await terminal.ended;
-  expect(stdout).toMatch(/Did you mean large\?[^]*Model: small, large\s+Leaders: 2/);
-  expect(stdout).toContain('Model: small at effort high');
+  expect(stdout).toMatch(/Did you mean large\?[^]*on small, large .*Leaders: 2/);
+  expect(stdout).toContain('on small at effort high');
   expect(stdout).toMatch(
     /small +completed +checks failed +1 file, \+1 -1 .*\$[^]*large +picked by the judge +checks passed +2 files/,
   );

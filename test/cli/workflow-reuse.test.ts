@@ -34,6 +34,8 @@ test("a terminal reviews Admiral's workflow, and the commands that it prints sav
   expect((await quarterdeck(world, ...printed('fix'))).stderr).toContain('Nothing was started');
 
   const fix = atTerminal(world, ...printed('fix'));
-  await fix.answer('[y/N]', 'y\n');
-  expect((await fix.ended).stdout).toMatch(/│ claim: No DELETE[^]*implement run-\w+: completed/);
+  for (const line of ['briefs', 'y']) await fix.answer('[y/N]', `${line}\n`);
+  expect((await fix.ended).stdout).toMatch(
+    /Leaders get \d+ lines for[^]*│ claim: No DELETE[^]*implement run-\w+: completed/,
+  );
 });

@@ -117,6 +117,7 @@ test('discarding what the manager has staged under the run outdates its checks',
   await deck.say(managerId, '$ echo b > b.txt');
   await deck.invoke('changes.discard', { id: managerId });
   expect((await deck.rest(id)).checks.outcome).toBe('outdated');
+  expect((await deck.say(managerId, '$ workflow runs')).output.stdout).toContain('completed (checks outdated)');
 });
 
 test("a real program's write outside its builder's files is not staged", async () => {

@@ -180,4 +180,11 @@ test('a round that calls no model is counted as no leader, before it runs and af
     'Continued to read with 1 leader',
   ]);
   expect(describeRun(run)).toMatch(/check: proposed \(no leader\)[^]*Proposed: check$/m);
+
+  await deck.invoke('runs.decide', { runId, revision: run.revision, action: 'continue', reason: '' });
+  await deck.invoke('leaders.cancel', { leaderId: (await deck.rest(runId)).leaders.at(-1).id });
+  expect(await deck.rest(runId)).toMatchObject({
+    leaderCount: 1,
+    reason: expect.stringMatching(/^The round check did not/),
+  });
 });

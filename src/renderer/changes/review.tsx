@@ -69,7 +69,7 @@ export function Review({ set }: { set: ChangeSet }) {
     <>
       {set.isLive && (
         <p className="row small changes-live">
-          <StatusIcon status={set.standstill ?? 'working'} /> Agents are {describeAgents(set)}, so more may change.
+          <StatusIcon status={set.standstill ?? 'working'} /> Agents are {describeAgents(set)}. More may change.
         </p>
       )}
       <CommentsBar id={id} />

@@ -21,7 +21,7 @@ export function RetryButton({ leaderId }: { leaderId: string }) {
   return (
     <Button
       icon={RotateCw}
-      title="Starts this leader again, alone. It takes one more slot of the leader cap."
+      title="Starts it again, alone. A leader takes one more slot of the leader cap."
       onClick={() => retryLeader(leaderId)}
     >
       Retry

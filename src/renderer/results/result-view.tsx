@@ -151,12 +151,14 @@ function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgemen
         <span className="grow">
           <strong>{title}</strong>
           {votes.join() !== `1 ${outcome}` && <span className="muted small">{votes.join(' · ')}</span>}
-          {!open && deciding && <span className="two-lines muted">{deciding.text}</span>}
         </span>
         {reproduction && <ReproductionPill reproduction={reproduction} />}
         {!isProved && <span className={`pill ${toneOfOutcome(outcome)}`}>{outcome}</span>}
       </button>
-      {open && <Fields fields={isJsonObject(item) ? item : { item }} except={['id', 'title', 'needs_verification']} />}
+      {!open && deciding && <p className="judgement-reason two-lines muted">{deciding.text}</p>}
+      {open && item !== null && (
+        <Fields fields={isJsonObject(item) ? item : { item }} except={['id', 'title', 'needs_verification']} />
+      )}
       {open && reasons.length > 0 && (
         <dl className="facts" aria-label="Reasons">
           {reasons.map(({ vote, text }, index) => (

@@ -95,7 +95,7 @@ export function Timeline({ run }: { run: RunView }) {
             </span>
           ))}
         </span>
-        <span className="figure caption">At work</span>
+        <span className="figure caption">Time</span>
         <span className="figure caption">Cost</span>
       </div>
       {waitsAfter(null)}

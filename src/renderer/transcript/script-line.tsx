@@ -1,4 +1,4 @@
-import { use, useState } from 'react';
+import { createContext, use, useState } from 'react';
 import { plural } from '../../shared/format.ts';
 import { holdsScript } from '../../shared/needs.ts';
 import { FileLink, ReaderContext } from '../files/file-link.tsx';
@@ -10,10 +10,15 @@ import type { ScriptEntry } from './entries.ts';
 
 type Props = Omit<ScriptEntry, 'kind'>;
 
+/** Whether the agent whose scripts these are is paused. */
+export const PausedContext = createContext(false);
+
 function Unfinished() {
+  const isPaused = use(PausedContext);
   const reader = use(ReaderContext);
   const waits = use(NeedsContext).some((need) => need.sessionId === reader && holdsScript(need));
-  return waits ? <span className="figure attention">waiting</span> : <StatusIcon status="running" />;
+  if (waits) return <span className="figure attention">waiting</span>;
+  return <StatusIcon status={isPaused ? 'paused' : 'running'} />;
 }
 
 function Outcome({ outcome }: Pick<Props, 'outcome'>) {

@@ -10,7 +10,7 @@ import { entriesOf } from './entries.ts';
 import { Prompt, Reasoning, RewindContext } from './entry-view.tsx';
 import { entryViews, eventOf, useFoundIn } from './found.tsx';
 import { LiveOutput } from './live-output.tsx';
-import { ScriptLine } from './script-line.tsx';
+import { PausedContext, ScriptLine } from './script-line.tsx';
 import { useTranscript } from './use-transcript.ts';
 import './transcript.css';
 
@@ -43,7 +43,9 @@ export function Transcript({ session, ref, children }: Props) {
               Show earlier
             </Button>
           )}
-          <RewindContext value={session.role === 'top' ? session.id : null}>{views}</RewindContext>
+          <RewindContext value={session.role === 'top' ? session.id : null}>
+            <PausedContext value={session.paused}>{views}</PausedContext>
+          </RewindContext>
           <LiveOutput sessionId={session.id} inputId={null} />
           {draft?.reasoning && <Reasoning text={draft.reasoning} label={draft.text ? 'Reasoning' : 'Reasoning…'} />}
           {draft?.text && <Prose text={draft.text} />}

@@ -121,7 +121,9 @@ export async function confirmReview(
   choice: { question: string; hold: Hold; outline: WorkflowOutline },
   signal: AbortSignal,
 ): Promise<true | string> {
+  const { outline } = choice;
   const ids = rail.map(({ id }) => id);
+  const first = outline.rounds[0]?.id;
   const choose = (hold: Hold) => {
     const unknown = Array.isArray(hold) ? hold.find((id) => !ids.includes(id)) : undefined;
     choice.hold = unknown === undefined && hold;
@@ -129,9 +131,8 @@ export async function confirmReview(
     printProgress(refusal + describeHold(choice.hold));
   };
   choose(choice.hold);
-  printProgress(`To decide one yourself, type: hold ${ids[0]}. For all of them: hold. To ask Admiral first: ask TEXT`);
-  const { outline } = choice;
-  printProgress(`To read what a round is told, type: brief ${outline.rounds[0]?.id}. For all of them: briefs`);
+  printProgress(`To decide one yourself, type: hold ${first}. For all of them: hold. To ask Admiral first: ask TEXT`);
+  printProgress(`To read what a round is told, type: brief ${first}. For all of them: briefs`);
   for (;;) {
     const answer = (await ask(`${choice.question} [y/N] `, signal)) ?? '';
     const [, verb, text] = /^(hold|ask|briefs?)\b\s*(.*)$/is.exec(answer) ?? [];

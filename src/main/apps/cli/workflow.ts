@@ -395,10 +395,14 @@ function leaderLines(leader: LeaderSummary, run: RunView): Line[] {
 
 // Each question below returns whether the run has moved on. False leaves it as it is.
 
-/** Briefs would bury the decision, so they are shown on request. Nobody has read a draft's before, so those come first. */
+/** Briefs would bury the decision, so they are shown on request. Those of a draft, or given for a fork, are new and always shown. */
 function describeReview(review: Review): string {
-  const summary = describePreview(review, false);
-  return review.outline.scope === 'draft' ? `${describeBriefs(review.outline, [])}\n\n${summary}` : summary;
+  const { outline, fork } = review;
+  if (outline.scope === 'draft') return describePreview(review);
+  const given = Object.keys(fork?.briefs ?? {});
+  return [given.length > 0 && describeBriefs(outline, given), describePreview(review, false)]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 async function askReview(invocation: Invocation, run: RunView, hold: Hold, choices?: RoundChoices): Promise<boolean> {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { lapseOf, type Lapse } from '../../../shared/checks.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import type { Finding } from '../../../shared/findings.ts';
 import { shellWord } from '../../../shared/format.ts';
@@ -41,6 +42,7 @@ import {
 import { leaderView, runSummary } from './runs/views.ts';
 import { receiveResult } from './runs/reproductions.ts';
 import { grantedTo } from './runs/allowance.ts';
+import { checksNow } from './runs/checks.ts';
 import { closeRun } from './runs/ending.ts';
 import { inform, pendingInputs } from '../../sessions/turns.ts';
 import { compareRuns, filesBetween } from './runs/compare.ts';
@@ -277,6 +279,11 @@ export function wasApproved(store: Store, runId: string): boolean | undefined {
 /** Newest first. */
 export function listRuns(store: Store, workspace: string, limit: number, offset: number): RunSummary[] {
   return runsIn(store, workspace, limit, offset).map((run) => runSummary(store, run));
+}
+
+/** How the checks of a run stand today, if they must not look green. */
+export function lapseOfRun(store: Store, runId: string): Lapse | undefined {
+  return lapseOf(checksNow(store, getRun(store, runId), snapshotOf(store, runId).workflow));
 }
 
 /** A session sees only the runs of its own workspace. */

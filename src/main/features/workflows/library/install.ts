@@ -38,7 +38,7 @@ function writableScopes({ scopes }: Library): InstallScope[] {
 function effectsOf(library: Library, name: string, scope: InstallScope, isThere = false): string[] {
   const rank = (one: ScopeName) => library.scopes.findIndex((other) => other.name === one);
   return namesakesOf(library, name).flatMap((other) => {
-    const which = `the ${other.scope} workflow in ${other.folder}`;
+    const which = `the ${other.scope} workflow ${other.scope === 'built-in' ? name : `in ${other.folder}`}`;
     if (dirname(other.folder) === dirname(targetOf(library, scope, name)))
       return isThere ? [] : `It replaces ${which}, with all its files.`;
     if (rank(other.scope) >= rank(scope)) return `It hides ${which}.`;

@@ -22,6 +22,7 @@ import {
   isSpokenTo,
   launchToFix,
   leaderIn,
+  lapseOfRun,
   listRuns,
   markdownReport,
   problemsOf,
@@ -270,10 +271,8 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
       const runs = found.slice(0, limit);
       const stderr = found.length > limit ? `Older runs: --offset ${offset + limit}\n` : '';
       if (json) return afterLook(() => ({ ...printedJson(runs.map(({ id }) => runRecord(store, id))), stderr }));
-      finish({
-        ...printed(describeRuns(runs) || (found.length + offset > 0 ? 'No runs in that range.' : 'No runs yet.')),
-        stderr,
-      });
+      const none = found.length + offset > 0 ? 'No runs in that range.' : 'No runs yet.';
+      afterLook(() => ({ ...printed(describeRuns(runs, (id) => lapseOfRun(store, id)) || none), stderr }));
     });
 
   workflow

@@ -2,12 +2,14 @@ import type { RunChecks } from '../../../../shared/checks.ts';
 import { Refusal } from '../../../../shared/errors.ts';
 import { plural } from '../../../../shared/format.ts';
 import { labelOf } from '../../../../shared/run-text.ts';
+import { callsModel } from '../../../../shared/workflows.ts';
 import { raiseAlert } from '../../../core/approvals/alerts.ts';
 import { closeNeedsAbout, closeRunNeeds, hadNeedSince, openNeed } from '../../../core/approvals/needs.ts';
 import { answerToCard } from '../../../sessions/events.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { openTurn, sendPrompt } from '../../../sessions/turns.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { roundOf } from '../format/workflow.ts';
 import { affordableNotice } from './allowance.ts';
 import { checksNow, checksOfRun } from './checks.ts';
 import { fellShort, leadersOf, leadersWithStatus } from './leaders.ts';
@@ -152,6 +154,9 @@ function shortfallOf(store: Store, run: Run): string | null {
   const short = leadersOf(store, run.id).filter((leader) => fellShort(leader) && !outrun.has(leader.id));
   const [first] = short;
   if (!first) return null;
+  const { workflow } = snapshotOf(store, run.id);
+  if (!short.some(({ roundId }) => callsModel(roundOf(workflow, roundId))))
+    return `The round ${first.roundId} did not finish. ${first.error}`;
   const example = `"${first.title}": ${first.error}`;
   return `${plural(short.length, 'leader')} did not finish. ${short.length > 1 ? `The first was ${example}` : example}`;
 }
