@@ -19,8 +19,8 @@ export default {
     ...files,
     '!**/node_modules/better-sqlite3/{deps,src}',
     '!**/node_modules/node-pty/{deps,src,third_party}',
-    '!**/node_modules/{better-sqlite3,node-pty}/prebuilds/!(${platform}-${arch}*){,/**}',
-    '!**/node_modules/**/*.{map,pdb}',
+    '!**/node_modules/{better-sqlite3,fs-native-extensions,node-pty}/prebuilds/!(${platform}-${arch}*){,/**}',
+    '!**/node_modules/**/*.{bare,map,pdb}',
   ],
   // bash, git and ripgrep read the app's files, and none of them can see into an archive.
   asar: false,

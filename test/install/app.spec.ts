@@ -23,9 +23,11 @@ test.beforeAll(async () => {
 });
 test.afterAll(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
 
-test('its native modules ask for no newer system libraries than the manual says', () => {
-  // One package brings its builds for other systems along.
-  const modules = filesIn(folder).filter((file) => file.endsWith('.node') && !/darwin|win32|ios-/.test(file));
+test("its native modules are this system's, and ask for no newer libraries than the manual says", () => {
+  const modules = filesIn(folder).filter((file) => /\.(?:node|bare)$/.test(file));
+  expect(modules.filter((file) => file.includes('/prebuilds/') && !file.includes(`/linux-${process.arch}`))).toEqual(
+    [],
+  );
   const versions = execFileSync('readelf', ['--version-info', ...modules], { cwd: folder, encoding: 'utf8' });
   for (const [library, newest] of Object.entries(NEWEST)) {
     const needed = versions.match(new RegExp(`(?<=Name: ${library}_)[\\d.]+`, 'g'));
