@@ -1,9 +1,14 @@
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { runtimeFolder } from './scripts/runtime.js';
 
 /** The other tests need Linux: its /proc, its namespaces, or the GNU tools that the shell is compared with. */
 const ANY_SYSTEM = 'budget desktop limits mcp models obelisk renderer search shared vfs workflows'.split(' ');
 const ANY_POSIX = 'agent-mail config curl registry store toolchain'.split(' ');
 const FOLDERS = { win32: ANY_SYSTEM, darwin: [...ANY_SYSTEM, ...ANY_POSIX] }[process.platform as string];
+
+// Without it, each shell worker and each helper process would strip and compile its sources again, for a second or more.
+process.env.NODE_COMPILE_CACHE ??= join(runtimeFolder, 'compiled/tests');
 
 export default defineConfig({
   test: {
