@@ -1,9 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { obedient } from '../peers/scripted.ts';
+import { writeFiles } from '../support/folders.ts';
 import { isTaskAgent, worker } from '../support/task-team.ts';
-import { handIn, isAdmiral, items, roundOf, team } from '../support/team.ts';
+import { handIn, isAdmiral, itemOf, items, roundOf, team } from '../support/team.ts';
 
 /** A folder for each release. */
 export const FORMATS = join(import.meta.dirname, '../fixtures/formats');
@@ -16,10 +18,23 @@ export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 export const trustRecord = (workspace, text) =>
   `trusted/${sha256(JSON.stringify([workspace, [[TRUSTED_FILE, text]]]))}`;
 
+/** Each of the two rounds adds its name to the file that its brief names. */
+const sign = (request) =>
+  request.last.role === 'user' ? { scripts: [`echo ${roundOf(request)} >> ${itemOf(request)}.txt`] } : 'Signed.';
+
 export function respond(request) {
   if (isTaskAgent(request)) return worker('echo 42 > src/answer.txt')(request);
-  if (isAdmiral(request) || roundOf(request)) return team({ scan: () => handIn(items(2)) })(request);
+  if (isAdmiral(request) || roundOf(request))
+    return team({ scan: () => handIn(items(2)), first: sign, second: sign, try: sign })(request);
   return obedient(request);
+}
+
+/** A fixture holds no repository. The same files give the same commit here, which its database may name. */
+export function startRepository({ home, workspace, environment }) {
+  writeFiles(home, { '.gitconfig': '[user]\nname = Ada\nemail = ada@example.com\n' });
+  const env = { ...environment, GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
+  for (const words of ['init -q', 'add .', 'commit -qm Start'])
+    execFileSync('git', words.split(' '), { cwd: workspace, env });
 }
 
 export function moved(text, from, to) {

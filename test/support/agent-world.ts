@@ -5,8 +5,11 @@ import { makeWorld } from './deck.ts';
 const AGENT = join(import.meta.dirname, 'acp-agent.js');
 
 /** A world whose default model, `outside`, is the scripted ACP agent. `test-model` is the same server as an API. */
-export async function makeAgentWorld(respond, { traits = '', entry = {}, ...options } = {}) {
-  const world = await makeWorld(respond, options);
+export async function makeAgentWorld(respond, { traits, entry, ...options } = {}) {
+  return withAgent(await makeWorld(respond, options), { traits, entry });
+}
+
+export function withAgent(world, { traits = '', entry = {} } = {}) {
   const outside = {
     id: 'outside',
     api_type: 'acp',

@@ -26,6 +26,7 @@ import { stateOf, type WorkflowServices } from '../features/workflows/workflows.
 import { workflowLedgerOf } from '../features/workflows/runs/allowance.ts';
 import { nextCheckStep } from '../features/workflows/runs/checks.ts';
 import { isDiffRound, nextDiffStep } from '../features/workflows/runs/diff-round.ts';
+import { joinEarlyRuns } from '../features/workflows/runs/early-runs.ts';
 import { standInModel } from '../features/workflows/runs/stand-in.ts';
 import { buildCapabilities } from './programs.ts';
 import { Upkeep } from './upkeep.ts';
@@ -44,6 +45,7 @@ export function buildServices(
   const upkeep = new Upkeep(store, () => emit({ kind: 'changed' }));
   // An apply that a crash cut off is taken back before anything reads the folder.
   upkeep.look();
+  joinEarlyRuns(store);
   const configurationOf = (workspace: string) => loadConfiguration(workspace, environment);
   const sandbox = new Sandbox({ home, environment });
   const slots = commandSlots();

@@ -30,6 +30,11 @@ export function createRunLayer(store: Store, parentId: number, runId: string, ti
   return store.run('INSERT INTO layers (parent_id, step_name, step_title) VALUES (?, ?, ?)', parentId, runId, title).id;
 }
 
+/** Turns an empty layer into what `createRunLayer` makes. */
+export function makeRunLayer(store: Store, id: number, runId: string, title: string): void {
+  store.run('UPDATE layers SET step_name = ?, step_title = ? WHERE id = ?', runId, title, id);
+}
+
 /** Every layer above it is included. */
 export function deleteLayer(store: Store, id: number): void {
   store.run('DELETE FROM layers WHERE id = ?', id);

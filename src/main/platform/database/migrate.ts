@@ -35,6 +35,7 @@ import { quotaResets } from './migrations/034-quota-resets.ts';
 import { conventions } from './migrations/035-conventions.ts';
 import { mailNames } from './migrations/036-mail-names.ts';
 import { summaries } from './migrations/037-summaries.ts';
+import { earlyRuns } from './migrations/038-early-runs.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -75,4 +76,5 @@ export const MIGRATIONS = [
   conventions,
   mailNames,
   summaries,
+  earlyRuns,
 ];

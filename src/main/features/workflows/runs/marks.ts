@@ -9,6 +9,7 @@ import { didYouMean } from '../../../platform/config/mistake.ts';
 import { textRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { getSession } from '../../../sessions/session.ts';
+import { isEarlyRun } from './early-runs.ts';
 import { roundsOf } from './rounds.ts';
 import type { Run } from './run.ts';
 
@@ -24,7 +25,7 @@ type Mark = z.infer<typeof markRow>;
 
 /** Without a round's position, it marks the end. */
 export function setMark(store: Store, { id, layerId }: Run, position = END): void {
-  const mark = markRun(store, layerId);
+  const mark = isEarlyRun(store, id) ? undefined : markRun(store, layerId);
   if (mark === undefined) return;
   const sql = 'INSERT OR REPLACE INTO run_marks (run_id, position, mark, revision, picks) VALUES (?, ?, ?, ?, ?)';
   store.run(sql, id, position, mark, getLayer(store, layerId).revision, picksOf(store, id));
