@@ -37,21 +37,20 @@ test('--version loads none of the commands, and no stream', () => {
 
 test('a listing loads no package but SQLite, and keeps its code for the next, unless that is damaged', () => {
   const { run, cache } = install();
-  const chunks = join(cache, 'chunks');
-  const kept = () => readdirSync(chunks).map((name) => [name, statSync(join(chunks, name)).ino]);
+  const uses = join(cache, 'uses');
   run('changes', 'list');
-  const first = kept();
-  expect(first.length).toBeGreaterThan(0);
+  const kept = join(uses, readdirSync(uses)[0]);
+  const { ino, size } = statSync(kept);
 
   const { loaded } = run('changes', 'list');
-  expect(kept()).toEqual(first);
+  expect(statSync(kept).ino).toBe(ino);
   const packages = loaded.flatMap((name) => /.*node_modules\/([^/]+)/.exec(name)?.[1] ?? []);
   expect(new Set(packages)).toEqual(new Set(['better-sqlite3']));
   expect(builtInsAmong(loaded, ['fs', 'crypto', 'child_process', 'worker_threads', 'zlib', 'http'])).toEqual(['fs']);
 
-  for (const [name] of first) truncateSync(join(chunks, name), 100);
+  truncateSync(kept, size >> 1);
   expect(run('changes', 'list').printed).toBe('No changes are staged.');
-  expect(first.filter(([name]) => statSync(join(chunks, name)).size === 100)).toEqual([]);
+  expect(statSync(kept).size).toBeGreaterThan(size >> 1);
 });
 
 test('a command works where its code cannot be kept', () => {

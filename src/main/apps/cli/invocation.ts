@@ -3,7 +3,7 @@ import { codeOf } from '../../../shared/errors.ts';
 import { formatProblem } from '../../../shared/problems.ts';
 import type { SessionEvent } from '../../../shared/sessions.ts';
 import { describeStored } from '../../../shared/workspaces.ts';
-import { openEngine, type Engine, type EngineOptions } from '../../engine/engine.ts';
+import type { Engine, EngineOptions } from '../../engine/engine.ts';
 import { exitIfStuck } from '../../engine/stuck-exit.ts';
 import { workspacePath } from '../../engine/workspaces.ts';
 import { printProgress } from './terminal.ts';
@@ -48,6 +48,8 @@ export async function withEngine(
   const outer = enclosing.getStore();
   if (outer) return command(outer).then(() => undefined);
   const workspace = workspacePath(folder);
+  // Help, mail and a mistyped command do without it.
+  const { openEngine } = await import('../../engine/engine.ts');
   const engine = openEngine({ environment: process.env, drives: 'adopted', reviews });
   const interruption = new AbortController();
   process.on('SIGINT', () => (onInterrupt ? onInterrupt() : interruption.abort()));

@@ -1,7 +1,8 @@
-import fs from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire, enableCompileCache, flushCompileCache } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { Script } from 'node:vm';
+import { unlessThrown } from '../../../shared/errors.ts';
 import { runtimeFolder } from './package-root.ts';
 
 // Most of a start goes on compiling. Node's own cache keeps only what is compiled before a module runs, which leaves out
@@ -9,9 +10,9 @@ import { runtimeFolder } from './package-root.ts';
 
 /** Node's default place is in the temporary folder, which every user can write to. */
 const FOLDER = join(runtimeFolder, 'compiled');
-const CHUNK_FOLDER = join(FOLDER, 'chunks');
-/** Enough for some thirty uses. The oldest go, and those of earlier builds with them. */
-const MAX_FILES = 400;
+const USES_FOLDER = join(FOLDER, 'uses');
+/** Each takes about 2 MB. The oldest go. */
+const MAX_USES = 40;
 /** V8 drops code that has not run for a while, so a long process keeps its code soon after the start. */
 const KEEP_AFTER_MS = 3000;
 /** Each of these takes milliseconds to load, and most commands never call it. */
@@ -32,7 +33,10 @@ const LOADED_ON_USE = new Set([
   'image-meta',
 ]);
 
+/** A chunk goes by its name, which holds the hash of its text. V8 itself checks only the length. */
+let kept = new Map<string, Buffer>();
 const unkept = new Map<string, Script>();
+let keptFile = '';
 
 /**
  * Serves only what is loaded afterwards, in this thread, so an entry calls it and then imports the rest. Each `use`, such as
@@ -40,34 +44,26 @@ const unkept = new Map<string, Script>();
  */
 export function loadQuickly(use: string): void {
   enableCompileCache(FOLDER);
+  keptFile = join(USES_FOLDER, `${use}.${process.versions.v8}.${process.arch}`);
+  kept = unlessThrown(() => unpack(readFileSync(keptFile))) ?? kept;
   // Node's newer hooks cannot supply compiled code.
   const { extensions } = createRequire(import.meta.filename);
   extensions['.cjs'] = (module, file) =>
-    dirname(file) === import.meta.dirname ? loadChunk(module, file, use) : extensions['.js'](module, file);
+    dirname(file) === import.meta.dirname ? loadChunk(module, file) : extensions['.js'](module, file);
   process.on('exit', keepCompiledCode);
 }
 
-function loadChunk(module: NodeJS.Module, file: string, use: string): void {
-  // A chunk's name holds the hash of its text, of which V8 checks only the length.
-  const kept = join(CHUNK_FOLDER, `${use}.${basename(file)}.${process.versions.v8}.${process.arch}`);
-  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(file, 'utf8')}\n})`;
-  const script = new Script(source, { filename: file, cachedData: readIfThere(kept) });
+function loadChunk(module: NodeJS.Module, file: string): void {
+  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`;
+  const script = new Script(source, { filename: file, cachedData: kept.get(basename(file)) });
   if (script.cachedDataRejected !== false) {
-    unkept.set(kept, script);
+    unkept.set(basename(file), script);
     setTimeout(keepCompiledCode, KEEP_AFTER_MS).unref();
   }
   const load = (name: string): unknown =>
     LOADED_ON_USE.has(name.replace('node:', '')) ? onFirstUse(module, name) : module.require(name);
   const chunk = script.runInThisContext() as (...parameters: unknown[]) => void;
   chunk(module.exports, load, module, file, dirname(file));
-}
-
-function readIfThere(file: string): Buffer | undefined {
-  try {
-    return fs.readFileSync(file);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The bundler reads each import from the module where it is used, and keeps the prototype of a module that it wraps. */
@@ -82,19 +78,32 @@ function onFirstUse(module: NodeJS.Module, name: string): unknown {
 export function keepCompiledCode(): void {
   flushCompileCache();
   if (unkept.size === 0) return;
+  // V8 trusts what it reads, so the file gets its name only once all of it is on disk.
+  const draft = `${keptFile}.${Math.random()}`;
   try {
-    fs.mkdirSync(CHUNK_FOLDER, { recursive: true });
-    for (const [file, script] of unkept) {
-      // V8 trusts what it reads, so a file gets its name only once all of it is on disk.
-      const draft = `${file}.${Math.random()}`;
-      fs.writeFileSync(draft, script.createCachedData(), { flush: true });
-      fs.renameSync(draft, file);
-    }
-    const files = fs.readdirSync(CHUNK_FOLDER).map((name) => join(CHUNK_FOLDER, name));
-    const dated = files.map((file) => ({ file, time: fs.statSync(file).mtimeMs }));
-    for (const { file } of dated.toSorted((one, other) => other.time - one.time).slice(MAX_FILES)) fs.rmSync(file);
+    mkdirSync(USES_FOLDER, { recursive: true });
+    for (const [name, script] of unkept) kept.set(name, script.createCachedData());
+    const ofThisBuild = [...kept].filter(([name]) => existsSync(join(import.meta.dirname, name)));
+    writeFileSync(draft, pack(ofThisBuild), { flush: true });
+    renameSync(draft, keptFile);
+    const files = readdirSync(USES_FOLDER).map((name) => join(USES_FOLDER, name));
+    const dated = files.map((file) => ({ file, time: statSync(file).mtimeMs }));
+    for (const { file } of dated.toSorted((one, other) => other.time - one.time).slice(MAX_USES)) rmSync(file);
   } catch {
     // The folder is read-only or full, or another process is clearing it too. The next start is only slower.
+    unlessThrown(() => rmSync(draft));
   }
   unkept.clear();
+}
+
+/** A line of JSON with each chunk's name and length, and then their code. */
+function pack(chunks: [string, Buffer][]): Buffer {
+  const index = JSON.stringify(chunks.map(([name, code]) => [name, code.length]));
+  return Buffer.concat([Buffer.from(`${index}\n`), ...chunks.map(([, code]) => code)]);
+}
+
+function unpack(bytes: Buffer): Map<string, Buffer> {
+  let end = bytes.indexOf('\n') + 1;
+  const index = JSON.parse(bytes.toString('utf8', 0, end)) as [string, number][];
+  return new Map(index.map(([name, length]) => [name, bytes.subarray(end, (end += length))]));
 }
