@@ -84,8 +84,7 @@ function runCrashes(args) {
 /** The adapters are fetched first. The agents then run with a cleared environment and no network but loopback. */
 async function runRealAgents(args) {
   preparePlainNode();
-  prepareBuild();
-  prepareSystem(UNIT_TEST_PROGRAMS);
+  setUp(TEST_PROGRAMS);
   await runInForeground(findNode(), ['test/real-agents/fetch.ts'], { cwd: root, env: toolEnvironment() });
   const alone = ['--map-root-user', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
   const vitest = [findNode(), toolScript('vitest'), 'run', '--config=test/real-agents/vitest.config.ts', ...args];

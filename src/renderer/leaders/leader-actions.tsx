@@ -5,13 +5,15 @@ import type { LeaderSummary } from '../../shared/runs.ts';
 import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
+import { useQuery } from '../engine/use-query.ts';
 import { FileLink, ReaderContext } from '../files/file-link.tsx';
+import { ImageBox } from '../images/image-box.tsx';
+import { BlindWarning } from '../images/thumbnails.tsx';
 import { ConfirmCancel } from '../navigation/confirm-cancel.tsx';
 import { focusView } from '../navigation/focus.ts';
 import { openOverlay, showLeader } from '../navigation/route.ts';
 import { Button } from '../ui/button.tsx';
 import { storedDrafts, useDraft } from '../ui/drafts.ts';
-import { TextArea } from '../ui/field.tsx';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { attempt } from '../ui/toasts.tsx';
 
@@ -69,6 +71,7 @@ const steeringByLeader = storedDrafts('steer', z.string());
 export function SteerForm({ leaderId, managerId, isLive }: { leaderId: string; managerId: string; isLive: boolean }) {
   const [text = '', setText] = useDraft(steeringByLeader, leaderId);
   const { run, busy, error } = useAction();
+  const { data: session } = useQuery('sessions.view', { sessionId: leaderId }, 'nothing');
   const steer = () =>
     text.trim() && run(() => call('sessions.send', { sessionId: leaderId, text }).then(() => setText()));
   if (!isLive) {
@@ -85,16 +88,18 @@ export function SteerForm({ leaderId, managerId, isLive }: { leaderId: string; m
   return (
     <div className="steer stack tight">
       <Failure message={error} />
+      {session && <BlindWarning text={text} models={[session.model]} />}
       <div className="row">
-        <TextArea
-          className="grow"
-          aria-label="Steer this leader"
-          placeholder="Steer this leader: it reads this before its next step"
-          readOnly={busy}
-          value={text}
-          onChange={setText}
-          onSend={steer}
-        />
+        <div className="grow stack tight">
+          <ImageBox
+            aria-label="Steer this leader"
+            placeholder="Steer this leader: it reads this before its next step"
+            readOnly={busy}
+            drafts={steeringByLeader}
+            draftKey={leaderId}
+            onSend={steer}
+          />
+        </div>
         <Button disabled={busy || !text.trim()} onClick={steer}>
           Steer
         </Button>

@@ -1,9 +1,8 @@
 import { FolderInput, Layers, Play, Repeat, SquareTerminal, TriangleAlert, User } from 'lucide-react';
-import { useId, useState, type ComponentProps } from 'react';
+import { useId, useState } from 'react';
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
 import { plural } from '../../shared/format.ts';
-import { attach, detach } from '../../shared/images.ts';
 import {
   callsModel,
   describeOrigin,
@@ -12,16 +11,13 @@ import {
   type WorkflowOutline,
 } from '../../shared/workflows.ts';
 import { useChangeSets } from '../changes/change-actions.ts';
-import { attachToDraft } from '../composer/unsent.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { useAttaching } from '../images/attaching.ts';
-import { Thumbnails } from '../images/thumbnails.tsx';
+import { ImageBox } from '../images/image-box.tsx';
 import { showWorkflow, useRoute } from '../navigation/route.ts';
 import { RoundsTable } from '../review/rounds-table.tsx';
 import { Button } from '../ui/button.tsx';
-import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
-import { TextArea } from '../ui/field.tsx';
+import { storedDrafts, useDrafts } from '../ui/drafts.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
 import { Page } from '../ui/page.tsx';
 import { Problems } from '../ui/problems.tsx';
@@ -99,27 +95,6 @@ export function WorkflowsView() {
 /** Outside the form, so that a goal outlasts a look at another view, a rehearsal or a declined review. */
 const typedArgs = storedDrafts('arg', z.string());
 
-type ArgProps = { typedKey: string } & Pick<ComponentProps<typeof TextArea>, 'id' | 'rows' | 'onSend'>;
-
-function ArgBox({ typedKey, onSend, ...rest }: ArgProps) {
-  const [text = '', set] = useDraft(typedArgs, typedKey);
-  const { words, references } = detach(text);
-  const { handlers, error, isBusy } = useAttaching(text, (reference) => attachToDraft(typedArgs, typedKey, reference));
-  return (
-    <>
-      <TextArea
-        {...rest}
-        {...handlers}
-        value={words}
-        onChange={(next) => set(attach(next, references))}
-        onSend={() => isBusy || onSend?.()}
-      />
-      <Thumbnails text={text} onChange={set} />
-      <Failure message={error} />
-    </>
-  );
-}
-
 function LaunchForm({ outline }: { outline: WorkflowOutline }) {
   const { path: workspace, models } = useWorkspace();
   const typed = useDrafts(typedArgs);
@@ -156,10 +131,11 @@ function LaunchForm({ outline }: { outline: WorkflowOutline }) {
             {name}
             {outline.optionalArgs.includes(name) && ' (optional)'}
           </label>
-          <ArgBox
+          <ImageBox
             id={formId + name}
             rows={outline.args.length === 1 ? 2 : 1}
-            typedKey={keyOf(name)}
+            drafts={typedArgs}
+            draftKey={keyOf(name)}
             onSend={hasModel ? request : rehearse}
           />
         </div>
