@@ -78,6 +78,13 @@ test('a conversation streams, is steered and stopped, takes a paste whole, and i
   await first.sees(/日本語\nStopped\n.*\n\n> ?$/);
   expect(first.shown().match(/First line/g)).toHaveLength(1);
 
+  first.type('Ramble\r');
+  await first.sees(/Stopped\n[^]*日本語\nWorking/);
+  first.type('$5 is too much\r');
+  await first.sees('queued: $5 is too much');
+  first.type('\x03');
+  await first.sees(/Got "\$5 is too much"\n.*\n\n> ?$/);
+
   first.type('\x1b[200~/one\r\n\ttwo\r\x1b[201~three');
   await first.sees(/> \/one\n +two\n {2}three$/);
   first.type('\x01 \r');
@@ -234,4 +241,15 @@ test('a skill is completed and called with a slash, and /context lists it', asyn
   await talk.say('/context');
   await talk.sees(/ship-it +22 B +\.agents\/skills\/ship-it\/SKILL\.md/);
   expect(await talk.leave()).toBe(0);
+});
+
+test('a turn that is out of steps prints the command that continues it', async () => {
+  const replies = [{ scripts: ['true'] }, 'Done.'];
+  const world = await makeWorld(() => replies.shift(), { settings: { ...settings, max_steps: 1 } });
+  const { stderr } = await quarterdeck(world, '-p', 'Go.');
+  const [, command] = /To continue: quarterdeck (chat resume \S+)/.exec(stderr);
+  expect(await quarterdeck(world, ...command.split(' '))).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Done.'),
+  });
 });

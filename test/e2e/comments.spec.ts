@@ -37,8 +37,14 @@ test('drafts outlive a restart and are answered in place, and Changes reopens th
   await page.keyboard.press('Enter');
   await expect(button(cards().first(), 'Edit')).toBeVisible();
 
+  await page.getByTitle('Comment on line 22').click();
+  await page.keyboard.type('Half a thought');
+  await page.keyboard.press('Escape');
+
   await restart();
   await expect(cards()).toContainText(['Make it sixty.', 'Who reads this?']);
+  await expect(page.getByRole('textbox', { name: 'Comment on line 22' })).toHaveValue('Half a thought');
+  await button(page, 'Cancel').click();
   await page.screenshot({ path: testInfo.outputPath('drafts.png') });
   await button(page, 'Send 2 drafts').click();
   await expect(cards()).toContainText([

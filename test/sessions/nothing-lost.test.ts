@@ -110,4 +110,5 @@ test('a turn that used all its steps continues with as many again', async () => 
   await deck.invoke('sessions.resume', { sessionId });
   await deck.settled(sessionId);
   expect(await deck.invoke('sessions.view', { sessionId })).toMatchObject({ state: 'completed', isOutOfSteps: false });
+  expect(deck.server.requests.at(-1).messages.at(-1).text).toContain('all your steps again');
 });

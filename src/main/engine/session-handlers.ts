@@ -25,6 +25,7 @@ import {
 import { callerOf } from '../sessions/shells.ts';
 import {
   answerQueuedAfter,
+  inform,
   openTurn,
   pendingInputs,
   sendCommand,
@@ -210,6 +211,9 @@ function resume(store: Store, session: Session): void {
   const { id, rootId, state, failure } = session;
   setTreePaused(store, rootId, false);
   if (!acceptsInput(store, session)) return;
+  // The agent was last told to finish with what it had.
+  if (failure?.cause === 'steps')
+    inform(store, id, 'You have all your steps again. Go on with the job.', { kind: 'notice', title: 'Continued' });
   if (failure?.cause === 'conflict') finishIfSettled(store, id);
   else if (state === 'failed' || state === 'paused') openTurn(store, id);
 }

@@ -176,7 +176,7 @@ export class TurnLoop {
     if (turnSteps >= limit) {
       const remedy = kind === 'child' ? ' Send a message to go on.' : '';
       throw new OutOfSteps(
-        `The turn used all ${limit} of its steps, which the profile's iteration_limit or max_steps sets.${remedy}`,
+        `The turn used all ${limit} of its steps. The limit is the profile's iteration_limit, or else max_steps.${remedy}`,
       );
     }
     if (turnSteps === Math.max(1, limit - 2)) {

@@ -45,7 +45,8 @@ export function RunView({ runId }: { runId: string }) {
 
   const hasAttempts = run.leaders.some(({ isApart }) => isApart);
   const isTimeToPick = hasAttempts && (run.endedAt !== null || run.checkpoint?.decider === 'person');
-  const tab = pickedTab ?? (isTimeToPick ? 'Attempts' : run.synthesis ? 'Outcome' : 'Parallel work');
+  const tab =
+    pickedTab ?? (isTimeToPick ? 'Attempts' : run.synthesis || run.lacksSynthesis ? 'Outcome' : 'Parallel work');
   const position = pickedRound ?? run.leaders.at(-1)?.position;
   const editLimits = () => setEditsLimits(true);
 
