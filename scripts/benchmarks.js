@@ -3,7 +3,7 @@ import { Failure, say } from './processes.js';
 import { findNode, root } from './runtime.js';
 import { runNpm } from './setup/packages.js';
 
-const BENCHMARKS = ['steps', 'leaders', 'audit', 'window', 'commands', 'search', 'sandbox', 'mail', 'scaling'];
+const BENCHMARKS = ['steps', 'leaders', 'audit', 'window', 'commands', 'search', 'sandbox', 'mail', 'scaling', 'large'];
 
 /** All of them, or the one that the first word names. Further words choose among its parts. */
 export function runBenchmarks([chosen, ...parts]) {
