@@ -143,11 +143,11 @@ class TrialDriver {
     return failure ? '' : lastReply;
   }
 
-  /** Lets the session spend this much more. A budget cannot be zero. */
+  /** Lets the session spend this much more. A budget cannot be zero, or below what is spent. */
   #allow(usd) {
     const sessionId = this.#sessionId;
     const { budget, spend } = this.engine.read('sessions.budget', { sessionId });
-    const budgetUsd = this.limits.usd && Math.max(spend.usd + usd, 1e-9);
+    const budgetUsd = this.limits.usd && spend.usd + Math.max(usd, 1e-9);
     return this.engine.invoke('sessions.raiseBudget', { sessionId, budget: { ...budget, budgetUsd } });
   }
 

@@ -158,7 +158,8 @@ test('children are cancelled with their parent, and stop at the budget of their 
   expect(straggler.stderr).toContain('has been stopped');
   expect(await below(deck, parent)).toHaveLength(2);
 
-  await deck.invoke('sessions.raiseBudget', { sessionId: parent, budget: { budgetTokens: 10, budgetUsd: null } });
+  const budgetTokens = (await deck.invoke('sessions.budget', { sessionId: parent })).spend.tokens;
+  await deck.invoke('sessions.raiseBudget', { sessionId: parent, budget: { budgetTokens, budgetUsd: null } });
   const requests = deck.server.requests.length;
   expect((await line(deck, parent, 'chat wait $(chat create Hello)')).stderr).toContain('the token limit has 0 left');
   expect(deck.server.requests).toHaveLength(requests);
