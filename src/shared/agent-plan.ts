@@ -1,7 +1,7 @@
 // An outside agent's plan is stored as a card, with one marked line for each of its entries.
 
 export const PLAN_TITLE = 'Plan';
-const MARKS = { pending: '☐', in_progress: '▸', completed: '☑' };
+const MARKS = { pending: '☐', in_progress: '◩', completed: '☑' };
 
 export function planText(entries: { status: keyof typeof MARKS; content: string }[]): string {
   return entries.map(({ status, content }) => `${MARKS[status]} ${content.replaceAll(/\s+/g, ' ')}`).join('\n');

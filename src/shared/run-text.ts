@@ -152,7 +152,7 @@ export function roundLabel({ roundId, pass }: { roundId: string; pass: number })
 }
 
 export function describeUncontained(model: string): string {
-  return `The own tools of the outside agent ${model} are not contained. What it does without asking can read and change your real files and use the network, unstaged.`;
+  return `The outside agent ${model} has tools of its own, which are not contained. It can read and change your real files, and use the network, without asking you.`;
 }
 
 /** The review as plain text, for a terminal and for the manager. */

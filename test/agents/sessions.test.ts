@@ -89,12 +89,12 @@ test('a tool of its own is refused without ending the turn, and its plan is show
   await deck.say(sessionId, 'Go');
 
   expect((await deck.events(sessionId)).slice(1)).toMatchObject([
-    { card: { title: 'Plan', detail: '▸ Write it' } },
+    { card: { title: 'Plan', detail: '◩ Write it' } },
     { reply: { toolCalls: [{ name: 'write' }] } },
     { kind: 'tool_error' },
     { reply: { text: 'I see.' } },
   ]);
-  expect(await deck.invoke('sessions.plan', { sessionId })).toBe('▸ Write it');
+  expect(await deck.invoke('sessions.plan', { sessionId })).toBe('◩ Write it');
   expect(deck.server.requests[1].last.text).toContain('The only tool is bash');
   expect(existsSync(join(deck.workspace, 'own.txt'))).toBe(false);
 });

@@ -94,5 +94,5 @@ test.each([
   const { runId } = await invoke('runs.request', { workspace, name: 'implement', args: { goal: 'Mend it.' } });
   const review = await invoke('runs.review', { runId });
   expect(review.uncontained).toEqual(uncontained);
-  expect(describePreview(review).includes('outside are not contained')).toBe(uncontained.length > 0);
+  expect(describePreview(review).includes('outside has tools of its own')).toBe(uncontained.length > 0);
 });

@@ -5,6 +5,7 @@ import xterm from '@xterm/headless';
 import { expect, test } from 'vitest';
 import { atTerminal, LAUNCHER, listedRuns, quarterdeck, watch } from '../support/command-line.ts';
 import { gate, makeWorld } from '../support/deck.ts';
+import { png } from '../support/images.ts';
 import { admiral, handIn, items, leaderRequests, team } from '../support/team.ts';
 import { fanOut } from '../support/workflow-files.ts';
 
@@ -137,6 +138,10 @@ test('slash commands are those of the command line, and a question is answered i
   await terminal.sees(/^(?![^]*Settled a conflict in)/);
   await terminal.say('/cost');
   await terminal.sees(/This conversation.*\$/);
+  writeFileSync(join(world.home, 'shot.png'), png(30, 20));
+  await terminal.say(`/image "${join(world.home, 'shot.png')}"`);
+  await terminal.sees(/\n> \[image 30x20 \w{16}\] ?$/);
+  terminal.type('\x15');
   await terminal.say('/help');
   await terminal.sees(/\/undo +take the last apply/);
   await terminal.say('/rewind 1');

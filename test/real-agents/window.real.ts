@@ -42,7 +42,7 @@ test('the window starts both side by side, and shows the plan and the warnings o
   const image = await invoke(page, 'images.attach', { data: Buffer.from(png(300, 200)).toString('base64') });
   await page.getByLabel('goal', { exact: true }).fill(`Match this.\n${image}`);
   await page.getByRole('button', { name: 'Run', exact: true }).click();
-  await shown(page.getByRole('dialog')).toContainText(/other cannot see.*other are not contained/s);
+  await shown(page.getByRole('dialog')).toContainText(/other cannot see.*other has tools of its own/s);
   await page.screenshot({ path: join(SHOTS, 'review.png') });
 
   await page.getByRole('button', { name: 'Approve round 1' }).click();

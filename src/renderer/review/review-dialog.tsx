@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { z } from 'zod';
 import { formatTokens, formatUsd } from '../../shared/format.ts';
+import { detach } from '../../shared/images.ts';
 import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
 import { describeHold, type Hold } from '../../shared/steering.ts';
 import { describeBasis, describeFork, describeShortfall, describeUncontained } from '../../shared/run-text.ts';
@@ -75,7 +76,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
         <OriginNotice runId={runId} choices={rounds} outline={outline} />
         {Object.keys(args).length > 0 && (
           <div className="review-args" tabIndex={0}>
-            <Facts facts={args} />
+            <Facts facts={Object.fromEntries(Object.entries(args).map(([name, text]) => [name, detach(text).words]))} />
           </div>
         )}
         <Thumbnails text={given} />

@@ -10,6 +10,7 @@ import { closest } from '../../platform/config/suggest.ts';
 import { printStagedNotice } from './changes.ts';
 import { dim, Editor } from './editor.ts';
 import { followTree, stopTurn, takeUp, type Choices } from './follow.ts';
+import { attachFiles } from './images.ts';
 import { printConfigurationNotices, takeInterrupts, within, type Invocation } from './invocation.ts';
 import { introduceShell } from './needs.ts';
 import { printProgress, useScreen } from './terminal.ts';
@@ -23,6 +24,7 @@ const OWN_COMMANDS = {
   changes: 'list the staged files',
   context: 'what the agent is given, with its skills; "/NAME" calls one',
   cost: 'what this conversation and its runs have spent',
+  'image FILE': 'put an image into the next message',
   'model ID': 'choose the model; /agent PROFILE and /effort LEVEL are alike',
   new: 'start a new conversation; "/chat ID" opens another',
   help: 'this list; "/diff --help" explains one',
@@ -257,6 +259,11 @@ export class Conversation {
     });
   }
 
+  async #attach(files: string[], invocation: Invocation): Promise<void> {
+    if (files.length === 0) throw new Refusal('Name a file, as in /image shot.png');
+    this.#editor.insert(`${(await attachFiles(invocation, files)).join(' ')} `);
+  }
+
   #skills(): SkillView[] {
     const { engine, workspace } = this.#invocation;
     return engine.read('context.skills', { workspace, sessionId: this.#open?.sessionId });
@@ -279,6 +286,7 @@ export class Conversation {
     if (name === 'exit') return this.#leaving.abort();
     if (name === 'new') return this.#putAway();
     if (name === 'help') return this.#printHelp();
+    if (name === 'image') return this.#attach(words, invocation);
     if (name === 'cost') return this.#printCost();
 
     const isIn = (verbs: readonly Command[], word = name) => verbs.some((verb) => verb.name() === word);
