@@ -178,8 +178,9 @@ export function trustOf(
   files: readonly ScopeFile[],
   allows: TrustView['allows'],
 ): TrustView {
+  // With nothing to trust, a listing need not wait for Node's crypto to load.
+  if (allows.length === 0) return { state: 'none', fingerprint: 'none', allows };
   const fingerprint = fingerprintOf(realPathOf(workspace), workspace, files);
-  if (allows.length === 0) return { state: 'none', fingerprint, allows };
   return {
     state: existsSync(recordOf(home, fingerprint)) ? 'trusted' : 'withheld',
     fingerprint,
