@@ -1,5 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { root } from '../../scripts/runtime.js';
@@ -51,6 +60,14 @@ test('a listing loads no package but SQLite, and keeps its code for the next, un
   truncateSync(kept, size >> 1);
   expect(run('changes', 'list').printed).toBe('No changes are staged.');
   expect(statSync(kept).size).toBeGreaterThan(size >> 1);
+});
+
+test('a shell thread loads just-bash only for a command that needs it', () => {
+  const built = join(root, 'out/main');
+  const chunks = readdirSync(built).map((name) => readFileSync(join(built, name), 'utf8'));
+  const uses = chunks.flatMap((text) => text.match(/.*require\("\.\/just-bash\.mjs"\)/g) ?? []);
+  expect(uses.length).toBeGreaterThan(0);
+  expect(uses.filter((line) => !line.includes('Promise.resolve()'))).toEqual([]);
 });
 
 test('a command works where its code cannot be kept', () => {

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unsafeBytesFromLatin1, type BufferEncoding, type FileContent, type FsStat, type IFileSystem } from 'just-bash';
+import type { BufferEncoding, FileContent, FsStat, IFileSystem } from 'just-bash';
 import { FileError, FileRefusal } from '../../../core/files/file-error.ts';
 import { DIRECTORY, linkTo, type Kind, type Version } from '../../../core/files/version.ts';
 import type { ViewFiles } from '../../../core/files/view-files.ts';
@@ -104,7 +104,9 @@ export class FileSystem implements IFileSystem {
     return this.#attempt(() => decode(this.read(path), encodingOf(encoding)));
   }
 
-  readFileBytes(path: string) {
+  /** Only just-bash calls this, so it has loaded by then. */
+  async readFileBytes(path: string) {
+    const { unsafeBytesFromLatin1 } = await import('just-bash');
     return this.#attempt(() => unsafeBytesFromLatin1(this.read(path).toString('latin1')));
   }
 

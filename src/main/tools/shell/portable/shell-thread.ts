@@ -1,4 +1,3 @@
-import { getCompileCacheDir } from 'node:module';
 import { extname, join } from 'node:path';
 import { Worker, type MessagePort } from 'node:worker_threads';
 import { Refusal } from '../../../../shared/errors.ts';
@@ -52,9 +51,8 @@ export class ShellThread {
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
-    const compiled = getCompileCacheDir();
     this.#worker = new Worker(WORKER_FILE, {
-      env: { ...(compiled && { NODE_COMPILE_CACHE: compiled }) },
+      env: {},
       execArgv: [],
       resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     });

@@ -1,4 +1,4 @@
-import { Bash, defineCommand, InMemoryFs, stdoutKind, type ExecResult, type IFileSystem } from 'just-bash';
+import type { ExecResult, IFileSystem } from 'just-bash';
 import { Refusal } from '../../../../../shared/errors.ts';
 import { MAX_FILE_BYTES } from '../../../../core/files/limits.ts';
 import { linesOf } from '../../../../core/files/lines.ts';
@@ -18,6 +18,9 @@ interface Stock {
   /** Refuses the input that it gets wrong. */
   check?(input: string): void;
 }
+
+/** It takes longer to load than all the rest of the shell, and most scripts call none of these. */
+const justBash = () => import('just-bash');
 
 const GZIP: Stock = { options: 'c,stdout d,decompress', operands: 'bytes' };
 
@@ -93,6 +96,7 @@ async function filterText(call: Call, stock: Stock, flags: string[], names: stri
   // `paste - -` shares standard input between its operands. Any other is a file like the rest.
   const isShared = inputs.filter(({ name }) => call.isInput(name)).length > 1;
   const operands = inputs.map(({ name }, index) => (isShared && call.isInput(name) ? '-' : `/${index}`));
+  const { InMemoryFs } = await justBash();
   const fs = new InMemoryFs(Object.fromEntries(shielded.map((bytes, index) => [`/${index}`, bytes])));
   const result = await resultOf(call, [...flags, ...operands], fs, shielded[operands.indexOf('-')]);
   await passOn(call, result, (bytes) =>
@@ -106,6 +110,7 @@ async function runStock(call: Call, args: string[], input?: Buffer): Promise<voi
 }
 
 async function passOn(call: Call, result: ExecResult, restored: (bytes: Buffer) => Buffer): Promise<void> {
+  const { stdoutKind } = await justBash();
   await call.flush(
     restored(stdoutKind(result) === 'bytes' ? Buffer.from(result.stdout, 'latin1') : bytesOfText(result.stdout)),
   );
@@ -115,6 +120,7 @@ async function passOn(call: Call, result: ExecResult, restored: (bytes: Buffer) 
 
 /** just-bash hands out a command only to one that takes its place. Its `exec` would turn the output into text. */
 async function resultOf(call: Call, args: string[], fs: IFileSystem, input?: Buffer): Promise<ExecResult> {
+  const { Bash, defineCommand } = await justBash();
   let result: ExecResult | undefined;
   const catcher = defineCommand(call.name, async (_, { origCommand }) => {
     result = await origCommand?.(args);
