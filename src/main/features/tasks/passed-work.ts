@@ -13,7 +13,7 @@ import { COMMAND_CHECKS, siteOf } from './checks/commands.ts';
 import { checkMerge, MERGE_CHECK } from './checks/merged.ts';
 import {
   getTask,
-  listTasks,
+  placesOfCheckedTasks,
   setPassed,
   summaryOfChecks,
   tasksPassedTo,
@@ -175,7 +175,7 @@ export async function recheckTask(store: Store, { id, task, passed }: TaskRecord
 
 /** The folders that the checks of a workspace's tasks ran on. */
 export function foldersOfTasks(store: Store, workspace: string): string[] {
-  const checked = listTasks(store, workspace, { limit: 200 }).filter(({ attempts }) => attempts > 0);
+  const checked = placesOfCheckedTasks(store, workspace);
   const outside = checked
     .filter(({ worktree }) => worktree !== null && existsSync(worktree))
     .slice(0, MAX_WATCHED_WORKTREES);

@@ -117,6 +117,15 @@ export function taskIn(store: Store, workspace: string, id: string): TaskRecord 
   throw new Refusal(`There is no task ${quoted(id)} in this workspace. "list" shows them.`);
 }
 
+const placeRow = recordRow.pick({ worktree: true, ran: true });
+
+/** Of the latest 200 tasks, newest first. Every verb asks, so it leaves their prompts and roles unread. */
+export function placesOfCheckedTasks(store: Store, workspace: string): z.infer<typeof placeRow>[] {
+  const latest =
+    'SELECT worktree, ran, attempts FROM tasks WHERE workspace = ? ORDER BY started_at DESC, rowid DESC LIMIT 200';
+  return store.all(placeRow, `SELECT worktree, ran FROM (${latest}) WHERE attempts > 0`, workspace);
+}
+
 /** Newest first. A null workspace stands for all. */
 export function listTasks(
   store: Store,

@@ -82,7 +82,7 @@ export function runningAgents(store: Store): z.infer<typeof agentRow>[] {
 }
 
 export function childTaskIds(store: Store, { id, workspace }: { id: string; workspace: string }): string[] {
-  return store.all(idRow, 'SELECT id FROM tasks WHERE parent_id = ? AND workspace = ? ORDER BY rowid', id, workspace);
+  return store.all(idRow, 'SELECT id FROM tasks WHERE parent_id = ? AND +workspace = ? ORDER BY rowid', id, workspace);
 }
 
 /** The running tasks that the person started, without their reviewers. */
