@@ -39,6 +39,7 @@ test('deleting a tree that another engine drives leaves only what it spent, and 
     'search_index_data',
     'search_index_config',
     'table_writes',
+    'spending',
   ]);
   expect(faults).not.toHaveBeenCalled();
 });
