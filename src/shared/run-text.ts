@@ -329,8 +329,18 @@ function span([low, high]: [number, number], format: (value: number) => string):
   return [...new Set([format(low), format(high)])].join(' to ');
 }
 
+/** Such as {{run-3f9c2a71b0de.confirmed}}. Its groups are the run and the rest. */
+export const RESULT_REFERENCE = /\{\{\s*(run-[\da-f]{6,})(\.[^{}]{0,1000}|\s*)\}\}/g;
+
+/** An arg for a reader to whom a run's id means nothing. A reference on a last line of its own is left out. */
+export function withoutReferences(arg: string): string {
+  return arg.replaceAll(RESULT_REFERENCE, (reference) =>
+    arg.endsWith(`\n${reference}`) ? '' : 'the results of an earlier run',
+  );
+}
+
 export function describeArgs(args: Record<string, string>): string {
   return Object.entries(args)
-    .map(([name, value]) => `${name}: ${withoutImageIds(value)}`)
+    .map(([name, value]) => `${name}: ${withoutReferences(withoutImageIds(value))}`)
     .join(' · ');
 }

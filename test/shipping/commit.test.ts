@@ -268,6 +268,12 @@ test('applied work that a commit lacks is named, with the way to include it', as
   expect((await project.plan()).obstacle).toMatch(new RegExp(`^The work was applied.*with git.*${undo}$`));
 });
 
+test('a message does not repeat a first line that is its subject', async () => {
+  const project = await openProject({ a: '1\n' }, { reply: 'Done.' });
+  await project.stage('echo 2 > a', 'Fix two faults\n\n- One\n- Two');
+  expect((await project.plan()).commit.message).toBe('Fix two faults\n\n- One\n- Two\n\nDone.');
+});
+
 test('an edit that was included is not called left out, and a further commit repeats no earlier claim', async () => {
   const project = await openProject({ a: '1\n' }, { reply: 'It has three. All tests pass.' });
   project.write({ a: '1 2\n' });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { describeCheck, type Checks } from '../../../../shared/checks.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
+import { withoutReferences } from '../../../../shared/run-text.ts';
 import { inert } from '../../../../shared/unseen.ts';
 import { getLayer } from '../../../core/files/layers.ts';
 import { stagedSteps, stepsThrough, type StagedStep } from '../../../core/files/steps.ts';
@@ -9,7 +10,6 @@ import { countRow } from '../../../platform/database/columns.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { inputsAndEndings } from '../../../sessions/events.ts';
 import { getSession, titleOf } from '../../../sessions/session.ts';
-import { RESULT_REFERENCE } from '../../workflows/format/args.ts';
 import { remarkOnPicks } from '../../workflows/runs/attempts.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
 import { getRun, runsManagedBy, synthesisOfRun, type Run } from '../../workflows/runs/run.ts';
@@ -110,10 +110,7 @@ function requestsOf(store: Store, owner: Owner): Request[] {
     if (kind === 'run' && name.startsWith('run-')) {
       const { args, workflow, createdAt } = getRun(store, name);
       const asked = detach(args.goal ?? [workflow, ...Object.values(args)].join(' ')).words;
-      // A run's id means nothing to the reader of a commit.
-      const goal = asked.replaceAll(RESULT_REFERENCE, (reference) =>
-        asked.endsWith(`\n${reference}`) ? '' : 'the results of an earlier run',
-      );
+      const goal = withoutReferences(asked);
       // After a change of pick, the synthesis describes other work than this.
       return { at: createdAt, goal, account: remarkOnPicks(store, name) ? '' : (synthesisOfRun(store, name) ?? '') };
     }
@@ -148,9 +145,10 @@ function lastingPartOf(account: string): string {
 function messageOf(requests: Request[]): string {
   const [{ goal, account } = { goal: '', account: '' }, ...later] = requests;
   const subject = subjectOf(goal);
-  const isWhole = goal.length <= subject.length + 1;
+  const [firstLine = '', ...moreLines] = goal.split('\n');
+  const isWhole = firstLine.replace(/\.$/, '').toLowerCase() === subject.toLowerCase();
   const list = later.slice(0, MAX_LISTED).map((request) => `- ${subjectOf(request.goal)}`);
-  const rest = [isWhole ? '' : goal, account, list.join('\n')].filter(Boolean);
+  const rest = [isWhole ? moreLines.join('\n').trim() : goal, account, list.join('\n')].filter(Boolean);
   return [subject, ...rest.map(wrapped)].join('\n\n');
 }
 

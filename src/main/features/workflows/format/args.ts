@@ -1,5 +1,6 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { formatNumber } from '../../../../shared/format.ts';
+import { RESULT_REFERENCE } from '../../../../shared/run-text.ts';
 import { didYouMean } from '../../../platform/config/mistake.ts';
 import { fill } from './expressions.ts';
 import type { Workflow } from './workflow.ts';
@@ -17,9 +18,6 @@ export function argOf(args: Args, name: string): string | undefined {
 export function shownArgs({ optionalArgs }: Workflow, args: Args): Args {
   return { ...args, ...Object.fromEntries(optionalArgs.map((name) => [name, argOf(args, name) ?? '(not given)'])) };
 }
-
-/** Such as {{run-3f9c2a71b0de.confirmed}}. Its groups are the run and the rest. */
-export const RESULT_REFERENCE = /\{\{\s*(run-[\da-f]{6,})(\.[^{}]{0,1000}|\s*)\}\}/g;
 
 /** An arg as leaders get it. Everywhere else it keeps its references, which are short. */
 export function withResults({ passed = {} }: Workflow, value: string | undefined): string | undefined {
