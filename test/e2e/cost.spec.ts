@@ -43,7 +43,7 @@ test('the review keeps its limits and Hold until it is decided, and a run shows 
   await goTo(page, 'Runs');
   await page.getByRole('button', { name: /\$0\.33 \(Admiral \$0\.03\)/ }).click();
   await expect(meter(page, 'Cost')).toContainText('$0.33 / $3.00');
-  await expect(meter(page, 'Cost')).toContainText('Admiral $0.03');
+  await expect(meter(page, 'Their tokens')).toBeHidden();
 
   await test.step('a second run needs something left, and shows its own figures', async () => {
     await send(page, 'Again');
@@ -109,7 +109,8 @@ test('a local model without prices states its token limit in place of a cost lim
   await expect(review).toContainText('Leaders stop at 640M tokens');
   await button(review, 'Approve round 1').click();
   await expect(runStatus(page)).toHaveText('completed');
-  await expect(meter(page, 'Cost')).toContainText(/unknown\s*stops at 640M tokens/);
+  await expect(meter(page, 'Their tokens')).toContainText('/ 640M');
+  await expect(meter(page, 'Cost')).toBeHidden();
 });
 
 test('a review that an assumed price makes too dear takes the real prices in place', async ({

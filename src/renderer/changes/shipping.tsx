@@ -298,15 +298,13 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
                   ))}
                 </ul>
               )}
-              <div className="shipping-texts">
-                {plan.commit && <TextField label="Commit message" edited={message} rows={5} />}
-                {plan.pullRequest && (
-                  <div className="stack">
-                    <Field label="Title" value={title.value} onChange={title.onChange} />
-                    <TextField label="Body" edited={body} rows={5} />
-                  </div>
-                )}
-              </div>
+              {plan.commit && <TextField label="Commit message" edited={message} rows={5} />}
+              {plan.pullRequest && (
+                <>
+                  <Field label="Title" value={title.value} onChange={title.onChange} />
+                  <TextField label="Body" edited={body} rows={5} />
+                </>
+              )}
             </>
           )}
         </form>

@@ -1,7 +1,7 @@
 import { FileDiff, GitFork } from 'lucide-react';
 import { roundName } from '../../shared/forks.ts';
 import { plural } from '../../shared/format.ts';
-import type { RailEntry, RunView } from '../../shared/runs.ts';
+import { hasEnded, type RailEntry, type RunView } from '../../shared/runs.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { openOverlay } from '../navigation/route.ts';
 import type { Action } from '../palette/actions.ts';
@@ -40,12 +40,14 @@ export function ForkMenu({ run }: { run: RunView }) {
   );
 }
 
-/** It stands above a round's leaders. */
+/** It stands above a round's leaders. While they work, it takes their room only if it has something to tell. */
 export function RoundBar({ run, round }: { run: RunView; round: RailEntry }) {
   const of = { runId: run.id, round: nameOf(round) };
   const { data: files = [] } = useQuery('forks.files', canFork(run) ? { of } : null);
+  const isWorthRoom = hasEnded(run.status) || round.inherited || files.length > 0;
   return (
-    canFork(run) && (
+    canFork(run) &&
+    isWorthRoom && (
       <div className="row wrap">
         <p className="grow muted small">{round.inherited && 'Inherited from the original, at no cost.'}</p>
         {files.length > 0 && (

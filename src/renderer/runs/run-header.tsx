@@ -1,6 +1,6 @@
 import { ArrowLeft, Download, RotateCw, SlidersHorizontal } from 'lucide-react';
 import { lapseOf } from '../../shared/checks.ts';
-import { formatCost, formatNumber, formatTokens, formatUsd } from '../../shared/format.ts';
+import { formatNumber, formatTokens, formatUsd } from '../../shared/format.ts';
 import { formatRunSpend, hasEnded, type RunView } from '../../shared/runs.ts';
 import { describeArgs } from '../../shared/run-text.ts';
 import { knownUsdOf, sumOfSpends } from '../../shared/spend.ts';
@@ -68,9 +68,11 @@ interface MeterProps {
   notes?: (string | false)[];
 }
 
+const shareOf = (value: number, limit: number | null) => (limit === null ? 0 : Math.min(1, Math.max(0, value) / limit));
+
 function Meter({ label, own, used, limit, isShared, format, notes = [] }: MeterProps) {
-  const shareOf = (value: number) => (limit === null ? 0 : Math.min(1, Math.max(0, value) / limit));
-  const byOthers = isShared && own !== null ? shareOf(used - own) : 0;
+  const share = shareOf(used, limit);
+  const byOthers = isShared && own !== null ? shareOf(used - own, limit) : 0;
   return (
     <div className="meter small" role="group" aria-label={label}>
       <div className="row">
@@ -83,8 +85,8 @@ function Meter({ label, own, used, limit, isShared, format, notes = [] }: MeterP
       <div className="meter-track">
         <div className="muted" style={{ width: `${byOthers * 100}%` }} />
         <div
-          className={shareOf(used) >= NEARLY_FULL ? 'attention' : 'running'}
-          style={{ width: `${(shareOf(used) - byOthers) * 100}%` }}
+          className={share >= NEARLY_FULL ? 'attention' : 'running'}
+          style={{ width: `${(share - byOthers) * 100}%` }}
         />
       </div>
       {notes
@@ -103,15 +105,20 @@ function Meter({ label, own, used, limit, isShared, format, notes = [] }: MeterP
   );
 }
 
-/** The run's own figures. The limits span the manager's session, so where it has other runs they say what is left. */
+/**
+ * The run's own figures. The limits span the manager's session, so where it has other runs they say what is left.
+ * Tokens get a meter only where they may stop the run before its cost does.
+ */
 function Meters({ run }: { run: RunView }) {
   const { usage, admiral, leaderCount: slots } = run;
   const total = sumOfSpends([usage, admiral]);
   const { limits, used, priced } = run.allowance;
   const isShared = used.leaders > slots;
-  const costNote = priced
-    ? admiral.tokens > 0 && `of which Admiral ${formatCost({ ...admiral, assumed: undefined })}`
-    : limits.budgetTokens !== null && `stops at ${formatTokens(limits.budgetTokens)} tokens`;
+  const showsCost = priced || limits.budgetUsd !== null;
+  const showsTokens =
+    !priced ||
+    total.usd === null ||
+    shareOf(used.spend.tokens, limits.budgetTokens) > shareOf(used.usd, limits.budgetUsd);
   return (
     <div className="meters" title={`This run: ${formatRunSpend(run)}`}>
       <Meter
@@ -122,28 +129,31 @@ function Meters({ run }: { run: RunView }) {
         isShared={isShared}
         format={formatNumber}
       />
-      <Meter
-        label={usage.estimated ? 'Tokens, estimated' : 'Tokens'}
-        own={usage.tokens}
-        used={used.spend.tokens}
-        limit={limits.budgetTokens}
-        isShared={isShared}
-        format={formatTokens}
-        notes={[admiral.tokens > 0 && `plus Admiral ${formatTokens(admiral.tokens)}`]}
-      />
-      <Meter
-        label="Cost"
-        own={priced ? knownUsdOf(total) : null}
-        used={used.usd}
-        limit={limits.budgetUsd}
-        isShared={isShared}
-        format={formatUsd}
-        notes={[
-          costNote,
-          priced && total.usd === null && 'plus calls of unknown price',
-          total.assumed === true && 'at an assumed price',
-        ]}
-      />
+      {showsTokens && (
+        <Meter
+          label="Their tokens"
+          own={usage.tokens}
+          used={used.spend.tokens}
+          limit={limits.budgetTokens}
+          isShared={isShared}
+          format={formatTokens}
+          notes={[usage.estimated && 'estimated']}
+        />
+      )}
+      {showsCost && (
+        <Meter
+          label="Cost"
+          own={priced ? knownUsdOf(total) : null}
+          used={used.usd}
+          limit={limits.budgetUsd}
+          isShared={isShared}
+          format={formatUsd}
+          notes={[
+            priced && total.usd === null && 'plus calls of unknown price',
+            total.assumed ? 'at an assumed price' : total.estimated && 'estimated',
+          ]}
+        />
+      )}
     </div>
   );
 }

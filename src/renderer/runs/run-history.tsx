@@ -13,6 +13,7 @@ import { Pager } from '../ui/pager.tsx';
 import { RehearsalPill, RunStatusPill, StatusIcon } from '../ui/status.tsx';
 import { When } from '../ui/time.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
+import './runs.css';
 
 export function RunHistory() {
   const { rows: runs, error, newer, older } = usePaged('runs.list', useWorkspace().path);
@@ -53,7 +54,7 @@ export function RunHistory() {
                       <When at={run.createdAt} />
                     </span>
                   </span>
-                  <span className="row muted">
+                  <span className="row wrap muted run-facts">
                     <span className="grow clip">{describeArgs(run.args)}</span>
                     <span className="figure" title={formatRunSpend(run)}>
                       {plural(run.leaderCount, 'leader')} · {formatRunCost(run)}

@@ -32,7 +32,9 @@ function Report({ report: { total, models, days } }: { report: SpendReport }) {
   return (
     <>
       <div>
-        <p className="spend-total">{formatTallyUsd(total)}</p>
+        <p className="spend-total">
+          {total.usd === null && total.knownUsd === 0 ? 'Cost unknown' : formatTallyUsd(total)}
+        </p>
         <p className="muted">
           {formatTallyTokens(total)} tokens in {plural(total.calls, 'call')}, over every workspace
         </p>

@@ -28,11 +28,18 @@ function Outcome({ outcome }: Pick<Props, 'outcome'>) {
   return <span className="figure muted">{outcome.lines > 0 ? plural(outcome.lines, 'line') : 'ok'}</span>;
 }
 
+/** A browser may end a line after any hyphen, which would make "-" and "-revision" of one option. */
+function withWholeOptions(script: string) {
+  return script
+    .split(/(?<=\s)(-[\w-]{1,24})/)
+    .map((part, index) => (index % 2 === 0 ? part : <span key={index}>{part}</span>));
+}
+
 export function ScriptSummary({ script, outcome }: Props) {
   return (
     <span className="row mono">
       <span className="muted">$</span>
-      <span className="grow clip script-text">{script.slice(0, 300)}</span>
+      <span className="grow clip script-text">{withWholeOptions(script.slice(0, 300))}</span>
       <Outcome outcome={outcome} />
     </span>
   );
