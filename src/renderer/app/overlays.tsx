@@ -51,7 +51,7 @@ export function Overlays() {
     case 'roundChanges':
       return <RoundChangesDialog runId={overlay.runId} round={overlay.round} />;
     case 'cancelLeader':
-      return <CancelLeaderDialog leaderId={overlay.leaderId} title={overlay.title} />;
+      return <CancelLeaderDialog leader={overlay.leader} />;
     case 'cancelTask':
       return <CancelTaskDialog taskId={overlay.taskId} />;
     case 'budget':

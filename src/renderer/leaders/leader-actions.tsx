@@ -2,6 +2,7 @@ import { RotateCw } from 'lucide-react';
 import { z } from 'zod';
 import { plural } from '../../shared/format.ts';
 import type { LeaderSummary } from '../../shared/runs.ts';
+import { callsModel } from '../../shared/workflows.ts';
 import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
@@ -125,15 +126,23 @@ export function keepChanges(leaderId: string, conflicts: string[]): void {
   attempt(call('leaders.keepChanges', { leaderId, overwrite: conflicts.length > 0 }).then(focusView));
 }
 
-export function cancelLeader(leaderId: string, title: string): void {
-  openOverlay({ kind: 'cancelLeader', leaderId, title });
+/** What is cancelled. A round that calls no model has no leader. */
+export const nounOf = (leader: LeaderSummary) =>
+  callsModel(leader) ? 'leader' : leader.type === 'checks' ? 'check' : 'round';
+
+export function cancelLeader(leader: LeaderSummary): void {
+  openOverlay({ kind: 'cancelLeader', leader });
 }
 
-export function CancelLeaderDialog({ leaderId, title }: { leaderId: string; title: string }) {
+export function CancelLeaderDialog({ leader }: { leader: LeaderSummary }) {
   return (
-    <ConfirmCancel kind="leader" description={title} cancel={() => call('leaders.cancel', { leaderId })}>
-      It stops at once and gives no result, and the run goes on without it. What it has staged is left out, unless you
-      keep it. A retry starts from the beginning.
+    <ConfirmCancel
+      kind={nounOf(leader)}
+      description={leader.title}
+      cancel={() => call('leaders.cancel', { leaderId: leader.id })}
+    >
+      It stops at once and gives no result, and the run goes on without it.
+      {callsModel(leader) && ' What it has staged is left out, unless you keep it.'} A retry starts from the beginning.
     </ConfirmCancel>
   );
 }

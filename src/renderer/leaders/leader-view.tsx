@@ -5,7 +5,6 @@ import { formatSpend, plural } from '../../shared/format.ts';
 import { asShown, isUnfinished, type LeaderView as Leader, type RunView } from '../../shared/runs.ts';
 import { callsModel } from '../../shared/workflows.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
 import { CheckList } from '../results/check-list.tsx';
@@ -19,7 +18,7 @@ import { Failure, Notice } from '../ui/notice.tsx';
 import { RehearsalPill, toneOf, wordFor } from '../ui/status.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed } from '../ui/time.tsx';
-import { cancelLeader, RetryButton, SteerForm, UnmergedChanges } from './leader-actions.tsx';
+import { cancelLeader, nounOf, RetryButton, SteerForm, UnmergedChanges } from './leader-actions.tsx';
 import { LatestStatus } from './leader-status.tsx';
 
 function LeaderTranscript({ sessionId }: { sessionId: string }) {
@@ -67,7 +66,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
             />
           )}
           {leader.canRetry && <RetryButton leaderId={id} />}
-          {isLive && <Button onClick={() => cancelLeader(id, title)}>Cancel leader</Button>}
+          {isLive && <Button onClick={() => cancelLeader(leader)}>Cancel {nounOf(leader)}</Button>}
         </div>
         <div className="row muted leader-totals">
           <div className="grow">
@@ -86,7 +85,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
         </div>
         <LatestStatus leader={leader} />
         {error && <Notice tone={status === 'cancelled' ? 'quiet' : 'failed'}>{error}</Notice>}
-        {leader.whyNoRetry && <p className="muted small">No retry: {inWindowWords(leader.whyNoRetry)}</p>}
+        {leader.whyNoRetry && <p className="muted small">No retry: {leader.whyNoRetry}</p>}
         {!isLive && leader.unmergedFiles.length > 0 && <UnmergedChanges leader={leader} />}
       </header>
       <ReaderContext value={id}>

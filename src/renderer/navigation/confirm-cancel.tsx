@@ -4,7 +4,7 @@ import { focusViewAfterDialog } from './focus.ts';
 import { closeOverlay } from './route.ts';
 
 interface Props {
-  kind: 'run' | 'leader' | 'task';
+  kind: 'run' | 'leader' | 'check' | 'round' | 'task';
   description: string;
   cancel: () => Promise<unknown>;
   /** What cancelling does to the work. */

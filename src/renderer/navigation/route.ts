@@ -13,6 +13,7 @@ import {
 import { z } from 'zod';
 import { create } from 'zustand';
 import type { SeatView } from '../../shared/seats.ts';
+import type { LeaderSummary } from '../../shared/runs.ts';
 import type { SessionSummary } from '../../shared/sessions.ts';
 import type { TaskSummary } from '../../shared/tasks.ts';
 import { unlessThrown } from '../../shared/errors.ts';
@@ -37,7 +38,7 @@ export type Overlay =
   | { kind: 'fork'; runId: string; from?: string }
   | { kind: 'compare'; runId: string; otherId?: string }
   | { kind: 'roundChanges'; runId: string; round: string }
-  | { kind: 'cancelLeader'; leaderId: string; title: string }
+  | { kind: 'cancelLeader'; leader: LeaderSummary }
   | { kind: 'cancelTask'; taskId: string }
   | { kind: 'budget'; sessionId: string }
   | { kind: 'rename' | 'delete'; session: SessionSummary }

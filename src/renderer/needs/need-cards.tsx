@@ -5,11 +5,11 @@ import { LeftOver } from '../composer/left-over.tsx';
 import { call } from '../engine/bridge.ts';
 import { useAction } from '../engine/use-action.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { openNeed } from '../navigation/destinations.ts';
 import { focusView } from '../navigation/focus.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { showSettings } from '../settings/settings-route.ts';
+import { Prose } from '../prose/prose.tsx';
 import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { storedDrafts, useDraft, useDrafts } from '../ui/drafts.ts';
@@ -41,8 +41,8 @@ export function RequestCard({ need, origin }: { need: Need; origin?: ReactNode }
     <NeedFrame title={need.title}>
       {need.kind === 'approval' && <Asker sessionId={need.sessionId} />}
       {origin}
-      <div className={`request-detail verbatim ${need.kind === 'approval' ? 'mono' : ''}`} tabIndex={0}>
-        {need.kind === 'approval' ? <Exact text={need.detail} /> : need.detail}
+      <div className={`request-detail ${need.kind === 'approval' ? 'verbatim mono' : ''}`} tabIndex={0}>
+        {need.kind === 'approval' ? <Exact text={need.detail} /> : <Prose text={need.detail} />}
       </div>
       {need.kind === 'question' ? <AnswerForm need={need} /> : <Verdicts need={need} />}
       {need.isOfflineCommand && (
@@ -154,7 +154,7 @@ export function ModelNotice({ need, origin }: { need: Need; origin?: ReactNode }
   ];
   return (
     <NeedFrame title={need.title}>
-      <p>{inWindowWords(need.detail)}</p>
+      <p>{need.detail}</p>
       {origin}
       <div className="row request-verdicts">
         <Menu items={items}>

@@ -89,6 +89,18 @@ export const Prose = memo(function Prose({ text }: { text: string }) {
   );
 });
 
+const INLINE_ELEMENTS = ['code', 'strong', 'em'];
+
+/** A model's title, with its code and emphasis drawn. A lone star is more often a glob or a product than a mark. */
+export const Title = memo(function Title({ text }: { text: string }) {
+  if (!/`|\*\*\w/.test(text) || isTooCostlyToParse(text)) return <>{text}</>;
+  return (
+    <Markdown remarkPlugins={PLUGINS} rehypePlugins={TREE_PLUGINS} allowedElements={INLINE_ELEMENTS} unwrapDisallowed>
+      {text}
+    </Markdown>
+  );
+});
+
 interface MarkdownNode {
   type: string;
   value?: string;

@@ -1,7 +1,7 @@
 import { checksIn } from '../../shared/checks.ts';
 import { isJsonObject, type Json } from '../../shared/json.ts';
 import { FileLink } from '../files/file-link.tsx';
-import { Prose } from '../prose/prose.tsx';
+import { Prose, Title } from '../prose/prose.tsx';
 import { CheckList } from './check-list.tsx';
 import { citationOf, listAt, textAt } from './result-shapes.ts';
 
@@ -36,7 +36,7 @@ function Item({ item }: { item: Json }) {
   return (
     <div>
       <p>
-        {severity && <span className="pill">{severity}</span>} {textAt(item, 'title')}
+        {severity && <span className="pill">{severity}</span>} <Title text={textAt(item, 'title') ?? ''} />
       </p>
       {location && (
         <p className="clip path-end">

@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { isJsonObject, type Json, type JsonObject } from '../../shared/json.ts';
 import type { Judgement } from '../../shared/runs.ts';
 import { FileLink } from '../files/file-link.tsx';
-import { Prose } from '../prose/prose.tsx';
+import { Prose, Title } from '../prose/prose.tsx';
 import { ReproductionPill, ReproductionView } from './reproduction.tsx';
 import { citationOf, columnsOf, labelOf, textAt, toneOfOutcome } from './result-shapes.ts';
 import './results.css';
@@ -75,7 +75,11 @@ function Card({ item }: { item: JsonObject }) {
   const title = textAt(item, 'title');
   return (
     <div className="card stack tight">
-      {title && <strong>{title}</strong>}
+      {title && (
+        <strong>
+          <Title text={title} />
+        </strong>
+      )}
       <ItemFields item={item} />
     </div>
   );
@@ -149,7 +153,9 @@ function JudgementRow({ runId, judgement }: { runId: string; judgement: Judgemen
       <button type="button" className="entry" aria-expanded={open} onClick={() => setOpen(!open)}>
         <ChevronRight className="muted" />
         <span className="grow">
-          <strong>{title}</strong>
+          <strong>
+            <Title text={title} />
+          </strong>
           {votes.join() !== `1 ${outcome}` && <span className="muted small">{votes.join(' · ')}</span>}
         </span>
         {reproduction && <ReproductionPill reproduction={reproduction} />}

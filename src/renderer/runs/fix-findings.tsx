@@ -8,6 +8,7 @@ import type { RunView } from '../../shared/runs.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { openOverlay, showRun } from '../navigation/route.ts';
+import { Title } from '../prose/prose.tsx';
 import { toneOfOutcome } from '../results/result-shapes.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog, DialogForm } from '../ui/dialog.tsx';
@@ -100,7 +101,7 @@ function FindingChoices({ findings, numbers, onChange }: ChoicesProps) {
               }
             />
             <span className="grow">
-              {finding.number}. {finding.title}
+              {finding.number}. <Title text={finding.title} />
             </span>
             <span className={`pill ${toneOfOutcome(finding.outcome)}`}>{standingOf(finding)}</span>
           </label>

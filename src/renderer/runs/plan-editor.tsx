@@ -12,6 +12,7 @@ import {
   type Edit,
   type PlanItem,
 } from '../../shared/steering.ts';
+import { Title } from '../prose/prose.tsx';
 import { labelOf } from '../results/result-shapes.ts';
 import { ItemFields } from '../results/result-view.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
@@ -106,7 +107,9 @@ export function PlanEditor({ checkpoint, draft }: Props) {
                           setPicked(target.checked ? [...chosen, key] : chosen.filter((other) => other !== key))
                         }
                       />
-                      <strong className="grow">{title}</strong>
+                      <strong className="grow">
+                        <Title text={title} />
+                      </strong>
                     </label>
                     <IconButton
                       icon={key === openKey ? Check : Pencil}

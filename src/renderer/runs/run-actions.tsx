@@ -2,7 +2,7 @@ import { isFixable } from '../../shared/findings.ts';
 import { hasEnded, isUnfinished, type LeaderSummary, type RunView } from '../../shared/runs.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { call } from '../engine/bridge.ts';
-import { cancelLeader, keepChanges, retryLeader } from '../leaders/leader-actions.tsx';
+import { cancelLeader, keepChanges, nounOf, retryLeader } from '../leaders/leader-actions.tsx';
 import { ConfirmCancel } from '../navigation/confirm-cancel.tsx';
 import { focusView } from '../navigation/focus.ts';
 import type { Action } from '../palette/actions.ts';
@@ -57,7 +57,11 @@ export function leaderActions(leader: LeaderSummary): Action[] {
     canRetry && { label: `Retry ${title}`, detail, onSelect: () => retryLeader(id) },
     !isUnfinished(leader) &&
       unmergedFiles.length > 0 && { label: `${keep} ${title}`, detail, onSelect: () => keepChanges(id, conflicts) },
-    isUnfinished(leader) && { label: `Cancel the leader ${title}`, detail, onSelect: () => cancelLeader(id, title) },
+    isUnfinished(leader) && {
+      label: `Cancel the ${nounOf(leader)} ${title}`,
+      detail,
+      onSelect: () => cancelLeader(leader),
+    },
   ].filter((action) => action !== false);
 }
 
