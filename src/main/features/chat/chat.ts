@@ -148,7 +148,8 @@ export function readMessage({ stdin }: ChatContext, words: string[]): Message | 
     throw new Refusal(`The message is over ${formatNumber(MAX_INPUT_CHARACTERS)} characters. Send a shorter one.`);
   if (text === '$') throw new Refusal(`Write a command after the $, such as '$ ls'.`);
   if (!text) return undefined;
-  const script = scriptIn(text);
+  // Programs write here, and need no space after the $. Only a sum of money is prose.
+  const script = scriptIn(text.replace(/^\$(?!\d)/, '$$ '));
   return script === undefined ? { kind: 'prompt', text } : { kind: 'command', text: script };
 }
 
