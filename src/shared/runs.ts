@@ -6,6 +6,7 @@ import type { Json } from './json.ts';
 import type { Reproduction } from './reproductions.ts';
 import { sumOfSpends, type Limits, type RunCost, type Spend } from './spend.ts';
 import type { RoundType, WorkflowOutline } from './workflows.ts';
+import type { Pause } from './work-time.ts';
 import type { Plan } from './steering.ts';
 
 export const runStatusSchema = z.enum([
@@ -114,7 +115,7 @@ export interface LeaderSummary {
   startedAt: number | null;
   pausedAt: number | null;
   /** Those that are over. `startedAt` has moved on by their length. */
-  pauses: { from: number; to: number }[];
+  pauses: Pause[];
   endedAt: number | null;
 }
 

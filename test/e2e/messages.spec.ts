@@ -50,7 +50,7 @@ test('the window says what is true of a run that stalls, pauses and is summed up
   await panel.getByRole('button', { name: 'verify confirmed' }).click();
   await expect(panel.getByLabel('Reasons')).toContainText(`voted confirmed${REASON}`);
   await page.getByRole('tab', { name: 'Timeline' }).click();
-  await expect(panel.getByText('Paused', { exact: true })).toHaveCount(2);
+  await expect(panel.getByText(/^(Out of budget|Paused)$/)).toHaveText(['Out of budget', 'Paused']);
 
   await button(page, 'Change limits').click();
   await page.getByLabel('Leader cap').fill('1');

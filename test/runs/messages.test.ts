@@ -1,8 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Leases } from '../../src/main/sessions/leases.ts';
 import { describeSets } from '../../src/shared/changes.ts';
 import { describePreview, describeRun, whyNoSynthesis } from '../../src/shared/run-text.ts';
+import { waitsOf } from '../../src/renderer/timeline/scale.ts';
 import { workedMsOf } from '../../src/shared/work-time.ts';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { makeFolder, makeRepository } from '../support/folders.ts';
@@ -13,6 +15,18 @@ import { fanOut, workflowFiles } from '../support/workflow-files.ts';
 
 const statusOf = async (deck, sessionId) => (await deck.invoke('sessions.view', { sessionId })).status;
 const solo = workflowFiles('solo', [{ id: 'only' }]);
+
+const HOUR = 3_600_000;
+function skipAnHour() {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + HOUR, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+/** The names of the timeline's waits of about an hour, once it is seen that the hour is no work. */
+function longWaitsOf(run) {
+  expect(workedMsOf(run.leaders, Date.now())).toBeLessThan(HOUR / 2);
+  return waitsOf(run, Date.now()).flatMap(({ name, from, to }) => (to - from > HOUR / 2 ? name : []));
+}
 
 async function continued(deck, { id: runId, revision }, action = 'continue') {
   await deck.invoke('runs.decide', { runId, revision, action, reason: '' });
@@ -68,14 +82,40 @@ test('the time that a run stood still on its budget is no work', async () => {
   const { id, resumable, allowance } = await deck.run('solo', { budgetTokens: 20_000 });
   expect(resumable).toBe(true);
 
-  const HOUR = 3_600_000;
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + HOUR, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  skipAnHour();
   await deck.invoke('runs.resume', { runId: id, limits: { ...allowance.limits, budgetTokens: 99_000 } });
-  const { status, leaders } = await deck.rest(id);
-  expect(status).toBe('completed');
-  expect(leaders[0].pauses[0].to - leaders[0].pauses[0].from).toBeGreaterThanOrEqual(HOUR);
-  expect(workedMsOf(leaders, Date.now())).toBeLessThan(HOUR);
+  const run = await deck.rest(id);
+  expect(run.status).toBe('completed');
+  expect(longWaitsOf(run)).toEqual(['Out of budget']);
+});
+
+test('the time that a leader waits for an answer is no work, while it waits and after', async () => {
+  const only = ({ last }) => (last.role === 'user' ? { scripts: ['ask-user "Which one?"'] } : 'Done.');
+  const deck = await openDeck(team({ only }), { files: workflowFiles('solo', [{ id: 'only', profile: 'coder' }]) });
+  const { id } = await deck.run('solo');
+  skipAnHour();
+  expect(longWaitsOf(await deck.rest(id))).toEqual(['Waiting for you']);
+
+  const [question] = await deck.invoke('needs.list');
+  await deck.invoke('needs.answer', { needId: question.id, text: 'The first.' });
+  const run = await deck.rest(id);
+  expect(run.status).toBe('completed');
+  expect(longWaitsOf(run)).toEqual(['Waiting for you']);
+});
+
+test.each(['quit', 'died'])('the time after the app has %s is no work', async (ending) => {
+  const reply = gate();
+  const deck = await openDeck(team({ only: () => reply.pass('Done.') }), { files: solo });
+  const id = await deck.start('solo');
+  await reply.reached;
+  // A process that dies lets go of nothing.
+  if (ending === 'died') vi.spyOn(Leases.prototype, 'release').mockImplementationOnce(() => {});
+  await deck.close();
+  skipAnHour();
+  reply.open();
+  const run = await attach(deck).rest(id);
+  expect(run.status).toBe('completed');
+  expect(longWaitsOf(run)).toEqual(['App not running']);
 });
 
 test('a synthesis reads as being written, paused or written, and each verdict has its reasons', async () => {

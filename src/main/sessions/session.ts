@@ -8,6 +8,7 @@ import type { Store } from '../platform/database/store.ts';
 import { writeScopeSchema } from '../core/files/scope.ts';
 import type { StagedView } from '../core/files/view.ts';
 import { kindSchema, RULES } from './kinds.ts';
+import { PAUSE_CAUSES } from '../../shared/work-time.ts';
 import { withoutImageIds } from '../../shared/images.ts';
 
 const failureSchema = z.object({ cause: z.enum(['budget', 'steps', 'error', 'conflict']), message: z.string() });
@@ -57,7 +58,7 @@ const columns = z.object({
   createdAt: z.number(),
   startedAt: z.number().nullable(),
   pausedAt: z.number().nullable(),
-  pauses: jsonColumn(z.array(z.object({ from: z.number(), to: z.number() }))),
+  pauses: jsonColumn(z.array(z.object({ from: z.number(), to: z.number(), cause: z.enum(PAUSE_CAUSES).optional() }))),
   endedAt: z.number().nullable(),
 });
 /** `role` is for views. Code that differs by kind reads `RULES`. */

@@ -5,7 +5,7 @@ import { Leases } from './leases.ts';
 import { getSession } from './session.ts';
 import { TurnLoop } from './turn-loop.ts';
 import type { SessionServices } from './services.ts';
-import { nextCommands, openTurns } from './turns.ts';
+import { nextCommands, openTurns, takeUpClocks } from './turns.ts';
 
 /** A job waits this long after a fault that could not even be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
@@ -16,6 +16,8 @@ interface Work {
   version: number;
   sessionId: string;
   rootId: string;
+  /** The last process left it unfinished. */
+  isClockStopped?: boolean;
   run(signal: AbortSignal): Promise<void>;
 }
 
@@ -58,7 +60,9 @@ export class Supervisor {
 
     const waiting = [...wanted.values()].filter((work) => !this.#jobs.has(work.lane));
     for (const [rootId, works] of Map.groupBy(waiting, (work) => work.rootId)) {
-      if (this.leases.acquire(rootId)) for (const work of works) this.#start(work);
+      if (!this.leases.acquire(rootId)) continue;
+      if (works.some((work) => work.isClockStopped)) takeUpClocks(this.#services.store, rootId);
+      for (const work of works) this.#start(work);
     }
 
     const busy = new Set(this.#jobs.values().map((job) => job.rootId));
@@ -82,9 +86,10 @@ export class Supervisor {
 
   #storedWork(): Work[] {
     const services = this.#services;
-    const turns = openTurns(services.store).map(({ sessionId, rootId, turn }): Work => ({
+    const turns = openTurns(services.store).map(({ sessionId, rootId, turn, pausedAt }): Work => ({
       lane: `turn ${sessionId}`,
       version: turn,
+      isClockStopped: pausedAt !== null,
       sessionId,
       rootId,
       run: (signal) => new TurnLoop(services, sessionId, turn, signal).run(),

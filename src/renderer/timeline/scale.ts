@@ -46,6 +46,7 @@ export interface Wait extends Span {
   after: number | null;
   /** Null while it lasts, and for a pause. */
   decision: Decision | null;
+  isPause?: true;
 }
 
 /** The decisions that end a wait. A retry or a recheck may come after the run's end, where there is no checkpoint. */
@@ -59,17 +60,29 @@ const WAIT_NAMES: Partial<Record<Decision['action'], string>> = {
   recheck: 'Until the recheck',
 };
 
-export const PAUSED = 'Paused';
+const PAUSE_NAMES = {
+  paused: 'Paused',
+  budget: 'Out of budget',
+  request: 'Waiting for you',
+  undriven: 'App not running',
+};
 
 /** Leaders run out of budget, and go on, at different moments. The run stands still only while none of them works. */
 function pausesOfRun(leaders: LeaderSummary[], now: number): Wait[] {
   const pauses = leaders.flatMap((leader) =>
-    pausesOf(leader, now).map((pause) => ({ ...pause, after: leader.position })),
+    pausesOf(leader, now).map((pause) => ({
+      ...pause,
+      after: leader.position,
+      name: PAUSE_NAMES[pause.cause ?? (leader.needsYou && pause.from === leader.pausedAt ? 'request' : 'paused')],
+    })),
   );
   return timesAtWork(leaders, now).flatMap(({ to: from }, index, worked) => {
-    const own = pauses.filter((pause) => pause.from <= from && pause.to > from);
+    // The last to stop is what brought the run to a stand.
+    const own = pauses
+      .filter((pause) => pause.from <= from && pause.to > from)
+      .sort((one, other) => other.from - one.from);
     const to = Math.min(worked[index + 1]?.from ?? now, Math.max(...own.map((pause) => pause.to)));
-    return own[0] ? { name: PAUSED, after: own[0].after, from, to, decision: null } : [];
+    return own[0] ? { name: own[0].name, after: own[0].after, from, to, decision: null, isPause: true } : [];
   });
 }
 

@@ -16,7 +16,7 @@ import { showLeader } from '../navigation/route.ts';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon, toneOf, wordFor } from '../ui/status.tsx';
 import { useNow } from '../ui/time.tsx';
-import { PAUSED, scaleOf, waitsOf, type Scale, type Wait } from './scale.ts';
+import { scaleOf, waitsOf, type Scale, type Wait } from './scale.ts';
 import './timeline.css';
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -109,7 +109,7 @@ export function Timeline({ run }: { run: RunView }) {
         );
       })}
       <p className="muted small timeline-key">
-        A bar is time at work, and a thin line is time queued, paused or out of budget.
+        A bar is time at work, and a thin line is time queued or standing still.
         {waits.some(scale.isShortened) && ' A hatched wait is drawn shorter than it was.'}
       </p>
     </div>
@@ -165,8 +165,7 @@ function LeaderRow({ leader, scale, now }: { leader: ShownLeader; scale: Scale; 
 }
 
 function WaitRow({ wait, scale }: { wait: Wait; scale: Scale }) {
-  const { name, from, to, decision } = wait;
-  const isPause = name === PAUSED;
+  const { name, from, to, decision, isPause } = wait;
   const tone = decision || isPause ? 'muted' : 'attention';
   const outcome = decision ? (decision.by === 'person' ? 'you' : 'Admiral') : 'waiting';
   return (

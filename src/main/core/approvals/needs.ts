@@ -60,6 +60,15 @@ export function openNeeds(store: Store): Need[] {
   return needs.sort((first, second) => first.id - second.id);
 }
 
+/** When a session waited for an answer or an approval. An open wait has no `to`. */
+export function requestTimesOf(store: Store, sessionId: string) {
+  return store.all(
+    z.object({ from: z.number(), to: z.number().nullable() }),
+    `SELECT created_at AS "from", closed_at AS "to" FROM needs WHERE session_id = ? AND kind IN ('question', 'approval')`,
+    sessionId,
+  );
+}
+
 /** The roots of the trees that paused for a quota which has since been reset. */
 export function treesPastReset(store: Store): string[] {
   const sql = 'SELECT session_id AS id FROM needs INDEXED BY needs_open WHERE closed_at IS NULL AND ends_at <= ?';

@@ -12,7 +12,8 @@ import {
 } from '../../../../shared/runs.ts';
 import type { Spend } from '../../../../shared/spend.ts';
 import { callsModel, type RoundOutline } from '../../../../shared/workflows.ts';
-import { openNeeds } from '../../../core/approvals/needs.ts';
+import { withRequests } from '../../../../shared/work-time.ts';
+import { openNeeds, requestTimesOf } from '../../../core/approvals/needs.ts';
 import { NO_SPEND, runCost, runSpendBySession } from '../../../core/budget/spend.ts';
 import { latestStatusFrom } from '../../../tools/mail/addresses.ts';
 import { getSession } from '../../../sessions/session.ts';
@@ -171,10 +172,11 @@ function leaderSummary(
 ): LeaderSummary {
   const { id, roundId, position, title, status, error, gist, replaced, conflicts } = leader;
   const outcomes = checksOfLeader(store, snapshot.workflow, leader).map(({ outcome }) => outcome);
-  const { profile, steps, createdAt, startedAt, pausedAt, pauses, endedAt, layerId, address, mailSet } = getSession(
+  const { profile, steps, createdAt, layerId, address, mailSet, startedAt, pausedAt, pauses, endedAt } = getSession(
     store,
     id,
   );
+  const clock = { startedAt, pausedAt, pauses, endedAt: isUnfinished(leader) ? null : endedAt };
   const latest = latestStatusFrom(store, { mailSet, name: address });
   const completed = status === 'completed';
   const { holds, within } = roundOf(snapshot.workflow, roundId);
@@ -204,10 +206,7 @@ function leaderSummary(
     steps,
     usage,
     queuedAt: createdAt,
-    startedAt,
-    pausedAt,
-    pauses,
-    endedAt: isUnfinished(leader) ? null : endedAt,
+    ...withRequests(clock, requestTimesOf(store, id)),
   };
 }
 
