@@ -8,7 +8,7 @@ import { table } from './table.ts';
 export const NO_ATTEMPT = 'none';
 
 /** It follows the refusal of a pick that conflicts. The window shows a button in its place. */
-export const OVERWRITE_REMEDY = 'To replace each such file whole:';
+export const OVERWRITE_REMEDY = 'To replace each such file whole';
 
 export interface Attempt {
   /** Also the id of its leader, and of its set of changes. */

@@ -36,6 +36,18 @@ export const leaderStatusSchema = z.enum([
 ]);
 export type LeaderStatus = z.infer<typeof leaderStatusSchema>;
 
+const STATUS_WORDS: Record<string, string> = {
+  running_round: 'running',
+  awaiting_review: 'in review',
+  awaiting_manager: 'at a checkpoint',
+  budget_exhausted: 'out of budget',
+};
+
+/** A status as a sentence says it. */
+export function statusInWords(status: string): string {
+  return STATUS_WORDS[status] ?? status.replaceAll('_', ' ');
+}
+
 export function isUnfinished({ status }: { status: LeaderStatus }): boolean {
   return status === 'queued' || status === 'running';
 }
@@ -97,6 +109,8 @@ export interface LeaderSummary {
   canRetry: boolean;
   /** Set for one that did not finish and cannot be retried as things stand. */
   whyNoRetry: string | null;
+  /** The command that does what `whyNoRetry` advises. */
+  insteadOfRetry: string | null;
   /** It waits for an approval or an answer. */
   needsYou: boolean;
   /** It makes an attempt or runs within one, so its files are not the run's. */

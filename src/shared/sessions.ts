@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { replySchema } from './conversation.ts';
+import { withCommand } from './errors.ts';
 import { imageSchema } from './images.ts';
 import type { Effort } from './models.ts';
 import type { ShellChoice } from './needs.ts';
@@ -28,6 +29,8 @@ export const cardSchema = z.object({
   kind: z.enum(['brief', 'approved', 'declined', 'checkpoint', 'decision', 'finished', 'compacted', 'retry', 'notice']),
   title: z.string(),
   detail: z.string().optional(),
+  /** Does what the detail advises, at a terminal. */
+  command: z.string().optional(),
   runId: z.string().optional(),
   /** Another session that it leads to. */
   sessionId: z.string().optional(),
@@ -36,6 +39,10 @@ export const cardSchema = z.object({
   shared: z.number().int().optional(),
 });
 export type Card = z.infer<typeof cardSchema>;
+
+export function describeCard({ title, detail, command }: Card): string {
+  return withCommand(detail ? `${title}: ${detail}` : title, command);
+}
 
 /** The stored images that an event's text refers to. */
 const images = z.array(imageSchema).optional();

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { OVERWRITE_REMEDY } from '../../src/shared/attempts.ts';
 import { attemptIds, THREE_MODELS } from '../support/contest.ts';
 import { attach, makeWorld } from '../support/deck.ts';
 import { makeRepository } from '../support/folders.ts';
@@ -286,7 +287,10 @@ test('a change of pick keeps later edits, changes nothing on a conflict, and wor
   expect(() => readFileSync(join(deck.workspace, 'medium.txt'))).toThrow('ENOENT');
 
   await deck.say(ended.managerId, '$ sed -i s/large/tuned/ a.txt');
-  await expect(pick(deck, ended, 0)).rejects.toThrow(/conflicts with later edits in a.txt.*--overwrite/);
+  const refusal = await pick(deck, ended, 0).catch((error) => error);
+  expect(refusal.message).toMatch(/conflicts with later edits in a.txt.*--overwrite/);
+  // The window shows its button where it finds these words.
+  expect(deck.engine.inWindow(refusal).split(OVERWRITE_REMEDY)).toEqual([expect.stringContaining('a.txt'), '']);
   expect(await staged(deck, ended.managerId)).toEqual({ 'a.txt': 'tuned' });
   await pick(deck, ended, 0, { overwrite: true });
   expect(await text()).toMatch(/^small\n/);

@@ -280,7 +280,7 @@ test('a run that was stopped at a failed leader goes on after a retry, but a pla
   await deck.rest(runId);
   await deck.invoke('leaders.retry', { leaderId: leaders[0].id });
   expect(await deck.rest(runId)).toMatchObject({ checkpoint: { round: 'wrap' } });
-  expect(leaderNamed(await steer(deck, runId), 'plan (2/2)').whyNoRetry).toContain(
+  expect(leaderNamed(await steer(deck, runId), 'plan (2/2)').insteadOfRetry).toContain(
     `workflow fork ${runId} --from plan`,
   );
 });

@@ -8,6 +8,7 @@ import {
   type OutputOf,
   type Query,
 } from '../../shared/commands.ts';
+import { messageOf, Refusal } from '../../shared/errors.ts';
 import type { Alert } from '../../shared/needs.ts';
 import { watchAlerts } from '../core/approvals/alerts.ts';
 import { reportFault } from '../platform/log/log.ts';
@@ -30,6 +31,7 @@ import { rewindHandlers } from './rewind-handlers.ts';
 import { runHandlers } from './run-handlers.ts';
 import { buildServices, type Services } from './services.ts';
 import { sessionHandlers } from './session-handlers.ts';
+import { withTitles } from './session-views.ts';
 import { modelHandlers, settingsHandlers } from './settings-handlers.ts';
 import { shippingHandlers } from './shipping-handlers.ts';
 import { taskHandlers } from './task-handlers.ts';
@@ -69,6 +71,8 @@ export interface Engine {
   reserveForSeat(mailbox: { mailSet: string; name: string }): void;
   /** Imports `inbox.json` files as they change. Returns a function that stops it. */
   followInboxFiles(): () => void;
+  /** A failure as the window says it: without its commands, and with titles in place of ids. */
+  inWindow(error: unknown): string;
   hasLiveWork(): boolean;
   pauseLiveWork(): void;
   close(): Promise<void>;
@@ -135,6 +139,7 @@ export function openEngine({ environment, drives, reviews }: EngineOptions): Eng
     tablesReadBy: (work) => store.tables.readBy(work),
     reserveForSeat: (mailbox) => reserveForSeat(store, mailbox),
     followInboxFiles: () => followInboxFiles(store, environment),
+    inWindow: (error) => (error instanceof Refusal ? withTitles(store, error.inWindow) : messageOf(error)),
     hasLiveWork: () => driver.hasLiveWork(),
     pauseLiveWork: () => driver.pauseLiveWork(),
     async close() {

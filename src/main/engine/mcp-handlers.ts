@@ -36,9 +36,9 @@ export function mcpHandlers(
     async 'mcp.beginSignIn'({ workspace, name, keyStorage: storage }) {
       const server = signInServer(configurationOf(workspace), name);
       if (storage === 'keychain' && !hasKeychain(home)) {
-        throw new Refusal(
-          `The keychain is locked or missing. Unlock it, or keep the sign-in in a private file: quarterdeck mcp login ${name} --file`,
-        );
+        throw new Refusal('The keychain is locked or missing. Unlock it, or keep the sign-in in a private file.', {
+          command: `quarterdeck mcp login ${name} --file`,
+        });
       }
       latest?.stop.abort();
       const stop = new AbortController();
@@ -70,11 +70,11 @@ export function mcpHandlers(
 function serverNamed({ settings, trust }: Configuration, name: string): McpServer {
   const server = settings.mcpServers.find((each) => each.name === name);
   if (server) return server;
-  const remedy =
-    trust.state === 'withheld'
-      ? "This workspace's own servers are withheld until you trust it: quarterdeck trust"
-      : '"quarterdeck mcp" lists those that are.';
-  throw new Refusal(`No MCP server named ${quoted(name)} is in force. ${remedy}`);
+  const cause = `No MCP server named ${quoted(name)} is in force.`;
+  if (trust.state !== 'withheld') throw new Refusal(cause, { hint: '"quarterdeck mcp" lists those that are.' });
+  throw new Refusal(`${cause} This workspace's own servers are withheld until you trust it.`, {
+    command: 'quarterdeck trust',
+  });
 }
 
 function signInServer(configuration: Configuration, name: string): HttpServer {

@@ -99,7 +99,8 @@ export function sessionHandlers(
         const run = latestRunOf(store, sessionId);
         if (choices.profile !== undefined && run?.endedAt === null) {
           throw new Refusal(
-            `The agent cannot change while it manages a run. Start a new session, or let the run end, or end it: quarterdeck workflow cancel ${run.id}`,
+            'The agent cannot change while it manages a run. Start a new session, or let the run end, or end it.',
+            { command: `quarterdeck workflow cancel ${run.id}` },
           );
         }
         configureSession(store, services.configurationOf(session.workspace), session, choices);
@@ -137,7 +138,8 @@ export function sessionHandlers(
         const rootId = wholeTree(session, archived ? 'archived' : 'restored');
         if (archived && isUnfinished(store, rootId))
           throw new Refusal(
-            `This session has unfinished work, which the archive would hide. Stop it or let it end first. To stop it: ${howToStop(store, rootId)}`,
+            'This session has unfinished work, which the archive would hide. Stop it or let it end first.',
+            { hint: `To stop it: ${howToStop(store, rootId)}` },
           );
         setArchived(store, rootId, archived);
       }),
@@ -152,9 +154,9 @@ export function sessionHandlers(
     'sessions.raiseBudget': ({ sessionId, budget }) =>
       change(sessionId, (session) => {
         if (session.leaderId !== null)
-          throw new Refusal(
-            `A leader draws on its run's budget. Change the run's limits: quarterdeck workflow resume ${session.runId}`,
-          );
+          throw new Refusal("A leader draws on its run's budget. Change the run's limits.", {
+            command: `quarterdeck workflow resume ${session.runId}`,
+          });
         checkNewBudget(store, session.ledgerId, budget);
         setBudget(store, session.ledgerId, budget);
         if (session.state === 'paused') resume(store, session);
@@ -184,9 +186,9 @@ function browsing(services: Using<'store' | 'configurationOf' | 'mountsOf'>, ses
 
 function checkAcceptsInput(store: Store, session: Session): void {
   if (!acceptsInput(store, session))
-    throw new Refusal(
-      `A leader and its sub-agents take messages only while it runs. Write to its manager instead: quarterdeck chat ${session.rootId}`,
-    );
+    throw new Refusal('A leader and its sub-agents take messages only while it runs. Write to its manager instead.', {
+      command: `quarterdeck chat ${session.rootId}`,
+    });
 }
 
 function prompt(store: Store, session: Session, text: string): void {

@@ -2,6 +2,7 @@ import type { SessionSummary, SessionView, TranscriptPage } from '../../shared/s
 import { openNeeds } from '../core/approvals/needs.ts';
 import { sessionSpend } from '../core/budget/spend.ts';
 import { listCatalog } from '../core/models/catalog.ts';
+import { findOwner } from '../features/changes/sets.ts';
 import { eventsAfter, eventsBefore, hasEvent } from '../sessions/events.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { hasWorkingChildren, treeHasChildren, type Session } from '../sessions/session.ts';
@@ -18,6 +19,19 @@ import {
   STAND_IN,
   stateOf,
 } from '../features/workflows/workflows.ts';
+
+/** Only as a word of its own, so that a path, a branch or a reference that holds one stays whole. */
+const ID = /(?<=^|\s)(?:run|s|step)-[\da-f]{12}(?=[.,:]?(?:\s|$))/g;
+
+/** Calls each session, run and step in `text` by its title. An id that names nothing was typed, and stays. */
+export function withTitles(store: Store, text: string): string {
+  return text.replaceAll(ID, (id, at: number) => {
+    const owner = findOwner(store, id);
+    if (!owner) return id;
+    if (owner.title !== id) return `“${owner.title}”`;
+    return at === 0 || text.endsWith('. ', at) ? 'That session' : 'that session';
+  });
+}
 
 export function sessionSummaries(store: Store, sessions: Session[]): SessionSummary[] {
   const needing = sessionsWithNeeds(store);

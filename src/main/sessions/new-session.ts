@@ -162,9 +162,9 @@ export function configureSession(store: Store, configuration: Configuration, ses
   }
   if (fixed.profile) throw new Refusal(fixed.profile);
   if (session.state === 'working')
-    throw new Refusal(
-      `The agent cannot change in mid-turn. Wait for the turn to end, or stop it: quarterdeck chat cancel ${session.id}`,
-    );
+    throw new Refusal('The agent cannot change in mid-turn. Wait for the turn to end, or stop it.', {
+      command: `quarterdeck chat cancel ${session.id}`,
+    });
   const persona = personaFor(configuration, profileNamed(configuration, choices.profile), session);
   store.transaction(() => {
     const conventions = keepConventions(store, configuration);

@@ -34,9 +34,9 @@ export function cutLoose(store: Store, child: Session): void {
 
 function checkDeletable({ id, leaderId, rootId }: Session): void {
   if (leaderId !== null)
-    throw new Refusal(
-      `${id} is part of a run's record. Delete its manager, ${rootId}, to remove both: quarterdeck chat delete ${rootId}`,
-    );
+    throw new Refusal(`${id} is part of a run's record. Delete its manager, ${rootId}, to remove both.`, {
+      command: `quarterdeck chat delete ${rootId}`,
+    });
 }
 
 /** A tree leaves the archive by itself when it is given work. */

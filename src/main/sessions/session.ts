@@ -96,7 +96,10 @@ export function findSession(store: Store, id: string): Session | undefined {
 export function getSession(store: Store, id: string): Session {
   const session = findSession(store, id);
   if (!session)
-    throw new Refusal(`There is no session ${id}. Check the id: it may have been deleted. "chat list" shows them.`);
+    throw new Refusal(`There is no session ${id}. Check the id: it may have been deleted.`, {
+      hint: '"chat list" shows them.',
+      inWindow: 'That session is gone. It may have been deleted.',
+    });
   return session;
 }
 

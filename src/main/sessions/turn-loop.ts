@@ -89,10 +89,11 @@ export class TurnLoop {
   /** The agent would otherwise go on, at full price, in what looks like an empty repository. */
   #pauseForFolder({ rootId, workspace }: Session): void {
     const { store } = this.#services;
-    const detail = `Nothing is at ${workspace}. Put the folder back, or open it in its new place and take its work along ("quarterdeck moved"). Then resume: quarterdeck chat resume ${rootId}`;
+    const detail = `Nothing is at ${workspace}. Put the folder back, or open it in its new place and take its work along ("quarterdeck moved"). Then resume.`;
+    const command = `quarterdeck chat resume ${rootId}`;
     this.#commit(() => {
       setTreePaused(store, rootId, true);
-      appendNote(store, rootId, { kind: 'notice', title: 'Paused, as its folder is gone', detail });
+      appendNote(store, rootId, { kind: 'notice', title: 'Paused, as its folder is gone', detail, command });
     });
   }
 

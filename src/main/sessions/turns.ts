@@ -208,9 +208,9 @@ const MAX_QUEUED_INPUTS = 100;
 export function checkRoomInQueue(store: Store, sessionId: string): void {
   const waiting = store.one(countRow, 'SELECT count(*) AS count FROM inputs WHERE session_id = ?', sessionId);
   if (waiting >= MAX_QUEUED_INPUTS)
-    throw new Refusal(
-      `${sessionId} already has ${MAX_QUEUED_INPUTS} messages waiting. Let it catch up, or stop it with "chat cancel ${sessionId}".`,
-    );
+    throw new Refusal(`${sessionId} already has ${MAX_QUEUED_INPUTS} messages waiting. Let it catch up, or stop it.`, {
+      command: `chat cancel ${sessionId}`,
+    });
 }
 
 /** What Quarterdeck itself has to say is never refused. */

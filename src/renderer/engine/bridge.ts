@@ -2,7 +2,6 @@ import type { Bridge, WindowEvent } from '../../shared/bridge.ts';
 import type { Command, InputOf, OutputOf } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
 import { betweenKeys } from './between-keys.ts';
-import { idsIn, inWindowWords } from './window-words.ts';
 
 declare global {
   interface Window {
@@ -10,25 +9,11 @@ declare global {
   }
 }
 
-async function nameOf(id: string): Promise<string | undefined> {
-  if (id.startsWith('run-')) {
-    const run = await window.quarterdeck.invoke('runs.view', { runId: id });
-    return run.ok ? `the ${run.value.workflow} run` : undefined;
-  }
-  const session = await window.quarterdeck.invoke('sessions.status', { sessionId: id });
-  return session.ok && session.value.title ? `“${session.value.title}”` : undefined;
-}
-
-async function refusalOf(message: string): Promise<Refusal> {
-  const names = await Promise.all(idsIn(message).map(async (id) => [id, await nameOf(id)] as const));
-  return new Refusal(inWindowWords(message, new Map(names)));
-}
-
 /** As `call`, with the tables that the command read. */
 export async function read<Name extends Command>(name: Name, input: InputOf<Name>) {
   const answer = await window.quarterdeck.invoke(name, input);
   await betweenKeys();
-  if (!answer.ok) throw await refusalOf(answer.message);
+  if (!answer.ok) throw new Refusal(answer.message);
   return answer;
 }
 

@@ -2,7 +2,6 @@ import { memo, useMemo } from 'react';
 import { formatTokens, plural } from '../../shared/format.ts';
 import type { ShownLeader } from '../../shared/runs.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
 import { ProseTail } from '../prose/prose-tail.tsx';
@@ -66,7 +65,7 @@ function PaneBody({ leader: { id, status, error } }: { leader: ShownLeader }) {
       {(status === 'completed' || status === 'not_passed') && <StoredResult leaderId={id} />}
       {status === 'queued' && <p className="muted">Waits for a free slot, or for work that it depends on.</p>}
       {status === 'paused' && <p className="muted">It goes on from its last step when you resume.</p>}
-      {error && <p className={status === 'cancelled' ? 'muted' : 'failed'}>{inWindowWords(error)}</p>}
+      {error && <p className={status === 'cancelled' ? 'muted' : 'failed'}>{error}</p>}
     </div>
   );
 }

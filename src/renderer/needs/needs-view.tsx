@@ -3,7 +3,6 @@ import { use } from 'react';
 import { isRequest, type Need } from '../../shared/needs.ts';
 import { call } from '../engine/bridge.ts';
 import { useQuery } from '../engine/use-query.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { openDestination } from '../navigation/destinations.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
 import { Button } from '../ui/button.tsx';
@@ -80,7 +79,7 @@ function Entry({ need }: { need: Need }) {
       <StatusIcon status="needs_you" />
       <div className="grow">
         <strong>{need.title}</strong>
-        <p className="muted">{inWindowWords(need.detail)}</p>
+        <p className="muted">{need.detail}</p>
         {origin}
       </div>
       {(need.kind === 'run_budget' || need.kind === 'session_budget') && (

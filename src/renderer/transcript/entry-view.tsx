@@ -17,7 +17,6 @@ import { detach } from '../../shared/images.ts';
 import type { Card } from '../../shared/sessions.ts';
 import { useLapses } from '../changes/lapses.ts';
 import { keepUnchanged } from '../engine/keep-unchanged.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { Thumbnails } from '../images/thumbnails.tsx';
 import { showSession } from '../navigation/route.ts';
 import { Prose } from '../prose/prose.tsx';
@@ -139,7 +138,7 @@ function EventCard({ card, text, at }: { card: Card; text: string | null; at: nu
           <When at={at} />
         </span>
       </span>
-      {card.detail && <span className="event-detail muted">{inWindowWords(card.detail)}</span>}
+      {card.detail && <span className="event-detail muted">{card.detail}</span>}
       {lapse && (
         <span className="event-detail">
           <RunStatusPill status={lapse} />

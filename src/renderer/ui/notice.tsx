@@ -1,6 +1,5 @@
 import { Check, CircleX, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { inWindowWords } from '../engine/window-words.ts';
 
 const ICONS = { attention: TriangleAlert, failed: CircleX, done: Check, quiet: Info };
 
@@ -16,7 +15,7 @@ export function Notice({ tone, actions, children }: Props) {
     <div className="notice" data-tone={tone}>
       <div className="notice-message">
         <Icon className={tone} />
-        <div className="notice-text">{typeof children === 'string' ? inWindowWords(children) : children}</div>
+        <div className="notice-text">{children}</div>
       </div>
       {actions && <div className="row">{actions}</div>}
     </div>

@@ -14,7 +14,7 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import type { Lapse } from '../../shared/checks.ts';
-import type { LeaderStatus, RailEntry, RunStatus } from '../../shared/runs.ts';
+import { statusInWords, type LeaderStatus, type RailEntry, type RunStatus } from '../../shared/runs.ts';
 import type { SessionSummary } from '../../shared/sessions.ts';
 
 export type Tone = 'running' | 'attention' | 'done' | 'failed' | 'quiet';
@@ -48,15 +48,8 @@ export function toneOf(status: Status): Tone {
   return LOOKS[status][0];
 }
 
-const WORDS: Partial<Record<Status, string>> = {
-  running_round: 'running',
-  awaiting_review: 'needs review',
-  awaiting_manager: 'at a checkpoint',
-  budget_exhausted: 'out of budget',
-};
-
 export function wordFor(status: Status): string {
-  return WORDS[status] ?? status.replaceAll('_', ' ');
+  return status === 'awaiting_review' ? 'needs review' : statusInWords(status);
 }
 
 export function StatusIcon({ status }: { status: Status }) {

@@ -2,7 +2,7 @@ import { scriptOf, shownWords } from '../../../shared/conversation.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { formatSpend } from '../../../shared/format.ts';
 import { attach } from '../../../shared/images.ts';
-import type { SessionEvent } from '../../../shared/sessions.ts';
+import { describeCard, type SessionEvent } from '../../../shared/sessions.ts';
 import { MEBIBYTE } from '../../core/files/limits.ts';
 import { printStagedNotice } from './changes.ts';
 import { chosenSession, followTree, stopTurn, takeUp, type Choices } from './follow.ts';
@@ -75,8 +75,7 @@ async function withInput(prompt: string, signal: AbortSignal): Promise<string> {
 }
 
 function printEvent(event: SessionEvent): void {
-  if (event.kind === 'note' && isOwnNote(event.card))
-    printProgress([event.card.title, event.card.detail].filter(Boolean).join(': '));
+  if (event.kind === 'note' && isOwnNote(event.card)) printProgress(describeCard(event.card));
   if (event.kind !== 'reply') return;
   const { toolCalls, stop } = event.reply;
   const { text } = shownWords(event.reply);

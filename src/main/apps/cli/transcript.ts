@@ -1,7 +1,7 @@
 import type { EngineEvent } from '../../../shared/bridge.ts';
 import { scriptOf, shownWords } from '../../../shared/conversation.ts';
 import { plural } from '../../../shared/format.ts';
-import { BROKE_OFF, type Card, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
+import { BROKE_OFF, describeCard, type Card, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
 import { inert } from '../../../shared/unseen.ts';
 import { bold, dim } from './editor.ts';
 import type { Door } from './invocation.ts';
@@ -126,7 +126,7 @@ export class Transcript {
         return printProgress(`${stdout}${stderr}${exitCode === 0 ? '' : `exit ${exitCode}`}`.trimEnd());
       }
       case 'note':
-        if (isOwnNote(event.card)) printProgress([event.card.title, event.card.detail].filter(Boolean).join(': '), dim);
+        if (isOwnNote(event.card)) printProgress(describeCard(event.card), dim);
         return;
       case 'error':
         return printProgress(event.message);

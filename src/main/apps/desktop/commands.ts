@@ -134,7 +134,7 @@ export function commandAnswerer(engine: EngineThread, handlers: DesktopHandlers,
       return { ok: true, ...(await engine.ask('invoke', name, input)) };
     } catch (error) {
       if (!(error instanceof Refusal)) reportFault('A command failed.', error);
-      return { ok: false, message: messageOf(error) };
+      return { ok: false, message: error instanceof Refusal ? error.inWindow : messageOf(error) };
     }
   };
 }

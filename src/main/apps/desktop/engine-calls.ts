@@ -80,7 +80,11 @@ async function answer({ id, method, parameters }: Request): Promise<void> {
     post({ kind: 'answer', id, value: await Reflect.apply(calls[method], calls, parameters) });
   } catch (error) {
     if (!(error instanceof Refusal)) reportFault('A command failed.', error);
-    post({ kind: 'failure', id, message: whyUnwritable(error) ?? messageOf(error) });
+    post({
+      kind: 'failure',
+      id,
+      message: whyUnwritable(error) ?? (method === 'open' ? messageOf(error) : engine.inWindow(error)),
+    });
   }
 }
 

@@ -69,9 +69,10 @@ function settle(store: Store, needId: number, kind: 'question' | 'approval', ans
   return store.transaction(() => {
     const need = openNeeds(store).find(({ id }) => id === needId);
     if (need?.kind !== kind)
-      throw new Refusal(
-        `There is no open ${kind} ${needId}. It may have been answered or withdrawn. "quarterdeck needs" lists them.`,
-      );
+      throw new Refusal(`There is no open ${kind} ${needId}. It may have been answered or withdrawn.`, {
+        hint: '"quarterdeck needs" lists them.',
+        inWindow: `That ${kind} is closed. It may have been answered or withdrawn.`,
+      });
     store.run('UPDATE needs SET answer = ?, closed_at = ? WHERE id = ?', answer, Date.now(), needId);
     return need;
   });
@@ -99,7 +100,8 @@ export function standingApprovalsIn(store: Store, workspace: string): StandingAp
 export function revokeApproval(store: Store, workspace: string, id: number): void {
   const { changes } = store.run('DELETE FROM standing_approvals WHERE workspace = ? AND id = ?', workspace, id);
   if (changes === 0)
-    throw new Refusal(
-      `This workspace has no standing approval ${id}. It may have been revoked already. "quarterdeck allowed" lists them.`,
-    );
+    throw new Refusal(`This workspace has no standing approval ${id}. It may have been revoked already.`, {
+      hint: '"quarterdeck allowed" lists them.',
+      inWindow: 'That approval has been revoked already.',
+    });
 }

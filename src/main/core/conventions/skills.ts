@@ -67,7 +67,8 @@ function readSkill(repository: Repository, file: string, isOfRepository: boolean
   if (isOfRepository && pathFrom(repository.admit(folder), repository.workspace) !== undefined)
     throw new Refusal('It is a link to the whole workspace. Give the skill a folder of its own.');
   const { frontmatter, problems } = parseLooseFrontmatter(file, readTextFile(real, MAX_SKILL_BYTES), KEYS);
-  if (!frontmatter) throw new Refusal(problems.map((one) => `Line ${one.line}: ${one.message} ${one.suggestion}`)[0]);
+  if (!frontmatter)
+    throw new Refusal(problems.map((one) => `Line ${one.line}: ${one.message} ${one.suggestion}`)[0] ?? '');
 
   const fields = Object.entries(sectionSchema.safeParse(frontmatter.data).data ?? {});
   const textOf = (name: string) => {

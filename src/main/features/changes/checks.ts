@@ -176,21 +176,22 @@ export async function checkAgain(
   const own = commands ?? named.map(({ check }) => check.command);
   const lines = [...new Set([...fromRun.map(({ check }) => check.command), ...own])];
   if (lines.length + tasks.length === 0)
-    throw new Refusal(`${id} has no checks yet. To name one: quarterdeck changes check ${id} 'npm test'`);
+    throw new Refusal(`${id} has no checks yet.`, { hint: `To name one: quarterdeck changes check ${id} 'npm test'` });
 
   const network = settings.commands.allowsNetwork;
   for (const { command, exit_code } of fromRun.map(({ check }) => check)) {
     if (exit_code !== null || [...own, ...allowed].includes(command)) continue;
     if (approvalOfCheck(runner, { command, network }, (subject) => isAlwaysAllowed(store, sessionId, subject)))
-      throw new Refusal(
-        `A check was never allowed to run. To allow it, name it: quarterdeck ${commandLine(['changes', 'check', id, command])}`,
-      );
+      throw new Refusal('A check was never allowed to run. To allow it, name it.', {
+        command: `quarterdeck ${commandLine(['changes', 'check', id, command])}`,
+      });
   }
   const { staged, conflicts } = mergedWithFolder(store, workspace, layerId);
   if (conflicts[0] !== undefined) {
     const settle = commandLine(['changes', 'resolve', id, conflicts[0]]);
     throw new Refusal(
-      `Nothing was checked: the work conflicts with your folder in ${listFiles(conflicts)}. Settle that first, in Changes or with: quarterdeck ${settle} --mine | --theirs | --from FILE | --agent`,
+      `Nothing was checked: the work conflicts with your folder in ${listFiles(conflicts)}. Settle that first.`,
+      { command: `quarterdeck ${settle} --mine | --theirs | --from FILE | --agent` },
     );
   }
 

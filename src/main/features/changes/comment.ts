@@ -17,7 +17,7 @@ import { historyReader } from '../../core/files/steps.ts';
 import { asBuffer, FILE_MODE, type Version } from '../../core/files/version.ts';
 import type { Masker } from '../../core/secrets/masker.ts';
 import { reviserOf } from './reviser.ts';
-import { authorsIn, fileOf, findFile, findOwner, getOwner, obstacleOf, textOf, type Owner } from './sets.ts';
+import { authorsIn, fileOf, findFile, findOwner, getOwner, attemptRefusal, textOf, type Owner } from './sets.ts';
 import { getLayer } from '../../core/files/layers.ts';
 
 const MAX_QUOTED_CHARACTERS = 500;
@@ -65,7 +65,9 @@ export function addComment(store: Store, { id, path, side, line: given, seen, te
       throw new Refusal(`${path} has ${plural(lines.length, 'line')} ${side} the change. Comment on one of those.`);
     const drafts = 'SELECT count(*) AS count FROM comments WHERE set_id = ? AND sent IS NULL';
     if (store.one(countRow, drafts, id) >= MAX_DRAFT_COMMENTS)
-      throw new Refusal(`${MAX_DRAFT_COMMENTS} drafts wait already. Send them first: quarterdeck changes send ${id}`);
+      throw new Refusal(`${MAX_DRAFT_COMMENTS} drafts wait already. Send them first.`, {
+        command: `quarterdeck changes send ${id}`,
+      });
 
     const quote = quoteOf(whole);
     const key = { sessionId, hash: hash('sha256', version.content, 'base64url') };
@@ -130,7 +132,10 @@ export function deleteComment(store: Store, which: CommentInSet): void {
 function getComment(store: Store, { id, commentId }: CommentInSet): StoredComment {
   const comment = storedIn(store, getOwner(store, id)).find((other) => other.id === commentId);
   if (!comment)
-    throw new Refusal(`${id} has no comment ${commentId}. To list them: quarterdeck changes comments ${id}`);
+    throw new Refusal(`${id} has no comment ${commentId}.`, {
+      hint: `To list them: quarterdeck changes comments ${id}`,
+      inWindow: 'That comment is gone.',
+    });
   return comment;
 }
 
@@ -224,7 +229,9 @@ export function sendComments(
     const owner = getOwner(store, id);
     const drafts = storedIn(store, owner).filter((comment) => !comment.sent && comment.id === (only ?? comment.id));
     if (drafts.length === 0)
-      throw new Refusal(`${id} has no draft to send. To add one: quarterdeck changes comment ${id} PATH:LINE TEXT`);
+      throw new Refusal(`${id} has no draft to send.`, {
+        hint: `To add one: quarterdeck changes comment ${id} PATH:LINE TEXT`,
+      });
     const all = placed(store, owner, drafts);
     // The person did not type a quote, so it is masked. That takes the whole file, since a key can span lines.
     const masked = (content: Uint8Array) =>
@@ -282,8 +289,8 @@ function recipientOf(store: Store, owner: Owner, file: StagedFile | undefined): 
     authors.findLast(({ taskId, parentId }) => taskId && parentId === owner.sessionId) ??
     getSession(store, owner.sessionId);
   if (acceptsInput(store, session)) return session;
-  if (getLayer(store, owner.layerId).apart) throw new Refusal(obstacleOf(store, owner) ?? '');
-  throw new Refusal(
-    `${owner.id} has ended. Keep its changes in its run, and comment on them there: quarterdeck workflow keep ${session.runId} ${session.leaderId}`,
-  );
+  if (getLayer(store, owner.layerId).apart) throw attemptRefusal(store, owner);
+  throw new Refusal(`${owner.id} has ended. Keep its changes in its run, and comment on them there.`, {
+    command: `quarterdeck workflow keep ${session.runId} ${session.leaderId}`,
+  });
 }

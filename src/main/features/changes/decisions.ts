@@ -9,7 +9,7 @@ import { applyChanges, discardChanges, undoApply } from '../../core/files/apply/
 import { restoreDiscard, watchDiscard } from '../../core/files/discards.ts';
 import { discardHunks, splitAt, wholeFileOf } from './hunks.ts';
 import { stampOf, type StagedFile } from '../../core/files/staged-files.ts';
-import { findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
+import { attemptRefusal, findFile, getOwner, lastApplyOf, obstacleOf, ownersIn, type Owner } from './sets.ts';
 import { getLayer } from '../../core/files/layers.ts';
 
 // What a person can do with a set of changes. No program may call these.
@@ -30,7 +30,7 @@ export function applySet(
 ): ApplyOutcome {
   const owner = getOwner(store, id);
   const obstacle = obstacleOf(store, owner);
-  if (obstacle) throw new Refusal(obstacle);
+  if (obstacle) throw obstacle;
   if (hunks) fileOfHunks(store, owner, paths, seen);
   const upTo = hunks && ((file: StagedFile) => splitAt(file, hunks, 'only'));
   const others = ownersIn(store, owner.workspace).map(({ layerId }) => layerId);
@@ -56,9 +56,9 @@ export function undoSet(store: Store, id: string, accepted?: string[]): ApplyOut
     const own = lastApplyOf(store, owner);
     if (!own) throw new Refusal(`Nothing of ${id} has been applied, so there is nothing to undo.`);
     if (own.id !== lastId)
-      throw new Refusal(
-        `A later apply builds on that of ${id}. Undo that first: quarterdeck changes undo ${owner.sessionId}`,
-      );
+      throw new Refusal(`A later apply builds on that of ${id}. Undo that first.`, {
+        command: `quarterdeck changes undo ${owner.sessionId}`,
+      });
   };
   return undoApply({ store, ...owner }, notify, accepted, vet);
 }
@@ -66,7 +66,7 @@ export function undoSet(store: Store, id: string, accepted?: string[]): ApplyOut
 export function discardSet(store: Store, { id, paths, seen, hunks }: Decision): string[] {
   const owner = getOwner(store, id);
   // A change of pick takes back exactly what the attempt holds.
-  if (getLayer(store, owner.layerId).apart) throw new Refusal(obstacleOf(store, owner) ?? '');
+  if (getLayer(store, owner.layerId).apart) throw attemptRefusal(store, owner);
   const notify = notifier(
     store,
     owner,

@@ -14,9 +14,9 @@ import type { Owner } from './sets.ts';
 /** One step's diff has other lines than those that are staged. */
 export function wholeFileOf(store: Store, { id, sessionId, layerId, step }: Owner, path: string): StagedFile {
   if (step === null) return stagedFile(store, layerId, path);
-  throw new Refusal(
-    `${id} is one step, and hunks are taken from the whole result. To see those: quarterdeck changes hunks ${sessionId} PATH`,
-  );
+  throw new Refusal(`${id} is one step, and hunks are taken from the whole result.`, {
+    hint: `To see those: quarterdeck changes hunks ${sessionId} PATH`,
+  });
 }
 
 export function discardHunks(

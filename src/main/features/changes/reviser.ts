@@ -27,9 +27,9 @@ export function reviserOf(store: Store, { id, sessionId }: Owner, author: Sessio
   const writers = snapshot.crew.filter(({ profile }) => profile.grants.includes('edit_workspace'));
   const member = writers.find(({ profile }) => profile.name === author?.profile) ?? writers[0];
   if (!member)
-    throw new Refusal(
-      `No agent of this run may edit files. Ask for the change in its conversation: quarterdeck chat ${sessionId}`,
-    );
+    throw new Refusal('No agent of this run may edit files. Ask for the change in its conversation.', {
+      command: `quarterdeck chat ${sessionId}`,
+    });
   const round = snapshot.workflow.rounds.find((one) => callsModel(one) && one.profile === member.named);
   const { model, effort } = author ?? (round ? personaOf(snapshot, round) : member);
   const persona = { ...personaNamed(snapshot, member.named), model, effort };

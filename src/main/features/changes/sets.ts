@@ -93,7 +93,11 @@ function ownerOfLayer(store: Store, layerId: number): Owner | undefined {
 
 export function getOwner(store: Store, id: string): Owner {
   const owner = findOwner(store, id);
-  if (!owner) throw new Refusal(`There is no session or run ${id}. "changes list" shows those with changes.`);
+  if (!owner)
+    throw new Refusal(`There is no session or run ${id}.`, {
+      hint: '"changes list" shows those with changes.',
+      inWindow: 'Those changes are gone. Their session may have been deleted.',
+    });
   return owner;
 }
 
@@ -193,14 +197,27 @@ function standstillOf(store: Store, { isLive, rootId }: Owner): ChangeSetSummary
   return isAsked && !liveTrees(store).has(rootId) ? 'needs_you' : null;
 }
 
+export function attemptRefusal(store: Store, { id, sessionId }: Owner): Refusal {
+  const rest = "an attempt, and stays as it was made. To stage it, pick it under its run's Attempts";
+  return new Refusal(`${id} is ${rest}, or with`, {
+    command: `quarterdeck workflow pick ${getSession(store, sessionId).runId} ${id}`,
+    inWindow: `This is ${rest}.`,
+  });
+}
+
 /** Why a set cannot be applied. */
-export function obstacleOf(store: Store, { id, sessionId }: Owner): string | null {
+export function obstacleOf(store: Store, owner: Owner): Refusal | null {
+  const { id, sessionId } = owner;
   const { leaderId, runId, taskId, layerId } = getSession(store, sessionId);
-  if (getLayer(store, layerId).apart)
-    return `${id} is an attempt, and stays as it was made. To stage it, pick it under its run's Attempts, or with: quarterdeck workflow pick ${runId} ${id}`;
+  if (getLayer(store, layerId).apart) return attemptRefusal(store, owner);
   if (leaderId !== null)
-    return `${id} works for ${runId}, and its changes are applied with that run's once they have joined it.`;
-  return taskId && `${id} works on the task ${taskId}, and its changes can be applied only once they pass its checks.`;
+    return new Refusal(
+      `${id} works for ${runId}, and its changes are applied with that run's once they have joined it.`,
+      { inWindow: "These are a leader's changes. They are applied with its run's once they have joined it." },
+    );
+  if (!taskId) return null;
+  const rest = `works on the task ${taskId}, and its changes can be applied only once they pass its checks.`;
+  return new Refusal(`${id} ${rest}`, { inWindow: `This agent ${rest}` });
 }
 
 function stepsOf(store: Store, owner: Owner): ChangeStep[] {
@@ -223,7 +240,7 @@ export function changeSetOf(store: Store, owner: Owner, paths?: string[]): Chang
     ...summary,
     files: Array.from(filesOf(store, owner, paths), (file) => describeFile(file, authors)),
     installs: summary.applied ? installsAfterApply(store, owner.layerId, owner.workspace) : [],
-    obstacle: obstacleOf(store, owner),
+    obstacle: obstacleOf(store, owner)?.inWindow ?? null,
     steps: stepsOf(store, owner),
     isAttempt,
     buildsOn: isAttempt ? [] : setsUnder(store, owner),

@@ -210,7 +210,7 @@ export function settleConflict(store: Store, { id, path, key, settlement }: Choi
 function ownerToSettle(store: Store, id: string): Owner {
   const owner = getOwner(store, id);
   const obstacle = obstacleOf(store, owner);
-  if (obstacle) throw new Refusal(obstacle);
+  if (obstacle) throw obstacle;
   return owner;
 }
 

@@ -89,7 +89,7 @@ export function sessionFor({ store, caller }: Pick<ChatContext, 'store' | 'calle
     sessionNamed(store, workspace, reference, sessionId) ??
     sessionNamed(store, workspace, reference);
   if (session?.workspace !== workspace)
-    throw new Refusal(`There is no session ${reference} in this workspace. "chat list" shows them.`);
+    throw new Refusal(`There is no session ${reference} in this workspace.`, { hint: '"chat list" shows them.' });
   return session;
 }
 

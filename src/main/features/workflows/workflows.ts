@@ -115,7 +115,9 @@ export function launchToFix(store: Store, asker: Asker, runId: string, numbers: 
   const run = finishedRun(store, runFor(store, asker, runId).workspace, runId);
   // A new request would cut the report off.
   if (asker.sessionId === null && run.expects === 'synthesis' && getSession(store, run.managerId).state === 'working')
-    throw new Refusal(`Admiral has yet to write the synthesis. To wait for it: quarterdeck workflow resume ${runId}`);
+    throw new Refusal('Admiral has yet to write the synthesis.', {
+      hint: `To wait for it: quarterdeck workflow resume ${runId}`,
+    });
   return { name: 'implement', args: { goal: fixGoal(run, chooseFindings(store, run, numbers), note) } };
 }
 

@@ -88,7 +88,7 @@ async function fetchAdapter(home: string, env: NodeJS.ProcessEnv, adapter: Adapt
 export function agentNamed(configuration: Configuration, id: string): AgentEndpoint {
   const endpoint = resolveEndpoint(configuration, id);
   if (endpoint.apiType === 'acp') return endpoint;
-  throw new Refusal(`${id} is not an outside agent. "quarterdeck agents" lists those.`);
+  throw new Refusal(`${id} is not an outside agent.`, { hint: '"quarterdeck agents" lists those.' });
 }
 
 /** Starts the agent and asks it. No model is called. */

@@ -108,9 +108,9 @@ function throughStep(layer: StagedLayer, step: string, paths: string[] | undefin
     const version = keeping(store, { entry, edits }, isTaken);
     if (version === CONFLICT) {
       const last = later.at(-1)?.name;
-      throw new Refusal(
-        `In ${shownPath(path)}, this step cannot be told apart from later ones. Apply them with it: quarterdeck changes apply ${last}`,
-      );
+      throw new Refusal(`In ${shownPath(path)}, this step cannot be told apart from later ones. Apply them with it.`, {
+        command: `quarterdeck changes apply ${last}`,
+      });
     }
     const base = withoutFolder(entry.base);
     if (isSameVersion(version, base)) return [];
@@ -313,8 +313,8 @@ function discardStep(layer: StagedLayer, step: string, { paths, vet }: Choice): 
     if (version === CONFLICT) {
       const later = others.at(-1);
       throw new Refusal(
-        `Nothing was discarded, because "${later?.title}" builds on this step's edit of ${shownPath(path)}. ` +
-          `Discard that first: quarterdeck changes discard ${later?.name}`,
+        `Nothing was discarded, because "${later?.title}" builds on this step's edit of ${shownPath(path)}. Discard that first.`,
+        { command: `quarterdeck changes discard ${later?.name}` },
       );
     }
     entries.set(path, { ...entry, version, authors: authorsOf(others) });

@@ -156,7 +156,7 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const owner = getOwner(store, choices.id);
   const { workspace, layerId } = owner;
   const unfit = obstacleOf(store, owner);
-  if (unfit) throw new Refusal(unfit);
+  if (unfit) throw unfit;
   const repository = await Repository.open(workspace, environment, signal, choices.canPrompt);
   const masker = await maskerFor(store, { workspace, ...configurationOf(workspace).settings }, signal);
   const commits = await commitsIn(store, workspace, async () => repository);

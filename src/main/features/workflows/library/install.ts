@@ -132,7 +132,9 @@ export function saveDraft(
   if (place?.isSaved) return place.folder;
   if (place && place.effects.length > 0 && !replace) {
     const command = `quarterdeck workflow save ${runId}${scope === 'global' ? ' --global' : ''} --replace`;
-    throw new Refusal(`${workflow.name} was not saved. ${place.effects.join(' ')} To save it all the same: ${command}`);
+    throw new Refusal(`${workflow.name} was not saved. ${place.effects.join(' ')}`, {
+      hint: `To save it all the same: ${command}`,
+    });
   }
   return putInPlace(targetOf(library, scope, workflow.name), filesOf(workflow));
 }

@@ -114,5 +114,6 @@ function unknownName(name: string, names: string[]): Refusal {
     names,
     `There are: ${names.join(', ')}. "workflow format" says how to write one, and where.`,
   );
-  return new Refusal(`There is no workflow named "${name}". ${remedy}`);
+  const cause = `There is no workflow named "${name}".`;
+  return new Refusal(cause, { hint: remedy, inWindow: `${cause} ${didYouMean(name, names, 'Workflows lists them.')}` });
 }

@@ -91,9 +91,9 @@ export function layerOfAttempt(store: Store, run: Run, roundId: string, key: str
 /** A retry starts from the run's files, so after a pick it would build on its rival. */
 export function checkNonePicked(store: Store, { id }: Run, position: number): void {
   if (contestsOf(store, id).some((contest) => contest.position === position && contest.pick?.attemptId))
-    throw new Refusal(
-      `An attempt is already in the run. Take it out first: quarterdeck workflow pick ${id} ${NO_ATTEMPT}`,
-    );
+    throw new Refusal('An attempt is already in the run. Take it out first.', {
+      command: `quarterdeck workflow pick ${id} ${NO_ATTEMPT}`,
+    });
 }
 
 /** Whether a session is an attempt that `readerId`, a leader of a later round, may read. Rivals may not. */
@@ -202,8 +202,8 @@ export function pickAttempt(store: Store, run: Run, contest: Contest, order: Ord
     const conflicts = from === to ? [] : swapAttempt({ store, ...run }, { from, to, overwrite });
     if (conflicts.length > 0) {
       throw new Refusal(
-        `Nothing changed: that conflicts with later edits in ${listFiles(conflicts)}. ${OVERWRITE_REMEDY} ` +
-          `quarterdeck workflow pick ${run.id} ${attemptId ?? NO_ATTEMPT} --overwrite`,
+        `Nothing changed: that conflicts with later edits in ${listFiles(conflicts)}. ${OVERWRITE_REMEDY}`,
+        { command: `quarterdeck workflow pick ${run.id} ${attemptId ?? NO_ATTEMPT} --overwrite` },
       );
     }
     const revisions = {

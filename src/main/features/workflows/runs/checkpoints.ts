@@ -1,7 +1,7 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { listFiles, plural } from '../../../../shared/format.ts';
 import { labelOf, roundLabel, withLeaders, workflowLine } from '../../../../shared/run-text.ts';
-import { isUnfinished, type Checkpoint, type Decision } from '../../../../shared/runs.ts';
+import { isUnfinished, statusInWords, type Checkpoint, type Decision } from '../../../../shared/runs.ts';
 import type { Edit } from '../../../../shared/steering.ts';
 import { callsModel } from '../../../../shared/workflows.ts';
 import { raiseAlert } from '../../../core/approvals/alerts.ts';
@@ -200,7 +200,7 @@ export function retryLeader(
     const run = getRun(store, leader.runId);
     if (revision !== undefined || decider.by === 'manager') checkTurnToDecide(store, run, revision, decider);
     const obstacle = retryObstacle(run, snapshotOf(store, run.id).workflow, leadersOf(store, run.id), leader);
-    if (obstacle) throw new Refusal(obstacle);
+    if (obstacle) throw new Refusal(obstacle.words, obstacle);
 
     markReplaced(store, leaderId);
     registerLeaders(store, run, leader, [{ unit: unitOf(store, leaderId), place: leader.place }]);
@@ -259,23 +259,45 @@ function onlyFeedsLaterRounds(round: Round): boolean {
   );
 }
 
+/** The parts of a refusal. A view asks for each leader's, which is too often to make an error. */
+export interface Obstacle {
+  words: string;
+  command?: string;
+}
+
+export function outOfBudget(runId: string): Obstacle {
+  return {
+    words: 'The run is out of budget. Raise it and resume first.',
+    command: `quarterdeck workflow resume ${runId}`,
+  };
+}
+
 /** `leaders` are all of the run's. */
-export function retryObstacle(run: Run, workflow: Workflow, leaders: Leader[], leader: Leader): string | undefined {
-  if (run.status === 'awaiting_review') return 'The run waits for its review, and nothing starts before that.';
-  if (leader.replaced) return 'That leader has already been retried.';
-  if (leader.status === 'blocked') return 'It runs once the leader that it depends on has been retried.';
+export function retryObstacle(run: Run, workflow: Workflow, leaders: Leader[], leader: Leader): Obstacle | undefined {
+  if (run.status === 'awaiting_review')
+    return { words: 'The run waits for its review, and nothing starts before that.' };
+  if (leader.replaced) return { words: 'That leader has already been retried.' };
+  if (leader.status === 'blocked') return { words: 'It runs once the leader that it depends on has been retried.' };
   if (leader.status !== 'failed' && leader.status !== 'cancelled') {
-    return `Only a failed or cancelled leader can be retried, and that one is ${leader.status}.`;
+    return {
+      words: `Only a failed or cancelled leader can be retried, and that one is ${statusInWords(leader.status)}.`,
+    };
   }
   if (run.status === 'cancelled')
-    return `The run was ${run.status}. Start a new one: ${workflowLine('run', run.workflow, run.args)}`;
+    return { words: 'The run was cancelled. Start a new one.', command: workflowLine('run', run.workflow, run.args) };
   const last = leaders.at(-1) ?? leader;
   if (leader.position < last.position && onlyFeedsLaterRounds(roundOf(workflow, leader.roundId)))
-    return `A later round has gone on without that leader, and nothing would read a new result. To run again from there: quarterdeck workflow fork ${run.id} --from ${leader.roundId}`;
+    return {
+      words:
+        'A later round has gone on without that leader, and nothing would read a new result. To run again from there, fork the run.',
+      command: `quarterdeck workflow fork ${run.id} --from ${leader.roundId}`,
+    };
   const busy = leaders.find((other) => isUnfinished(other) && other.position !== leader.position);
-  if (busy) return `${busy.roundId} is under way. It can be retried at the next checkpoint, or once the run has ended.`;
-  if (leaders.some(({ status }) => status === 'budget_exhausted'))
-    return `The run is out of budget. Raise it and resume first: quarterdeck workflow resume ${run.id}`;
+  if (busy)
+    return {
+      words: `${busy.roundId} is under way. It can be retried at the next checkpoint, or once the run has ended.`,
+    };
+  if (leaders.some(({ status }) => status === 'budget_exhausted')) return outOfBudget(run.id);
   return undefined;
 }
 
@@ -285,6 +307,7 @@ function checkTurnToDecide(store: Store, run: Run, revision: number | undefined,
     throw new Refusal(
       `Nothing changed: revision ${revision} is not open. ${run.id} is ${run.status} at revision ${run.revision}.` +
         (latest ? ` The last decision, by the ${latest.by}: ${latest.summary}.` : ''),
+      { inWindow: 'Nothing changed: the run has moved on from that checkpoint.' },
     );
   }
   if (by === 'manager' && run.expects === 'person') {

@@ -40,7 +40,7 @@ export function compareRuns(store: Store, pair: [Run, Run]): Comparison {
 }
 
 function checkComparable([one, other]: [Run, Run]): void {
-  if (one.id === other.id) throw new Refusal('Name two different runs. "workflow runs" lists them.');
+  if (one.id === other.id) throw new Refusal('Name two different runs.', { hint: '"workflow runs" lists them.' });
   if (one.workspace !== other.workspace)
     throw new Refusal(`${one.id} and ${other.id} belong to different workspaces, so they cannot be compared.`);
 }

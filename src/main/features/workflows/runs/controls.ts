@@ -1,5 +1,5 @@
 import { Refusal } from '../../../../shared/errors.ts';
-import { hasEnded, isUnfinished, type Review } from '../../../../shared/runs.ts';
+import { hasEnded, isUnfinished, statusInWords, type Review } from '../../../../shared/runs.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { listFiles } from '../../../../shared/format.ts';
 import { describeLimits } from '../../../../shared/run-text.ts';
@@ -35,7 +35,7 @@ import {
   type Run,
   type RunServices,
 } from './run.ts';
-import { reopenRound, restateOffer, retryObstacle } from './checkpoints.ts';
+import { outOfBudget, reopenRound, type Obstacle, restateOffer, retryObstacle } from './checkpoints.ts';
 import { checksOfRun } from './checks.ts';
 import { enterRound, recordConflicts, registerLeaders } from './leader-sessions.ts';
 import {
@@ -137,7 +137,9 @@ export function changeLimits(store: Store, runId: string, limits: Limits): void 
   store.transaction(() => {
     const run = getRun(store, runId);
     if (run.status === 'awaiting_review')
-      throw new Refusal(`This run waits for its review. Set its limits there: quarterdeck workflow resume ${run.id}`);
+      throw new Refusal('This run waits for its review. Set its limits there.', {
+        command: `quarterdeck workflow resume ${run.id}`,
+      });
     const ledgerId = workflowLedgerOf(store, run.managerId);
     if (ledgerId !== undefined) checkNewBudget(store, ledgerId, limits);
     grantLimits(store, run.managerId, snapshotOf(store, runId), limits);
@@ -159,7 +161,9 @@ export function resumeOnBudget(services: RunServices, runId: string, limits: Lim
     const run = getRun(store, runId);
     const exhausted = leadersWithStatus(store, runId, 'budget_exhausted');
     if (run.status !== 'failed' || exhausted.length === 0) {
-      throw new Refusal(`Only a run that failed on its budget can be resumed, and this one is ${run.status}.`);
+      throw new Refusal(
+        `Only a run that failed on its budget can be resumed, and this one is ${statusInWords(run.status)}.`,
+      );
     }
     grantLimits(store, run.managerId, snapshotOf(store, runId), limits);
     enterRound(store, run);
@@ -207,7 +211,8 @@ export function cancelLeader(store: Store, drafts: Drafts, leaderId: string): vo
   store.transaction(() => {
     keepUnfinishedReplies(store, drafts, getSession(store, leaderId));
     const leader = getLeader(store, leaderId);
-    if (!isUnfinished(leader)) throw new Refusal(`That leader has already ended: it is ${leader.status}.`);
+    if (!isUnfinished(leader))
+      throw new Refusal(`That leader has already ended: it is ${statusInWords(leader.status)}.`);
     cancel(store, leader, 'Cancelled by hand.');
   });
 }
@@ -228,7 +233,10 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
     if (isUnfinished(leader))
       throw new Refusal('That leader has not finished. Its changes join the run when it succeeds.');
     if (getLayer(store, getSession(store, leaderId).layerId).apart)
-      throw new Refusal(`That leader is an attempt. To pick it: quarterdeck workflow pick ${leader.runId} ${leaderId}`);
+      throw new Refusal('That leader is an attempt.', {
+        hint: `To pick it: quarterdeck workflow pick ${leader.runId} ${leaderId}`,
+        inWindow: "That leader is an attempt. Pick it under its run's Attempts.",
+      });
     if (leader.status === 'completed' || changedFiles(store, getSession(store, leaderId).layerId).length === 0)
       throw new Refusal('That leader has no changes outside the run, so there is nothing to keep.');
     const merge = mergeWork(store, getSession(store, leaderId), overwrite);
@@ -256,9 +264,10 @@ export function keepChanges(store: Store, leaderId: string, overwrite: boolean):
   });
   if (outcome.error !== undefined) {
     const ids = `${getLeader(store, leaderId).runId} ${leaderId}`;
-    throw new Refusal(
-      `${outcome.error} Retry it, or overwrite what conflicts:\nquarterdeck workflow retry ${ids}\nquarterdeck workflow keep ${ids} --overwrite`,
-    );
+    const remedy = `${outcome.error} Retry it, or overwrite what conflicts`;
+    throw new Refusal(`${remedy}:\nquarterdeck workflow retry ${ids}\nquarterdeck workflow keep ${ids} --overwrite`, {
+      inWindow: `${remedy}.`,
+    });
   }
   return outcome.summary;
 }
@@ -281,12 +290,14 @@ export function pickByHand(store: Store, runId: string, { attemptId, position, o
     );
     const listing = `quarterdeck workflow attempts ${runId}`;
     if (!contest)
-      throw new Refusal(`${runId} has no attempt${attemptId ? ` ${attemptId}` : 's'}. To list them: ${listing}`);
+      throw new Refusal(`${runId} has no attempt${attemptId ? ` ${attemptId}` : 's'}.`, {
+        hint: `To list them: ${listing}`,
+      });
     const attempt = contest.attempts.find(({ id }) => id === attemptId);
     if (attempt && !canBePicked(store, attempt))
-      throw new Refusal(
-        `That attempt ${isUnfinished(attempt) ? 'has not finished' : 'changed no files'}. To see the others: ${listing}`,
-      );
+      throw new Refusal(`That attempt ${isUnfinished(attempt) ? 'has not finished' : 'changed no files'}.`, {
+        hint: `To see the others: ${listing}`,
+      });
     if (contest.pick?.attemptId === attemptId && (contest.pick.by === 'person' || (run.endedAt !== null && attempt)))
       throw new Refusal(`Nothing changed: ${attempt ? `"${attempt.title}"` : 'no attempt'} is picked already.`);
 
@@ -309,7 +320,7 @@ export function recheckRun(store: Store, runId: string): void {
     const run = getRun(store, runId);
     const current = currentLeaders(store, runId);
     const obstacle = recheckObstacle(store, run, current);
-    if (obstacle) throw new Refusal(obstacle);
+    if (obstacle) throw new Refusal(obstacle.words, obstacle);
     const results = checksOfRun(store, run, snapshotOf(store, runId).workflow)?.results ?? [];
     const last = results.at(-1);
     if (!last) throw new Refusal(`${runId} ran no checks, so there are none to run again.`);
@@ -332,16 +343,16 @@ export function recheckRun(store: Store, runId: string): void {
 }
 
 /** A run that was cut short must never come to read as completed. */
-export function recheckObstacle(store: Store, { id, status }: Run, current: Leader[]): string | undefined {
+export function recheckObstacle(store: Store, { id, status }: Run, current: Leader[]): Obstacle | undefined {
   const reachedEnd =
     status === 'completed' || status === 'failed' || (status === 'cancelled' && isRechecked(store, id));
   if (!reachedEnd) {
-    return `Checks can be run again only once a run has reached its end, and this one is ${status}.`;
+    return {
+      words: `Checks can be run again only once a run has reached its end, and this one is ${statusInWords(status)}.`,
+    };
   }
   const isOutOfBudget = current.some((leader) => leader.status === 'budget_exhausted');
-  return isOutOfBudget
-    ? `The run is out of budget. Raise it and resume first: quarterdeck workflow resume ${id}`
-    : undefined;
+  return isOutOfBudget ? outOfBudget(id) : undefined;
 }
 
 /** After a recheck the workflow has no further say: each round is a recheck, and the run ends with it. */

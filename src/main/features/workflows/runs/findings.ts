@@ -97,12 +97,12 @@ function agreedVerdict(results: Json[]): string {
 export function chooseFindings(store: Store, { id }: Run, numbers: readonly number[]): Finding[] {
   const findings = findingsOf(store, id);
   if (findings.length === 0) throw new Refusal(`${id} has no findings.`);
-  const listing = `"workflow findings ${id}" lists them.`;
+  const hint = `"workflow findings ${id}" lists them.`;
   const unknown = numbers.find((number) => !findings[number - 1]);
   if (unknown !== undefined)
-    throw new Refusal(`${id} has ${plural(findings.length, 'finding')}, and none is number ${unknown}. ${listing}`);
+    throw new Refusal(`${id} has ${plural(findings.length, 'finding')}, and none is number ${unknown}.`, { hint });
   const chosen = findings.filter(numbers.length === 0 ? isConfirmed : ({ number }) => numbers.includes(number));
-  if (chosen.length === 0) throw new Refusal(`No finding of ${id} is confirmed, so choose by number. ${listing}`);
+  if (chosen.length === 0) throw new Refusal(`No finding of ${id} is confirmed, so choose by number.`, { hint });
   return chosen;
 }
 

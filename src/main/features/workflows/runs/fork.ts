@@ -280,5 +280,5 @@ function tellManager(store: Store, run: Run, { from, notes }: Fork, origin: Run)
     `For the inherited results: workflow show ${run.id}. To see how the two runs differ: workflow compare ${origin.id} ${run.id}`,
   ].join(' ');
   const card = { kind: 'notice', title: `Forked from ${from}`, sessionId: origin.managerId } as const;
-  inform(store, run.managerId, text, { ...card, detail: `The original, ${origin.id}, stays as it is.` });
+  inform(store, run.managerId, text, { ...card, detail: 'The original run stays as it is.' });
 }

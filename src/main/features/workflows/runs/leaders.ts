@@ -46,7 +46,11 @@ export function addLeader(
 
 export function getLeader(store: Store, id: string): Leader {
   const leader = store.get(leaderRow, `${SELECT} WHERE id = ?`, id);
-  if (!leader) throw new Refusal(`There is no leader ${id}. "workflow show RUN" lists a run's leaders.`);
+  if (!leader)
+    throw new Refusal(`There is no leader ${id}.`, {
+      hint: `"workflow show RUN" lists a run's leaders.`,
+      inWindow: 'That leader is gone. Its run may have been deleted.',
+    });
   return leader;
 }
 

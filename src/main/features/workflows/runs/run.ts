@@ -83,7 +83,11 @@ export function updateRun(store: Store, run: Run, progress: Partial<Progress>): 
 
 export function getRun(store: Store, id: string): Run {
   const run = store.get(runRow, `${SELECT} WHERE id = ?`, id);
-  if (!run) throw new Refusal(`There is no run ${id}. "workflow runs" lists them.`);
+  if (!run)
+    throw new Refusal(`There is no run ${id}.`, {
+      hint: '"workflow runs" lists them.',
+      inWindow: 'That run is gone. It may have been deleted.',
+    });
   return run;
 }
 
@@ -125,9 +129,11 @@ export function openRuns(store: Store): Run[] {
 export function checkManagerIsFree(store: Store, managerId: string): void {
   const latest = latestRunOf(store, managerId);
   if (latest?.endedAt === null) {
-    throw new Refusal(
-      `This session is already managing ${latest.id} (${latest.workflow}), and takes one run at a time. Let that run end, or stop it. A person can: quarterdeck workflow cancel ${latest.id}`,
-    );
+    const rest = 'and takes one run at a time. Let that run end, or stop it.';
+    throw new Refusal(`This session is already managing ${latest.id} (${latest.workflow}), ${rest}`, {
+      hint: `A person can: quarterdeck workflow cancel ${latest.id}`,
+      inWindow: `This session is already managing ${latest.id}, ${rest}`,
+    });
   }
 }
 
