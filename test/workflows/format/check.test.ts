@@ -109,6 +109,7 @@ test.each([
   ['no frontmatter', '# Demo\n', /does not start with frontmatter/],
   ['an empty file', '', /does not start with frontmatter/],
   ['a list for frontmatter', '---\n- a\n---\n', /not a set of keys/],
+  ['two YAML documents', MINIMAL.replace('rounds:', '...\nrounds:'), /second YAML document/],
   ['a key twice', MINIMAL.replace('type: free', 'type: free\n    Type: verdict'), /"type" is given twice/],
   ['an arg with a default', MINIMAL.replace('rounds:', 'args:\n  - target: main\nrounds:'), /no type or default/],
   ['no rounds', '---\nname: demo\ndescription: A\nrounds: []\n---\n', /from 1 to 16/],

@@ -1,13 +1,15 @@
 import {
+  Composer,
+  isDocument,
   isMap,
   isNode,
   isScalar,
   isSeq,
   Lexer,
   LineCounter,
-  parseDocument,
   Parser,
   visit,
+  type CST,
   type Document,
   type YAMLError,
 } from 'yaml';
@@ -76,9 +78,8 @@ export function parseFrontmatter(file: string, text: string): Parsed {
     .slice(open + 1, close)
     .map(withPlainSpaces)
     .join('\n');
-  const excess = excessOf(source);
-  if (excess) return refuse([{ ...excess, line: open + 1 + excess.line }]);
-  const document = parseDocument(source, { lineCounter, prettyErrors: false, logLevel: 'error' });
+  const document = parseWithinLimits(source, lineCounter);
+  if (!isDocument(document)) return refuse([{ ...document, line: open + 1 + document.line }]);
   const lineAt = (offset: number) => open + 1 + lineCounter.linePos(offset).line;
   try {
     const faults = faultsOf(document, lines, lineAt);
@@ -113,17 +114,19 @@ export function parseLooseFrontmatter(file: string, text: string, keys: string[]
   return parseFrontmatter(file, quoted + text.slice(head.length));
 }
 
-/** The limits are checked before parsing, because the parser recurses on nesting and compares each key with all before it. */
-function excessOf(source: string): Fault | undefined {
-  const parser = new Parser();
-  const here = (message: string, suggestion: string) => ({
-    line: source.slice(0, parser.offset).split('\n').length,
+/** The limits are checked before the tokens are composed, which recurses on nesting and compares each key with all before it. */
+function parseWithinLimits(source: string, lineCounter: LineCounter): Document | Fault {
+  lineCounter.addNewLine(0);
+  const parser = new Parser(lineCounter.addNewLine);
+  const here = (message: string, suggestion: string, offset = parser.offset) => ({
+    line: lineCounter.linePos(offset).line,
     message,
     suggestion,
   });
+  const tokens: CST.Token[] = [];
   let keys = 0;
   for (const lexeme of new Lexer().lex(source)) {
-    Array.from(parser.next(lexeme));
+    tokens.push(...parser.next(lexeme));
     if (parser.stack.filter((token) => 'items' in token).length > MAX_DEPTH)
       return here(`This nests more than ${MAX_DEPTH} levels deep.`, 'Flatten it.');
     if (lexeme === ':' && ++keys > MAX_KEYS)
@@ -132,7 +135,13 @@ function excessOf(source: string): Fault | undefined {
         'Move the data into the text under it.',
       );
   }
-  return undefined;
+  const [document, second] = new Composer({ logLevel: 'error' }).compose(
+    [...tokens, ...parser.end()],
+    true,
+    source.length,
+  );
+  if (document && !second) return document;
+  return here('A second YAML document starts here.', 'Take out the line of `...` or `---`.', second?.range[0]);
 }
 
 /** Text copied from a web page has no-break spaces, which YAML takes for letters. */

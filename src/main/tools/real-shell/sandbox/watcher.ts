@@ -74,7 +74,8 @@ export class Watcher {
     const { processes, diskMib } = this.#limits;
     // A file is cut off just past the limit, so that the job is found to have passed it.
     const kibibytes = Math.ceil(diskMib * 1024 + SMALL_WRITE_BYTES / 1024);
-    const countsApart = release().localeCompare('5.14', 'en', { numeric: true }) >= 0;
+    const [major = 0, minor = 0] = release().split(/\D/, 2).map(Number);
+    const countsApart = major > 5 || (major === 5 && minor >= 14);
     const threads = countsApart ? `[ $$ != 1 ] || ulimit -u ${processes * THREADS.each + THREADS.more}; ` : '';
     return `{ ulimit -c 0; ulimit -f ${kibibytes}; ${threads}} 2>/dev/null`;
   }
