@@ -5,7 +5,7 @@ import { settleLost } from '../core/budget/ledger.ts';
 import { idRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
-import { stopClocks } from './turns.ts';
+import { stopClocks, stopClocksAtLastSign } from './clocks.ts';
 
 /** One process at a time drives a session tree. A lease ends when its holder lets go or dies, never by a clock. */
 export class Leases {
@@ -35,7 +35,7 @@ export class Leases {
     const acquired = store.transaction(() => {
       const sessions = this.#sessionsOf(rootId);
       if (sessions.length === 0 || isTaken()) return false;
-      if (holderOf() !== undefined) stopClocks(store, rootId, 'at last sign');
+      if (holderOf() !== undefined) stopClocksAtLastSign(store, rootId);
       store.run('INSERT OR REPLACE INTO leases (root_id, holder) VALUES (?, ?)', rootId, presence.id);
       for (const id of sessions) settleLost(store, id);
       return true;
@@ -55,7 +55,7 @@ export class Leases {
     store.transaction(() => {
       // A call that was stopped while the disk was full could not end its reservation.
       for (const id of this.#sessionsOf(rootId)) settleLost(store, id);
-      stopClocks(store, rootId, 'now');
+      stopClocks(store, rootId);
       store.run('DELETE FROM leases WHERE root_id = ?', rootId);
     });
     this.#held.delete(rootId);

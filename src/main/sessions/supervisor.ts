@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { restartClocks } from './clocks.ts';
 import { runLine } from './commands.ts';
 import { hasEffectUnderWay } from './journal.ts';
 import { Leases } from './leases.ts';
 import { getSession } from './session.ts';
 import { TurnLoop } from './turn-loop.ts';
 import type { SessionServices } from './services.ts';
-import { nextCommands, openTurns, takeUpClocks } from './turns.ts';
+import { nextCommands, openTurns } from './turns.ts';
 
 /** A job waits this long after a fault that could not even be stored, such as a full disk. */
 const FAULT_PAUSE_MS = 5000;
@@ -61,7 +62,7 @@ export class Supervisor {
     const waiting = [...wanted.values()].filter((work) => !this.#jobs.has(work.lane));
     for (const [rootId, works] of Map.groupBy(waiting, (work) => work.rootId)) {
       if (!this.leases.acquire(rootId)) continue;
-      if (works.some((work) => work.isClockStopped)) takeUpClocks(this.#services.store, rootId);
+      if (works.some((work) => work.isClockStopped)) restartClocks(this.#services.store, rootId, 'undriven');
       for (const work of works) this.#start(work);
     }
 

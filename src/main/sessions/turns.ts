@@ -7,6 +7,7 @@ import { closeSessionNeeds } from '../core/approvals/needs.ts';
 import { checkImageCount, keepImagesIn } from '../core/models/images.ts';
 import { countRow, jsonColumn } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
+import { restartClocks, skipBudgetStop, stopClocks } from './clocks.ts';
 import { appendEvent, appendLine, appendNote, lineStartSchema, STOPPED } from './events.ts';
 import { unansweredCalls } from './history.ts';
 import { clearJournal } from './journal.ts';
@@ -268,38 +269,9 @@ export function takePrompts(store: Store, sessionId: string, turnGrants: Grant[]
   }
 }
 
-const STOP_CLOCKS = `UPDATE sessions SET paused_at = :now
-  WHERE root_id = :rootId AND state = 'working' AND paused_at IS NULL`;
-const restartClocks = (
-  cause = '',
-) => `UPDATE sessions SET started_at = started_at + coalesce(ended_at, :now) - paused_at, paused_at = NULL,
-    pauses = json_insert(pauses, '$[#]', json_object('from', paused_at, 'to', coalesce(ended_at, :now)${cause}))
-  WHERE root_id = :rootId AND paused_at IS NOT NULL`;
-
-/** For a tree whose process is going, or has died. Of a dead one, all that is known is when each session last did something. */
-export function stopClocks(store: Store, rootId: string, when: 'now' | 'at last sign'): void {
-  if (when === 'now') return void store.run(STOP_CLOCKS, { rootId, now: Date.now() });
-  store.run(
-    `UPDATE sessions SET paused_at = max(coalesce(pauses ->> '$[#-1].to', started_at),
-       coalesce((SELECT at FROM events WHERE session_id = sessions.id ORDER BY id DESC LIMIT 1), 0))
-     WHERE root_id = ? AND state = 'working' AND paused_at IS NULL`,
-    rootId,
-  );
-}
-
-/** For a tree that is not paused, when a process takes it up. */
-export function takeUpClocks(store: Store, rootId: string): void {
-  store.run(restartClocks(", 'cause', 'undriven'"), { rootId, now: Date.now() });
-}
-
-/** Opens a turn that had stopped on its budget. The time since then becomes a pause, so that no clock counts it as work. */
+/** Opens a turn that had stopped on its budget. */
 export function reopenTurn(store: Store, sessionId: string): void {
-  store.run(
-    `UPDATE sessions SET started_at = started_at + :now - ended_at,
-       pauses = json_insert(pauses, '$[#]', json_object('from', ended_at, 'to', :now, 'cause', 'budget'))
-     WHERE id = :sessionId AND ended_at IS NOT NULL`,
-    { sessionId, now: Date.now() },
-  );
+  skipBudgetStop(store, sessionId);
   openTurn(store, sessionId);
 }
 
@@ -308,6 +280,6 @@ export function setTreePaused(store: Store, rootId: string, paused: boolean): vo
     rootId,
     paused: Number(paused),
   });
-  store.run(paused ? STOP_CLOCKS : restartClocks(), { rootId, now: Date.now() });
+  (paused ? stopClocks : restartClocks)(store, rootId);
   if (!paused) closeSessionNeeds(store, rootId, 'model');
 }
