@@ -1,4 +1,5 @@
 import { lapseOf, type Lapse } from './checks.ts';
+import { withCommand } from './errors.ts';
 import { formatNumber, formatTokens, formatUsd, plural, shellWord } from './format.ts';
 import {
   asShown,
@@ -58,7 +59,10 @@ export function describeRun(run: RunView): string {
       table(leaders),
       ...new Set(
         run.leaders.map(
-          (leader) => leader.position === position && leader.whyNoRetry && `  No retry: ${leader.whyNoRetry}`,
+          (leader) =>
+            leader.position === position &&
+            leader.whyNoRetry &&
+            `  No retry: ${withCommand(leader.whyNoRetry, leader.insteadOfRetry)}`,
         ),
       ),
       ...judgements.flatMap(({ outcome, title, reasons }) => [

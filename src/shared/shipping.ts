@@ -68,6 +68,8 @@ export interface ShippingPlan {
   /** The person must agree to these. */
   warnings: string[];
   notes: string[];
+  /** The set whose apply must be undone for the commit to have all of the work. */
+  appliedIn: string | null;
   stamp: string;
   /** What to give as `seen` from here on, since planning merges the folder's edits into the staged files. */
   seen?: Seen;

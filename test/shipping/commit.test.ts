@@ -260,12 +260,18 @@ test('a commit covers only the diffs that were shown, though planning merges in 
 
 test('applied work that a commit lacks is named, with the way to include it', async () => {
   const project = await openProject({ a: 'a' });
-  const undo = `quarterdeck changes undo ${project.id}`;
+  const undo = 'undo the apply first.';
   await project.stage('echo > a; echo > b');
   await project.invoke('changes.apply', { id: project.id, paths: ['a'] });
-  expect((await project.plan()).warnings).toEqual([expect.stringMatching(`lacks what you applied to a\\..*${undo}$`)]);
+  expect(await project.plan()).toMatchObject({
+    warnings: [expect.stringMatching(`lacks what you applied to a\\..*${undo}$`)],
+    appliedIn: project.id,
+  });
   await project.invoke('changes.apply', { id: project.id });
-  expect((await project.plan()).obstacle).toMatch(new RegExp(`^The work was applied.*with git.*${undo}$`));
+  expect(await project.plan()).toMatchObject({
+    obstacle: expect.stringMatching(`^The work was applied.*with git.*${undo}$`),
+    appliedIn: project.id,
+  });
 });
 
 test('a message does not repeat a first line that is its subject', async () => {

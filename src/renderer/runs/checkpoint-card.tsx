@@ -4,7 +4,6 @@ import { plural } from '../../shared/format.ts';
 import type { Checkpoint, RunView } from '../../shared/runs.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { useAction } from '../engine/use-action.ts';
-import { inWindowWords } from '../engine/window-words.ts';
 import { KeepButton, RetryButton, retryLeaders } from '../leaders/leader-actions.tsx';
 import { focusView } from '../navigation/focus.ts';
 import { showLeader } from '../navigation/route.ts';
@@ -57,8 +56,8 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
             <button type="button" className="link clip" title={title} onClick={() => showLeader(leaderId)}>
               {title}
             </button>
-            <p className={conflicts.length > 0 ? undefined : 'two-lines'} title={inWindowWords(error)}>
-              {inWindowWords(error)}
+            <p className={conflicts.length > 0 ? undefined : 'two-lines'} title={error}>
+              {error}
             </p>
           </Notice>
         ))}

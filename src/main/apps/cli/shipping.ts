@@ -39,6 +39,10 @@ export function addShippingVerbs(changes: Command, folder: () => string): void {
     .option('--base <branch>', 'the branch that it asks to join');
 }
 
+function howToUndo({ appliedIn }: ShippingPlan): string {
+  return appliedIn ? `To undo the apply: quarterdeck changes undo ${appliedIn}` : '';
+}
+
 async function ship({ engine, workspace, signal }: Invocation, verb: string, name: string, options: Options) {
   const { branch, withEdits, remote, into, base, json, yes } = options;
   if (isInSeat())
@@ -49,6 +53,7 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   const { commit, pullRequest, obstacle, stamp } = plan;
   if (obstacle) {
     const ways = [
+      howToUndo(plan),
       plan.entangled.length > 0 && !withEdits ? 'To include your edits, add --with-edits.' : '',
       engine.read('changes.conflicts', { id }).length > 0
         ? `To see the conflicts: quarterdeck changes conflicts ${id}`
@@ -68,6 +73,7 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   }
 
   printProgress(describe(plan, texts));
+  if (plan.appliedIn) printProgress(howToUndo(plan));
   const needsConsent = pullRequest !== null || plan.warnings.length > 0;
   if (needsConsent && !yes && !hasTerminal()) throw new Refusal(`Nothing was done, as ${whyNoTerminal()}. Add --yes.`);
   const isAsked = !yes && hasTerminal() && (needsConsent || (options.message === undefined && !json));

@@ -106,7 +106,9 @@ export function findTask(store: Store, id: string): TaskRecord | undefined {
 export function getTask(store: Store, id: string): TaskRecord {
   const record = findTask(store, id);
   if (!record)
-    throw new Refusal(`There is no task ${quoted(id)}. "task list-pending" shows the ones that are running.`);
+    throw new Refusal(`There is no task ${quoted(id)}.`, {
+      hint: '"task list-pending" shows the ones that are running.',
+    });
   return record;
 }
 

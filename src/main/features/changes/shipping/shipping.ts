@@ -194,7 +194,7 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
 type Survey = Awaited<ReturnType<typeof survey>>;
 
 async function planOf(found: Survey): Promise<ShippingPlan> {
-  const { repository, branch, files, draft, route, entangled, leftOut } = found;
+  const { repository, owner, branch, files, work, draft, route, entangled, leftOut, applied, wasApplied } = found;
   const commit =
     files.size === 0
       ? null
@@ -219,16 +219,15 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
   const [warnings, notes] = [sentences(await warningsIn(found)), sentences(await notesOn(found))];
   const plan = { branch: branch.name, commit, pullRequest, checks: draft.checks, entangled, obstacle, warnings };
   const contents = [...files.values()].map(({ version }) => version && fingerprintOf(version));
-  return { ...plan, notes, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
+  const lacksApplied = files.size > 0 ? applied.length > 0 : work.size === 0 && wasApplied && !branch.last;
+  const appliedIn = lacksApplied ? owner.sessionId : null;
+  return { ...plan, notes, appliedIn, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
 }
 
 const sentences = (some: unknown[]) => some.filter((one): one is string => typeof one === 'string' && one !== '');
 
-const undoOf = ({ id, step, sessionId }: Owner) =>
-  `undo the apply first, in Changes or with: quarterdeck changes undo ${step === null ? id : sessionId}`;
-
 async function obstaclesIn(found: Survey) {
-  const { repository, owner, branch, files, work, conflicts, entangled, route, choices, wasApplied } = found;
+  const { repository, branch, files, work, conflicts, entangled, route, choices, wasApplied } = found;
   const { name, tip, last, parentName, clash } = branch;
   const worktree = files.size > 0 && (await worktreeOn(repository, name));
   const remedy = tip
@@ -251,7 +250,7 @@ async function obstaclesIn(found: Survey) {
     work.size === 0 &&
       wasApplied &&
       !last &&
-      `The work was applied, so it is in your folder and nothing is staged. Commit it there with git. To put it on a branch from here, ${undoOf(owner)}`,
+      'The work was applied, so it is in your folder and nothing is staged. Commit it there with git. To put it on a branch from here, undo the apply first.',
     files.size === 0 && !(last && route) && `${whyEmpty}, so there is nothing to commit.`,
   ];
 }
@@ -267,7 +266,7 @@ async function warningsIn({ repository, owner, masker, branch, files, work, take
     secrets.length > 0 && `The commit may publish a secret, or the mask of one, in ${nameSome(secrets)}.`,
     files.size > 0 &&
       applied.length > 0 &&
-      `The commit lacks what you applied to ${nameSome(applied)}. To include it, ${undoOf(owner)}`,
+      `The commit lacks what you applied to ${nameSome(applied)}. To include it, undo the apply first.`,
     takenBack.length > 0 &&
       `The commit takes back the branch's change to ${nameSome(takenBack)}, which is not part of this work.`,
     !branch.tip &&

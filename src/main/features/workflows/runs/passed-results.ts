@@ -71,7 +71,7 @@ function stateText(store: Store, { id }: Run, place: string): string {
   } catch (error) {
     if (!(error instanceof Mistake || error instanceof Unplannable)) throw error;
   }
-  throw new Refusal(
-    `${id} has no results at ${place}. The rounds that ran are: ${ran.join(', ') || 'none'}. "workflow show ${id} --json" has their fields.`,
-  );
+  throw new Refusal(`${id} has no results at ${place}. The rounds that ran are: ${ran.join(', ') || 'none'}.`, {
+    hint: `"workflow show ${id} --json" has their fields.`,
+  });
 }
