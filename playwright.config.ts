@@ -11,7 +11,7 @@ export default defineConfig({
   globalSetup: './test/support/display.ts',
   forbidOnly: Boolean(process.env.CI),
   // Elsewhere the windows share the person's screen, and would take the focus from each other.
-  workers: process.platform === 'linux' ? Math.min(availableParallelism(), 4) : 1,
+  workers: process.platform === 'linux' ? Math.min(availableParallelism() + 1, 4) : 1,
   timeout: 90_000,
   expect: { timeout: 20_000 },
   reporter: 'list',

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createLedger, reserve, settle, settleLost } from '../../src/main/core/budget/ledger.ts';
 import { ledgerSpend } from '../../src/main/core/budget/spend.ts';
 import { Store } from '../../src/main/platform/database/store.ts';
+import { withDatabase } from '../support/database.ts';
 import { makeFolder } from '../support/folders.ts';
 
 const USD_A_TOKEN = 0.25;
@@ -37,7 +38,7 @@ const budgets = fc.record({
 });
 
 test('a ledger never passes its budget, and refuses a call only when nothing in flight could make room', async () => {
-  const store = new Store(join(makeFolder(onTestFinished), 'ledger.db'));
+  const store = new Store(withDatabase(join(makeFolder(onTestFinished), 'ledger.db')));
   await fc.assert(
     fc.property(budgets, moves, (budget, steps) => {
       const ledgerId = createLedger(store, budget);
@@ -71,7 +72,7 @@ test('a ledger never passes its budget, and refuses a call only when nothing in 
 });
 
 test('one call of unknown price makes the cost unknown, not smaller', () => {
-  const store = new Store(join(makeFolder(onTestFinished), 'ledger.db'));
+  const store = new Store(withDatabase(join(makeFolder(onTestFinished), 'ledger.db')));
   const ledgerId = createLedger(store, { budgetTokens: null, budgetUsd: null });
   for (const usd of [2, null]) settle(store, reserve(store, request(ledgerId, 10)).callId, charge(10, usd));
   expect(ledgerSpend(store, ledgerId)).toMatchObject({ tokens: 20, usd: null });

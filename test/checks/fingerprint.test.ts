@@ -4,13 +4,14 @@ import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { filesFingerprint, lookAt } from '../../src/main/core/files/fingerprint.ts';
 import { Store } from '../../src/main/platform/database/store.ts';
+import { withDatabase } from '../support/database.ts';
 import { git, makeFolder, makeRepository, writeFiles } from '../support/folders.ts';
 
 const FILES = { '.gitignore': 'out\n', 'a.txt': 'a\n', 'dir/é b.txt': 'b\n' };
 const file = (text) => (text === null ? null : { kind: 'file', mode: 0o644, content: Buffer.from(text) });
 
 function watch(folder, home = makeFolder(onTestFinished)) {
-  const store = new Store(join(home, 'test.db'));
+  const store = new Store(withDatabase(join(home, 'test.db')));
   onTestFinished(() => store.close());
   return async (staged = {}) => {
     await lookAt(store, folder);

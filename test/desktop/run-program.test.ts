@@ -7,7 +7,7 @@ const node = (script, more = {}) => ({ ...PLACE, file: process.execPath, args: [
 const parent = async () => Number(await outputOfProgram(node('console.log(String(process.ppid))')));
 
 describe.each(['here', 'in the starter'])('a program that runs %s', (where) => {
-  beforeEach(() => (where === 'here' ? undefined : useStarter()));
+  beforeEach(() => (where === 'here' ? useStarter()() : useStarter()));
 
   test('gets its input and only its own variables, and gives its bytes back', async () => {
     const input = Buffer.alloc(300_000, Buffer.from([0, 255, 10]));

@@ -1,7 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { test as base, expect } from '@playwright/test';
 import { launchApp } from '../support/app.ts';
-import { makeFolder } from '../support/folders.ts';
+import { makeHome } from '../support/folders.ts';
 import { startModelServer } from '../support/model-server.ts';
 
 export { expect };
@@ -15,7 +15,7 @@ export const test = base.extend({
     for (const cleanUp of cleanUps) await cleanUp();
   },
 
-  home: ({ onEnd }, use) => use(makeFolder(onEnd)),
+  home: ({ onEnd }, use) => use(makeHome(onEnd)),
 
   /** Starts a scripted model server, with the environment that makes it the app's model. */
   serve: ({ onEnd }, use) =>
@@ -69,15 +69,17 @@ export async function requestRun(page, workflow, args = {}) {
 
 /** Runs axe on what is on screen. The light theme differs only in its colours. */
 export async function expectAccessible(page) {
-  // Legacy mode, because Electron cannot open the blank page that axe otherwise finishes in.
-  const axe = () => new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ['violations'] });
   const checks = {
-    light: axe().withRules('color-contrast'),
-    dark: axe().withTags(['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa']),
+    light: (axe) => axe.withRules('color-contrast'),
+    dark: (axe) => axe.withTags(['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa']),
   };
   for (const [colorScheme, check] of Object.entries(checks)) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await check.analyze();
+    // Left to itself, it would send and compile all of axe for each check.
+    const axeSource = (await page.evaluate(() => 'axe' in window)) ? ';' : undefined;
+    // Legacy mode, because Electron cannot open the blank page that axe otherwise finishes in.
+    const axe = new AxeBuilder({ page, axeSource }).setLegacyMode().options({ resultTypes: ['violations'] });
+    const { violations } = await check(axe).analyze();
     const found = violations.flatMap(({ nodes }) => nodes.map((node) => `${node.html}\n${node.failureSummary}`));
     expect(found, `in the ${colorScheme} theme`).toEqual([]);
   }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { runMailCommand } from '../../src/main/tools/mail/command.ts';
 import { DATABASE_NAME, Store } from '../../src/main/platform/database/store.ts';
+import { withDatabase } from '../support/database.ts';
 import { makeFolder } from '../support/folders.ts';
 
 export const LEAD = 'app-project-lead';
@@ -14,7 +15,7 @@ export function mailWorld() {
   const environment = { HOME: home, QUARTERDECK_HOME: home };
   let opened;
   onTestFinished(() => opened?.close());
-  const store = () => (opened ??= new Store(join(home, DATABASE_NAME)));
+  const store = () => (opened ??= new Store(withDatabase(join(home, DATABASE_NAME))));
 
   function withVariables(variables, identity) {
     const defaults = { environment: { ...environment, ...variables }, identity };

@@ -124,25 +124,21 @@ test("the cap spans the manager's life, and the next review shows what is used",
   expect(await deck.rest(second)).toMatchObject({ status: 'awaiting_review', leaders: [] });
 });
 
-test.each([
-  ['audit', 'subject'],
-  ['research', 'question'],
-  ['compete', 'goal'],
-  ['review', 'target'],
-  ['implement', 'goal'],
-])(
-  '%s rehearses through every round with no model, no review and no change',
-  async (name, arg) => {
-    const deck = await openDeck(team(), { files: { 'a.js': '' } });
+// A rehearsal keeps a pace that a person can follow, so they run side by side.
+test('each built-in workflow rehearses through every round with no model, no review and no change', async () => {
+  const deck = await openDeck(team(), { files: { 'a.js': '' } });
+  const argOf = { audit: 'subject', research: 'question', compete: 'goal', review: 'target', implement: 'goal' };
+  const rehearsals = Object.entries(argOf).map(async ([name, arg]) => {
     const { runId } = await deck.invoke('runs.rehearse', { workspace: deck.workspace, name, args: { [arg]: 'all' } });
     const run = await deck.rest(runId);
-    expect(run).toMatchObject({ status: 'completed', rehearsal: true, usage: { tokens: 0, usd: 0 }, changedFiles: [] });
+    const usage = { tokens: 0, usd: 0 };
+    expect(run).toMatchObject({ workflow: name, status: 'completed', rehearsal: true, usage, changedFiles: [] });
     expect(run.rail.filter(({ pass, status }) => pass === 0 && status !== 'completed')).toEqual([]);
     expect(run.synthesis).toMatch(/^Rehearsal/);
-    expect(deck.server.requests).toEqual([]);
-  },
-  60_000,
-);
+  });
+  await Promise.all(rehearsals);
+  expect(deck.server.requests).toEqual([]);
+});
 
 test('each of two runs under one manager keeps its own synthesis', async () => {
   const answers = [{ text: 'First report.', scripts: ['workflow run solo --arg target=next'] }, 'Second report.'];

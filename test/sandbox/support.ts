@@ -6,7 +6,7 @@ import { Sandbox } from '../../src/main/tools/real-shell/sandbox.ts';
 import { bubblewrap, fetchedPrograms } from '../../src/main/tools/real-shell/sandbox/bubblewrap.ts';
 import { removeFolders, removeTree } from '../../src/main/tools/real-shell/sandbox/disk.ts';
 import { seatbelt } from '../../src/main/tools/real-shell/sandbox/seatbelt.ts';
-import { makeFolder, makeRepository, writeFiles } from '../support/folders.ts';
+import { keepHomesOnDisk, makeFolder, makeRepository, writeFiles } from '../support/folders.ts';
 
 export const file = (text, mode = 0o644) => ({ kind: 'file', mode, content: Buffer.from(text) });
 
@@ -98,6 +98,8 @@ export function onEachRoute(define) {
 
 /** Every engine has this route until the test ends. */
 export function useRoute(route) {
+  // The stand-in for Seatbelt has a /dev of its own.
+  keepHomesOnDisk(onTestFinished);
   const own = { isClone: false, ...bubblewrap };
   Object.assign(bubblewrap, route);
   onTestFinished(() => void Object.assign(bubblewrap, own));

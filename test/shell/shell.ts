@@ -5,13 +5,14 @@ import { INITIAL_SHELL_STATE } from '../../src/main/tools/shell/shell-state.ts';
 import { Store } from '../../src/main/platform/database/store.ts';
 import { commitChanges } from '../../src/main/core/files/stage.ts';
 import { createLayer, holdView } from '../../src/main/core/files/layers.ts';
+import { withDatabase } from '../support/database.ts';
 import { makeFolder } from '../support/folders.ts';
 
 /** A real pool over a real folder. Each `session()` runs scripts and commits their results, as the session loop does. */
 export function makeShell(files = {}, { limits = {}, homeInside } = {}) {
   const workspace = makeFolder(onTestFinished, files);
   const home = homeInside ? join(workspace, homeInside) : makeFolder(onTestFinished);
-  const store = new Store(join(home, 'quarterdeck.db'));
+  const store = new Store(withDatabase(join(home, 'quarterdeck.db')));
   const pool = new ShellPool(store.file, limits);
   onTestFinished(async () => {
     await pool.close();

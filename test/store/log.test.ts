@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { logFault, logIn, reportFault } from '../../src/main/platform/log/log.ts';
 import { line } from '../peers/scripted.ts';
-import { openDeck } from '../support/deck.ts';
+import { attach, makeWorld } from '../support/deck.ts';
 import { makeFolder } from '../support/folders.ts';
 
 const filesIn = (home) => readdirSync(join(home, 'logs')).map((name) => join(home, 'logs', name));
@@ -41,11 +41,12 @@ test('a failing model and failing MCP servers are logged without keys, prompts o
   });
   const dying = { command: 'sh', args: ['-c', 'echo $TOKEN >&2; exit 1'], env: { TOKEN: 'planted-mcp-value' } };
   const remote = { url: '${LLM_BASE_URL}/planted-path?key=planted-query', headers: { 'X-Key': 'planted-header' } };
-  const deck = await openDeck(echo, {
+  const world = await makeWorld(echo, {
     env: { LLM_API_KEY: 'planted-provider-key' },
     files: { 'a.txt': 'planted-file' },
     settings: { mcp_servers: { dying, remote } },
   });
+  const deck = attach({ ...world, isFirstStart: true });
   const sessionId = await deck.session();
   expect((await line(deck, sessionId, 'cat a.txt; dying tools; remote tools')).stderr).toMatch(/dying.*remote/s);
   await deck.say(sessionId, 'planted-prompt');

@@ -1,6 +1,9 @@
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openEngine } from '../../src/main/engine/engine.ts';
-import { makeFolder } from './folders.ts';
+import { DATABASE_NAME } from '../../src/main/platform/database/store.ts';
+import { withDatabase } from './database.ts';
+import { makeFolder, makeHome } from './folders.ts';
 import { startModelServer } from './model-server.ts';
 
 const PRICES = { input: 3, output: 15 };
@@ -11,7 +14,7 @@ export async function makeWorld(
   respond,
   { files = {}, settings, model = {}, env = {}, key, cache, onEnd = onTestFinished } = {},
 ) {
-  const home = makeFolder(onEnd, settings ? { 'settings.json': JSON.stringify(settings) } : {});
+  const home = makeHome(onEnd, settings ? { 'settings.json': JSON.stringify(settings) } : {});
   const workspace = makeFolder(onEnd, files);
   const server = await startModelServer(respond, { key, cache });
   onEnd(() => server.close());
@@ -35,7 +38,8 @@ export async function makeWorld(
 
 /** An engine on that world, as the window has, with the steps that tests take again and again. */
 export function attach(world, options = {}, onEnd = onTestFinished) {
-  const { workspace, environment } = world;
+  const { home, workspace, environment, isFirstStart } = world;
+  if (environment.QUARTERDECK_HOME === home && !isFirstStart) withDatabase(join(home, DATABASE_NAME));
   const engine = openEngine({ environment, drives: 'everything', reviews: 'queue', ...options });
   const { store } = engine.services;
   let closing;

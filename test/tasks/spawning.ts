@@ -6,6 +6,7 @@ import { Store } from '../../src/main/platform/database/store.ts';
 import { parseTask } from '../../src/main/features/tasks/format/task-file.ts';
 import { verifyOutcome } from '../../src/main/features/tasks/outcomes.ts';
 import { spawnTask } from '../../src/main/features/tasks/spawn.ts';
+import { withDatabase } from '../support/database.ts';
 import { git, makeFolder } from '../support/folders.ts';
 
 export const taskFile = (role, rest = '', id = 'one') => `[task]\nrole = "${role}"\nagent-id = "${id}"\n${rest}`;
@@ -14,7 +15,7 @@ export const taskFile = (role, rest = '', id = 'one') => `[task]\nrole = "${role
 export function recordsFor(workspace, homeFiles = {}) {
   const home = makeFolder(onTestFinished, homeFiles);
   const environment = { PATH: process.env.PATH, HOME: home, QUARTERDECK_HOME: home };
-  const store = new Store(join(home, 'quarterdeck.db'));
+  const store = new Store(withDatabase(join(home, 'quarterdeck.db')));
   onTestFinished(() => store.close());
   const load = () => loadConfiguration(workspace, environment);
   const sandbox = new Sandbox({ home, environment });

@@ -5,12 +5,13 @@ import { commitChanges } from '../../src/main/core/files/stage.ts';
 import { createLayer, holdView } from '../../src/main/core/files/layers.ts';
 import { mergeIntoParent } from '../../src/main/core/files/merge.ts';
 import { ViewFiles } from '../../src/main/core/files/view-files.ts';
+import { withDatabase } from '../support/database.ts';
 import { makeFolder } from '../support/folders.ts';
 
 /** Layers over a real folder. `script` does what the session loop does around one script. */
 export function makeLayers(files = {}) {
   const workspace = makeFolder(onTestFinished, files);
-  const store = new Store(join(makeFolder(onTestFinished), 'quarterdeck.db'));
+  const store = new Store(withDatabase(join(makeFolder(onTestFinished), 'quarterdeck.db')));
   onTestFinished(() => store.close());
 
   function layer(parent) {

@@ -6,7 +6,7 @@ import { ShellPool } from '../../../src/main/tools/shell/portable/pool.ts';
 import { INITIAL_SHELL_STATE } from '../../../src/main/tools/shell/shell-state.ts';
 import { Store } from '../../../src/main/platform/database/store.ts';
 import { createLayer } from '../../../src/main/core/files/layers.ts';
-import { makeFolder, makeRepository } from '../../support/folders.ts';
+import { makeFolder, makeHome, makeRepository } from '../../support/folders.ts';
 
 const IDENTITY = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
 const read = (name) => readFileSync(join(import.meta.dirname, name), 'utf8');
@@ -46,7 +46,7 @@ export function makeComparison(onEnd, suite, openShell) {
   for (const [path, { executable }] of files) if (executable) chmodSync(join(workspace, path), 0o755);
   execFileSync('git', [...IDENTITY, 'commit', '--quiet', '--all', '--amend', '--no-edit'], { cwd: workspace });
   const scratch = makeFolder(onEnd);
-  const store = new Store(join(scratch, 'quarterdeck.db'));
+  const store = new Store(join(makeHome(onEnd), 'quarterdeck.db'));
   onEnd(() => store.close());
   const layers = { layerId: createLayer(store, null), tmpLayerId: createLayer(store, null) };
   const view = { workspace, ...layers, access: 'write', allowedSecrets: [] };
