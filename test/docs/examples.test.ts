@@ -140,10 +140,13 @@ test("the guide's commands lead from the sample to a commit, a pull request and 
   // What the doctor finds depends on the machine.
   await typed(world, guide('quarterdeck doctor').replace('quarterdeck doctor', '$& || true'));
 
+  writeFiles(world.home, { 'settings.json': guide('budget_usd') });
   const [, words, goal] = /^quarterdeck (.*) goal='(.*)'/.exec(guide('workflow run implement'));
   const terminal = atTerminal(world, ...words.split(' '), `goal=${goal}`);
   await terminal.answer('Approve, and start', 'y\n');
-  const [run] = /run-\w{12}/.exec((await terminal.ended).stdout);
+  const shown = (await terminal.ended).stdout;
+  expect(shown).toContain('The ceiling is $5.00');
+  const [, run] = /changes commit (run-\w+)/.exec(shown);
 
   const { stdout } = await typed(world, guide('changes commit').replaceAll('RUN', run));
   expect(stdout).toMatch(/^\+.*ttlSeconds \* 1000[^]*Count the life of a link in seconds/m);

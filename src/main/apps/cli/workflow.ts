@@ -306,6 +306,7 @@ function nextSteps(
       ? [
           `To read the changes: quarterdeck changes diff ${id}`,
           `To apply them: quarterdeck changes apply ${id}`,
+          `To commit them on a branch: quarterdeck changes commit ${id}`,
           `To go on from them: quarterdeck chat ${managerId}`,
         ]
       : []),
