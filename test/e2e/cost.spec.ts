@@ -101,7 +101,7 @@ test('a local model without prices states its token limit in place of a cost lim
   serve,
   launch,
 }) => {
-  const { page } = await launch({
+  const { app, page } = await launch({
     workspace: releaseRepository(onEnd),
     env: (await serve(respond, { priced: false })).env,
   });
@@ -111,6 +111,14 @@ test('a local model without prices states its token limit in place of a cost lim
   await expect(runStatus(page)).toHaveText('completed');
   await expect(meter(page, 'Their tokens')).toContainText('/ 640M');
   await expect(meter(page, 'Cost')).toBeHidden();
+
+  await test.step('the smallest window cuts no name short, and breaks no tab', async () => {
+    await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setContentSize(900, 560));
+    await expect.poll(() => page.evaluate(() => innerWidth)).toBe(900);
+    const name = conversation(page).getByRole('heading', { name: 'Admiral' });
+    await expect.poll(() => name.evaluate((heading) => heading.scrollWidth - heading.clientWidth)).toBe(0);
+    expect((await page.getByRole('tablist', { name: 'Run' }).boundingBox()).height).toBeLessThan(35);
+  });
 });
 
 test('a review that an assumed price makes too dear takes the real prices in place', async ({

@@ -67,6 +67,7 @@ test('Fix these gives implement the confirmed findings and their reproductions, 
 
   await deck.approve(fix.runId);
   expect(await deck.rest(fix.runId)).toMatchObject({ workflow: 'implement', status: 'completed' });
+  expect((await deck.invoke('changes.view', { id: fix.runId })).title).toBe('implement · Fix 3 findings of the audit');
   const [reviewed] = Object.values(outline.passed);
   expect(deck.lastBrief()).toContain(reviewed);
   for (const part of [SCRIPT, '"total is -1"', 'claim: Names are lost {{args.goal}}', 'Locks leak', 'It is confirmed'])

@@ -8,12 +8,6 @@ import { git, makeFolder } from '../support/folders.ts';
 import { makeForge } from '../support/forge.ts';
 import { REVIEWS, sampleJob } from './sample-job.ts';
 
-/** Text without coloured fringes scales better on a page, and makes smaller files. */
-const GREY_TEXT = {
-  'fontconfig/fonts.conf':
-    '<fontconfig><match target="font"><edit name="rgba"><const>none</const></edit></match></fontconfig>',
-  'gtk-3.0/settings.ini': '[Settings]\ngtk-xft-rgba=none\n',
-};
 const A_RUN = { timeout: 180_000 };
 
 test("the manual's pictures, from the first launch to a pull request", async ({ onEnd, serve, launch }) => {
@@ -33,14 +27,17 @@ test("the manual's pictures, from the first launch to a pull request", async ({ 
   const { env } = await serve(sampleJob);
   const AGENT_MODELS = env.AGENT_MODELS.replace('test-model', 'scripted-model');
   const { app, page } = await launch({
+    // Text without coloured fringes scales better on a page, and makes smaller files.
+    flags: ['--disable-lcd-text'],
     env: {
       ...env,
       AGENT_MODELS,
-      XDG_CONFIG_HOME: makeFolder(onEnd, GREY_TEXT),
       PATH: forge.bin + delimiter + process.env.PATH,
     },
   });
-  await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setContentSize(1440, 860));
+  const resize = (...size) =>
+    app.evaluate(({ BrowserWindow }, to) => BrowserWindow.getAllWindows()[0].setContentSize(...to), size);
+  await resize(1440, 860);
   const dialog = page.getByRole('dialog');
 
   /** A picture of one part is smaller, and easier to read on a page. */
@@ -85,6 +82,7 @@ test("the manual's pictures, from the first launch to a pull request", async ({ 
   await expect(page.getByRole('grid', { name: 'Diff' }).locator('[style*=color]').first()).toBeVisible();
   await picture('changes');
 
+  await resize(1440, 1160);
   await button(page, 'Pull request…').click();
   await expect(button(dialog, 'Push and open pull request')).toBeEnabled();
   await picture('pull-request', dialog);

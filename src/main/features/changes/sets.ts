@@ -47,7 +47,8 @@ import { installsAfterApply } from './installs.ts';
 const ownerRow = z.object({
   id: z.string(),
   kind: z.enum(['session', 'run', 'step']),
-  title: z.string(),
+  /** A run's title is made of its args, which may have many lines. */
+  title: z.string().transform((title) => title.replace(/\r?\n[^]*/, '')),
   sessionId: z.string(),
   rootId: z.string(),
   workspace: z.string(),
