@@ -27,8 +27,6 @@ test("the manual's pictures, from the first launch to a pull request", async ({ 
   const { env } = await serve(sampleJob);
   const AGENT_MODELS = env.AGENT_MODELS.replace('test-model', 'scripted-model');
   const { app, page } = await launch({
-    // Text without coloured fringes scales better on a page, and makes smaller files.
-    flags: ['--disable-lcd-text'],
     env: {
       ...env,
       AGENT_MODELS,

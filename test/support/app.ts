@@ -92,12 +92,12 @@ function waitItsTurn(app) {
 }
 
 /** Starts the built app in real Electron. `app.close()` quits it, agreeing to pause any live work. */
-export async function launchApp({ home, workspace, env = {}, flags = [] }) {
+export async function launchApp({ home, workspace, env = {} }) {
   const userFolder = mkdtempSync(join(tmpdir(), 'quarterdeck-user-'));
   const environment = { ...cleanEnvironment(home, userFolder), ...env };
   const app = await _electron.launch({
     executablePath: findElectron(),
-    args: [...electronFlags(), ...flags, root, ...(workspace ? [workspace] : [])],
+    args: [...electronFlags(), root, ...(workspace ? [workspace] : [])],
     env: environment,
     chromiumSandbox: !isRoot,
     colorScheme: 'dark',
