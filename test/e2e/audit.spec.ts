@@ -120,7 +120,7 @@ test('a held checkpoint raises one notification that leads to it, and a stale de
   // What a second window, still showing the first checkpoint, would send.
   const [{ id: runId }] = await invoke(page, 'runs.list', { workspace, limit: 1 });
   const stale = invoke(page, 'runs.decide', { runId, revision: 1, action: 'continue', reason: '' });
-  await expect(stale).rejects.toThrow('revision 1 is not open');
+  await expect(stale).rejects.toThrow('has moved on from that checkpoint');
   await button(checkpoint(page), 'Stop here').click();
   await expect(runStatus(page)).toHaveText('stopped');
   await expect(page.getByRole('group', { name: 'Leaders' })).toContainText('5 / 10');
