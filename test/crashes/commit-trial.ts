@@ -21,7 +21,7 @@ const STEPS = Object.entries({
   'recording the commit': atWrite('INSERT INTO committed_files'),
   'confirming the commit': atWrite('SET is_on_branch = 1'),
   'recording the push': atWrite('SET pushed_to'),
-  'in git hash-object': inProgram('--stdin-paths'),
+  'in git fast-import': inProgram('fast-import'),
   'in git commit-tree': inProgram('commit-tree'),
 });
 

@@ -83,7 +83,7 @@ async function runWithoutKills(shell) {
 const killRuns = (kind, shell, traitsOf) => async (seed, tally) => {
   const { outcome: expected, seen: length } = await (unkilled[shell] ??= runWithoutKills(shell));
   // A few kills are spread over the whole run.
-  const longestLife = Math.max(1 / 12, 1.2 / quotaOf(kind));
+  const longestLife = Math.max(1 / 18, 1.2 / quotaOf(kind));
   const { outcome } = await runThrough({ shell, traits: traitsOf?.(seed) }, { seed, tally, length, longestLife });
   expect(outcome).toEqual(expected);
 };
