@@ -74,7 +74,9 @@ function AreaList({ view, onChanged }: SectionProps) {
     <>
       <div role="status" className="storage-outcome">
         {pruned && (
-          <Notice tone="done">{[`Freed ${formatBytes(pruned.freedBytes)}.`, ...pruned.kept].join('\n')}</Notice>
+          <Notice tone={pruned.freedBytes > 0 ? 'done' : 'quiet'}>
+            {[`Freed ${formatBytes(pruned.freedBytes)}.`, ...pruned.kept].join('\n')}
+          </Notice>
         )}
       </div>
       <ul className="list" aria-label="Disk use">
@@ -162,7 +164,7 @@ function BackupList({ view: { backups }, onChanged }: SectionProps) {
   );
 }
 
-const nameOf = ({ title, id }: SessionUse) => title || id;
+const nameOf = ({ title }: SessionUse) => title || 'Untitled session';
 
 function LargestSessions({ view: { sessions, sessionCount }, onChanged }: SectionProps) {
   const [doomed, setDoomed] = useState<SessionUse>();
