@@ -9,7 +9,9 @@ const REASON = 'DELETE reads no token, so anyone can remove a link.';
 
 test('the window says what is true of a run that stalls, pauses and is summed up', async ({ onEnd, serve, launch }) => {
   const edit = ({ last }) =>
-    last.role === 'user' ? { scripts: ['echo 1 > a.txt'], usage: { input: 49_000, output: 0 } } : 'Done.';
+    last.role === 'user'
+      ? { scripts: ["ask-user 'Write `a.txt`?\n**Yes**\nNo'; echo 1 > a.txt"], usage: { input: 49_000, output: 0 } }
+      : 'Done.';
   const verdict = handIn({ finding_id: 'f1', verdict: 'confirmed', reason: REASON, evidence: ['a.txt:1 shows it'] });
   const verify = ({ last }) => (last.role === 'user' ? { scripts: ['[ -e go ] || sleep 60'] } : verdict);
   const manager = (request) =>
@@ -17,7 +19,7 @@ test('the window says what is true of a run that stalls, pauses and is summed up
   const server = await serve(team({ edit, verify, manager }));
   const rounds = [
     { id: 'edit', profile: 'coder' },
-    { id: 'verify', type: 'verdict', accept: 'all(verdict, confirmed)' },
+    { id: 'verify', title: 'verify `DELETE`', type: 'verdict', accept: 'all(verdict, confirmed)' },
   ];
   const workspace = makeFolder(onEnd, workflowFiles('pair', rounds));
   const { app, page } = await launch({ workspace, env: server.env });
@@ -27,11 +29,15 @@ test('the window says what is true of a run that stalls, pauses and is summed up
   const review = await requestRun(page, 'pair');
   await review.getByLabel('Token limit').fill('50,000');
   await button(review, 'Approve round 1').click();
+  const question = page.locator('.request-detail');
+  await expect(question).toHaveText('Write a.txt?\nYes\nNo', { useInnerText: true });
+  await page.getByLabel('Your answer').fill('Yes');
+  await page.getByLabel('Your answer').press('Enter');
   await button(page, 'Raise and resume').click();
   await page.getByLabel('Token limit').fill('1,000,000');
   await button(dialog, 'Resume').click();
 
-  await openPane(page, 'verify');
+  await openPane(page, 'verify `DELETE`');
   await expect(panel.getByRole('img', { name: 'running' })).toBeVisible();
   const [{ managerId }] = await invoke(page, 'runs.list', { workspace, limit: 1 });
   await invoke(page, 'sessions.pause', { sessionId: managerId });
@@ -47,10 +53,10 @@ test('the window says what is true of a run that stalls, pauses and is summed up
   await expect(runStatus(page)).toHaveText('completed');
   await page.getByRole('tab', { name: 'Outcome' }).click();
   await expect(panel).toHaveText(new RegExp(`${REASON}.*Admiral is writing it.*One finding stands`));
-  await panel.getByRole('button', { name: 'verify confirmed' }).click();
+  await panel.getByRole('button', { name: 'verify DELETE confirmed' }).click();
   await expect(panel.getByLabel('Reasons')).toContainText(`voted confirmed${REASON}`);
   await page.getByRole('tab', { name: 'Timeline' }).click();
-  await expect(panel.getByText(/^(Out of budget|Paused)$/)).toHaveText(['Out of budget', 'Paused']);
+  await expect(panel.locator('p.timeline-row .clip')).toContainText(['Waiting for you', 'Out of budget', 'Paused']);
 
   await button(page, 'Change limits').click();
   await page.getByLabel('Leader cap').fill('1');

@@ -4,6 +4,7 @@ import type { ShownLeader } from '../../shared/runs.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
+import { Title } from '../prose/prose.tsx';
 import { ProseTail } from '../prose/prose-tail.tsx';
 import { ResultPreview } from '../results/result-preview.tsx';
 import { entriesOf } from '../transcript/entries.ts';
@@ -76,7 +77,9 @@ export const LeaderPane = memo(function LeaderPane({ leader }: { leader: ShownLe
     <article className="pane" aria-label={title} data-status={status}>
       <button type="button" className="pane-head row" title={title} onClick={() => showLeader(id)}>
         <StatusIcon status={status} />
-        <strong className="grow two-lines">{title}</strong>
+        <strong className="grow two-lines">
+          <Title text={title} />
+        </strong>
         <LeaderOutcome leader={leader} />
       </button>
       <LatestStatus leader={leader} />

@@ -7,6 +7,7 @@ import { callsModel } from '../../shared/workflows.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { ReaderContext } from '../files/file-link.tsx';
 import { showLeader } from '../navigation/route.ts';
+import { Title } from '../prose/prose.tsx';
 import { CheckList } from '../results/check-list.tsx';
 import { ReproductionView } from '../results/reproduction.tsx';
 import { ResultView } from '../results/result-view.tsx';
@@ -54,7 +55,7 @@ function LeaderDetails({ run, leader, foundId }: { run: RunView; leader: Leader;
           <IconButton icon={ArrowLeft} label={`Back to ${run.workflow}`} onClick={() => showLeader(null)} />
           <div className="row grow">
             <h1 className="clip" title={title}>
-              {title}
+              <Title text={title} />
             </h1>
             <span className={`pill ${toneOf(status)}`}>{wordFor(status)}</span>
             {run.rehearsal && <RehearsalPill />}

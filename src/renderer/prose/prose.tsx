@@ -93,7 +93,9 @@ const INLINE_ELEMENTS = ['code', 'strong', 'em'];
 
 /** A model's title, with its code and emphasis drawn. A lone star is more often a glob or a product than a mark. */
 export const Title = memo(function Title({ text }: { text: string }) {
-  if (!/`|\*\*\w/.test(text) || isTooCostlyToParse(text)) return <>{text}</>;
+  // The marks of a list, a heading or a link would be dropped with no trace.
+  if (!/`|\*\*\w/.test(text) || /^\s*(?:[-+>#]|\* |\d+[.)])|\]\(/.test(text) || isTooCostlyToParse(text))
+    return <>{text}</>;
   return (
     <Markdown remarkPlugins={PLUGINS} rehypePlugins={TREE_PLUGINS} allowedElements={INLINE_ELEMENTS} unwrapDisallowed>
       {text}

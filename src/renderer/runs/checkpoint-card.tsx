@@ -7,6 +7,7 @@ import { useAction } from '../engine/use-action.ts';
 import { KeepButton, RetryButton, retryLeaders } from '../leaders/leader-actions.tsx';
 import { focusView } from '../navigation/focus.ts';
 import { showLeader } from '../navigation/route.ts';
+import { Title } from '../prose/prose.tsx';
 import { Button } from '../ui/button.tsx';
 import { deliberate } from '../ui/deliberate.ts';
 import { Failure, Notice } from '../ui/notice.tsx';
@@ -54,7 +55,7 @@ function Failures({ run, failures }: { run: RunView; failures: Checkpoint['failu
             }
           >
             <button type="button" className="link clip" title={title} onClick={() => showLeader(leaderId)}>
-              {title}
+              <Title text={title} />
             </button>
             <p className={conflicts.length > 0 ? undefined : 'two-lines'} title={error}>
               {error}

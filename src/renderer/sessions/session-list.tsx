@@ -6,6 +6,7 @@ import { usePaged } from '../engine/use-paged.ts';
 import { useQuery } from '../engine/use-query.ts';
 import { showRun, showSession, useRoute } from '../navigation/route.ts';
 import { sessionLabel } from '../navigation/session-menu.tsx';
+import { Title } from '../prose/prose.tsx';
 import { IconButton } from '../ui/button.tsx';
 import { keepInView } from '../ui/keep-in-view.ts';
 import { Menu } from '../ui/menu.tsx';
@@ -39,7 +40,9 @@ const Row = memo(function Row({ session, label }: Listed) {
     <div ref={isShown ? keepInView : undefined} className="session-row">
       <button type="button" className="entry" title={title} aria-current={isShown} onClick={show}>
         <StatusIcon status={withLapse(status, lapse)} />
-        <span className="grow clip">{label}</span>
+        <span className="grow clip">
+          <Title text={label} />
+        </span>
         <Figure session={session} />
       </button>
       {role !== 'leader' && (

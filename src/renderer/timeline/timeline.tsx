@@ -13,6 +13,7 @@ import { sumOfSpends } from '../../shared/spend.ts';
 import { roundLabel } from '../../shared/run-text.ts';
 import { lengthOf, stretchesOf, workedMsOf } from '../../shared/work-time.ts';
 import { showLeader } from '../navigation/route.ts';
+import { Title } from '../prose/prose.tsx';
 import { moveAmongRows } from '../ui/keys.ts';
 import { StatusIcon, toneOf, wordFor } from '../ui/status.tsx';
 import { useNow } from '../ui/time.tsx';
@@ -125,7 +126,9 @@ const LeaderName = memo(function LeaderName({ leader: { status, title, replaced 
   return (
     <span className="row">
       <StatusIcon status={status} />
-      <span className="clip">{replaced ? `${title} (retried)` : title}</span>
+      <span className="clip">
+        <Title text={replaced ? `${title} (retried)` : title} />
+      </span>
     </span>
   );
 });
