@@ -25,6 +25,23 @@ test.each(['uncommitted', 'committed'])('a file settled with an edit that is %s 
   expect(project.read('a')).toBe(numbered({ 5: 'mine' }));
 });
 
+test.each([
+  ['among others', `${put(1, 'agent')}; ${put(5, 'agent')}`, { 1: 'agent' }],
+  ['alone', put(5, 'agent'), {}],
+])('a committed line, %s, leaves the branch when the person keeps their own', async (_, script, left) => {
+  const project = await openProject({ a: numbered() });
+  const { id, invoke } = project;
+  await project.stage(script);
+  await project.ship({ branch: 'fix' });
+  project.write({ a: numbered({ 5: 'mine' }) });
+  await invoke('changes.resolve', { id, path: 'a', settlement: { take: 'mine' } });
+
+  expect(await invoke('shipping.status', { id })).toMatchObject({ hasChanged: true });
+  await project.ship({ branch: 'fix' });
+  expect(project.show('fix:a')).toBe(numbered(left));
+  expect(await invoke('shipping.status', { id })).toMatchObject({ hasChanged: false });
+});
+
 test('a step that is committed alone does not borrow the outcome of checks that ran with later steps', async () => {
   const project = await openProject({ a: numbered() });
   const { id, invoke, workspace } = project;

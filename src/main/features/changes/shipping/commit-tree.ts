@@ -24,17 +24,27 @@ const REWRITING = ['filter', 'ident', 'working-tree-encoding'];
 /**
  * What has happened to the work since `earlier` was committed. The folder may have changed under both, so each earlier
  * change is first carried onto the file's present base. A file that has left the work goes back to the folder's version.
+ * With `hasLanded`, the earlier work has been in the folder, so it has left the staged set without being given up.
  */
-export function changesSince(earlier: Work, work: Work, folder: Tree): Work {
+export function changesSince(earlier: Work, work: Work, folder: Tree, hasLanded: boolean): Work {
   const changes = new Map(work);
   for (const [path, then] of earlier) {
+    if (hasLanded && !work.has(path)) continue;
     const unstaged = work.has(path) ? null : withoutFolder(folder.read(path));
-    const { base, version } = work.get(path) ?? { base: unstaged, version: unstaged };
-    const from = mergedOr(then, base);
-    if (isSameVersion(from, version)) changes.delete(path);
-    else changes.set(path, { base: from, version });
+    const now = work.get(path) ?? { base: unstaged, version: unstaged };
+    const change = changeBetween(then, now, hasLanded);
+    if (isSameVersion(change.base, change.version)) changes.delete(path);
+    else changes.set(path, change);
   }
   return changes;
+}
+
+function changeBetween(then: Entry, { base, version }: Entry, hasLanded: boolean): Entry {
+  const carried = mergeVersions(then.base, then.version, base);
+  if (carried !== CONFLICT) return { base: carried, version };
+  // The person has kept their own lines in place of committed ones. Those go, and what is left is put on the old base.
+  const left = hasLanded ? CONFLICT : mergeVersions(base, version, then.base);
+  return left === CONFLICT ? { base, version } : { base: then.version, version: left };
 }
 
 function mergedOr({ base, version }: Entry, onto: Version | null): Version | null {

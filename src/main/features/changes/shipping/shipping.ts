@@ -126,14 +126,19 @@ export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
 /** Null if none of the conversation's work has been committed. */
 export async function shipmentOf({ store, environment, signal }: Shipping, id: string): Promise<Shipment | null> {
   const owner = getOwner(store, id);
-  const commits = await commitsIn(store, owner.workspace, () => Repository.open(owner.workspace, environment, signal));
-  const last = commits.find(({ layerId }) => layerId === owner.layerId);
+  const open = () => Repository.open(owner.workspace, environment, signal);
+  const last = (await commitsIn(store, owner.workspace, open)).find(({ layerId }) => layerId === owner.layerId);
   if (!last) return null;
-  const folder = realFolderOf(store, owner.workspace);
-  return shipmentFrom(
-    last,
-    changesSince(committedWork(store, last), workOf(store, { ...owner, step: null }), folder).size > 0,
-  );
+  const [earlier, work] = [committedWork(store, last), workOf(store, { ...owner, step: null })];
+  const differs = (isLanded: boolean) =>
+    changesSince(earlier, work, realFolderOf(store, owner.workspace), isLanded).size > 0;
+  // Git is asked only where its answer matters.
+  return shipmentFrom(last, differs(false) && (differs(true) || !(await hasLanded(store, last, open))));
+}
+
+/** Whether a commit's work has been in the person's folder. */
+async function hasLanded(store: Store, { layerId, at, branch }: CommitRecord, open: () => Promise<Repository>) {
+  return (lastApply(store, layerId)?.at ?? 0) > at || (await wasCheckedOut(await open(), branch));
 }
 
 function shipmentFrom({ branch, hash: commit, at, pushedTo, url, isOpened }: CommitRecord, hasChanged: boolean) {
@@ -173,11 +178,8 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const branch = await branchNamed(repository, name, commits, layerId);
   const { last, parent } = branch;
   const earlier: Work = last ? committedWork(store, last) : new Map();
-  // Work that has been in the folder leaves the staged set without being given up.
-  const appliedAt = lastApply(store, owner.layerId)?.at ?? 0;
-  const hasLanded = last && (appliedAt > last.at || (await wasCheckedOut(repository, name)));
   const folder = realFolderOf(store, workspace);
-  const changes = changesSince(new Map([...earlier].filter(([path]) => work.has(path) || !hasLanded)), work, folder);
+  const changes = changesSince(earlier, work, folder, !!last && (await hasLanded(store, last, async () => repository)));
   const isRewritten = last !== undefined && !(await repository.holds(`refs/heads/${name}`, last.hash));
   const merged = await mergeOnto(repository, { parent, work, changes, earlier, isRewritten, edited, folder });
   const takenBack = [...merged.files.keys()].filter((path) => changes.has(path) && !work.has(path));
@@ -188,8 +190,9 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
   const applied = appliedPaths(store, owner.layerId).filter(
     (path) => leftOut.includes(repository.prefix + path) && !earlier.has(path),
   );
+  const wasApplied = lastApply(store, layerId) !== undefined;
   const about = { owner, layerId, repository, masker, choices, seen };
-  return { ...merged, ...about, work, draft, branch, takenBack, leftOut, route, applied, wasApplied: appliedAt > 0 };
+  return { ...merged, ...about, work, draft, branch, takenBack, leftOut, route, applied, wasApplied };
 }
 type Survey = Awaited<ReturnType<typeof survey>>;
 
