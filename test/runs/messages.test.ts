@@ -96,6 +96,9 @@ test('the time that a leader waits for an answer is no work, while it waits and 
   skipAnHour();
   expect(longWaitsOf(await deck.rest(id))).toEqual(['Waiting for you']);
 
+  const [leader] = (await deck.rest(id)).leaders;
+  expect((await deck.invoke('sessions.view', { sessionId: leader.id })).pausedAt).toBe(leader.pausedAt);
+
   const [question] = await deck.invoke('needs.list');
   await deck.invoke('needs.answer', { needId: question.id, text: 'The first.' });
   const run = await deck.rest(id);

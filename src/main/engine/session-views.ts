@@ -1,5 +1,6 @@
 import type { SessionSummary, SessionView, TranscriptPage } from '../../shared/sessions.ts';
-import { openNeeds } from '../core/approvals/needs.ts';
+import { withRequests } from '../../shared/work-time.ts';
+import { openNeeds, requestTimesOf } from '../core/approvals/needs.ts';
 import { sessionSpend } from '../core/budget/spend.ts';
 import { listCatalog } from '../core/models/catalog.ts';
 import { findOwner } from '../features/changes/sets.ts';
@@ -85,7 +86,8 @@ function sessionsWithNeeds(store: Store): Set<string> {
 
 function summaryOf(store: Store, session: Session, needing: Set<string>): SessionSummary {
   const { id, role, rootId, leaderId, parentId, archived, treePaused, title, profile, rehearsal, steps } = session;
-  const { createdAt, startedAt, pausedAt, endedAt } = session;
+  const { createdAt, endedAt } = session;
+  const { startedAt, pausedAt } = role === 'leader' ? withRequests(session, requestTimesOf(store, id)) : session;
   const state = hasWorkingChildren(store, session) ? 'working' : stateOf(store, session);
   const managed = latestRunOf(store, id);
   const shortfall = () => (managed && cutShortAs(store, managed)) ?? (fellAtChecks(store, session) && 'not_passed');
