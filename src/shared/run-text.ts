@@ -165,13 +165,13 @@ export function describePreview(
     outline,
     args,
     models,
+    outsideAgents,
     uncontained,
     allowance,
     estimate,
     usualLeaders,
     fork,
-  }: Pick<Review, 'usualLeaders' | 'outline' | 'args' | 'models' | 'uncontained' | 'allowance' | 'estimate'> &
-    Partial<Pick<Review, 'fork'>>,
+  }: Omit<Review, 'runId' | 'askedBy' | 'fork' | 'firstRound' | 'firstRoundLeaders'> & Partial<Pick<Review, 'fork'>>,
   withBriefs = true,
 ): string {
   const { used, limits, priced } = allowance;
@@ -187,7 +187,8 @@ export function describePreview(
     ...describePrices(allowance),
     `Limits: ${describeLimits(limits, priced)}`,
     used.leaders > 0 && `Left after this session's earlier runs: ${describeRemainder(allowance)}`,
-    `Estimate: ${describeEstimate(estimate, allowance)}`,
+    `Estimate: ${describeEstimate(estimate, allowance, outsideAgents)}`,
+    ...describeOverrun(outsideAgents),
     describeShortfall({ usualLeaders, estimate, allowance }),
   ];
   return [
@@ -312,13 +313,30 @@ function quoted(text: string): string {
     .join('\n');
 }
 
-function describeEstimate(estimate: Estimate, allowance: Allowance): string {
+export function describeOverrun(outsideAgents: string[]): string[] {
+  return outsideAgents.map((id) => `The steps of ${id} are estimated until it reports them, so it can pass a limit.`);
+}
+
+const notCounting = ({ unpriced }: Allowance) => (unpriced.length > 0 ? `, not counting ${unpriced.join(', ')}` : '');
+
+/** The limit that matters most, in a few words. */
+export function describeCeiling(allowance: Allowance, outsideAgents: string[]): string {
+  const { tokens, usd } = remainderOf(allowance);
+  const bound = outsideAgents.length > 0 ? 'Stops at about' : 'At most';
+  if (allowance.priced && usd !== null)
+    return `${bound} ${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''}${notCounting(allowance)}`;
+  return tokens === null ? 'No ceiling' : `${bound} ${formatTokens(tokens)} tokens for the leaders`;
+}
+
+function describeEstimate(estimate: Estimate, allowance: Allowance, outsideAgents: string[]): string {
   const { tokens, usd } = remainderOf(allowance);
   const ceilings = [
-    usd !== null && `${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''} (with Admiral's calls)`,
+    usd !== null &&
+      `${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''} (with Admiral's calls${notCounting(allowance)})`,
     tokens !== null && `${formatNumber(tokens)} tokens`,
   ].filter(Boolean);
-  const ceiling = ceilings.length > 0 ? `The ceiling is ${ceilings.join(' or ')}.` : 'There is no ceiling.';
+  const about = outsideAgents.length > 0 ? 'about ' : '';
+  const ceiling = ceilings.length > 0 ? `The ceiling is ${about}${ceilings.join(' or ')}.` : 'There is no ceiling.';
   const share = estimate.admiralUsd ? ` (Admiral ${span(estimate.admiralUsd, formatUsd)})` : '';
   const dollars = estimate.usd ? span(estimate.usd, formatUsd) + share : formatUsd(null);
   const cost = estimate.usd?.[1] === 0 ? 'no charge for them' : dollars;

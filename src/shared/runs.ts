@@ -286,7 +286,9 @@ export interface Review {
   outline: WorkflowOutline;
   args: Record<string, string>;
   models: string[];
-  /** The outside agents, the manager's among them, whose own tools Quarterdeck cannot turn off. */
+  /** With the manager's. Their steps are only estimated, so they can pass a limit. */
+  outsideAgents: string[];
+  /** The outside agents whose own tools Quarterdeck cannot turn off. */
   uncontained: string[];
   /** A fork's outline has only the rounds that it would run. */
   fork: Fork | null;

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { codex } from '../../src/main/core/models/agents/codex.ts';
 import { examine } from '../../src/main/features/doctor/examine.ts';
 import { addAgent } from '../../src/main/tools/agents/agent-setup.ts';
-import { describePreview } from '../../src/shared/run-text.ts';
+import { describeCeiling, describePreview } from '../../src/shared/run-text.ts';
 import { makeAgentWorld } from '../support/agent-world.ts';
 import { attach, makeWorld } from '../support/deck.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
@@ -95,4 +95,11 @@ test.each([
   const review = await invoke('runs.review', { runId });
   expect(review.uncontained).toEqual(uncontained);
   expect(describePreview(review).includes('outside has tools of its own')).toBe(uncontained.length > 0);
+  expect(describePreview(review)).toMatch(/The ceiling is about .*\nThe steps of outside are estimated/);
+
+  const { allowance, outsideAgents } = review;
+  const paid = { ...allowance, priced: true, unpriced: [], limits: { ...allowance.limits, budgetUsd: 25 } };
+  expect(describeCeiling(paid, outsideAgents)).toBe('Stops at about $25.00');
+  expect(describeCeiling(paid, [])).toBe('At most $25.00');
+  expect(describeCeiling({ ...paid, unpriced: ['local'] }, [])).toBe('At most $25.00, not counting local');
 });

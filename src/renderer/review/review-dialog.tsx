@@ -2,9 +2,16 @@ import { useState } from 'react';
 import { z } from 'zod';
 import { formatTokens, formatUsd } from '../../shared/format.ts';
 import { detach } from '../../shared/images.ts';
-import { describePrices, remainderOf, type Allowance, type Estimate, type Review } from '../../shared/runs.ts';
+import { describePrices, type Estimate, type Review } from '../../shared/runs.ts';
 import { describeHold, type Hold } from '../../shared/steering.ts';
-import { describeBasis, describeFork, describeShortfall, describeUncontained } from '../../shared/run-text.ts';
+import {
+  describeBasis,
+  describeCeiling,
+  describeFork,
+  describeOverrun,
+  describeShortfall,
+  describeUncontained,
+} from '../../shared/run-text.ts';
 import { spellOutLines } from '../../shared/unseen.ts';
 import { roundChoicesSchema, type RoundChoices } from '../../shared/workflows.ts';
 import { call } from '../engine/bridge.ts';
@@ -88,7 +95,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
       {/* A dialog that holds a form stays open at a stray click. */}
       <form className="review-limits stack" onSubmit={(event) => event.preventDefault()}>
         <div className="review-costs">
-          <CostOutlook estimate={review.estimate} allowance={chosen} />
+          <CostOutlook estimate={review.estimate} ceiling={describeCeiling(chosen, review.outsideAgents)} />
           <LimitFields allowance={allowance} text={limits} onChange={(typed) => choose({ limits: typed })} />
         </div>
         <p className="muted small">{describeOutlook(review.estimate)}</p>
@@ -99,7 +106,7 @@ function ReviewForm({ opened }: { opened: { review: Review; rounds?: RoundChoice
         ))}
         {shortfall && <Notice tone="attention">{shortfall}</Notice>}
         <AssumedPrices ids={allowance.assumed} onSet={clearError} />
-        {describePrices({ ...chosen, assumed: [] }).map((sentence) => (
+        {[...describePrices({ ...chosen, assumed: [] }), ...describeOverrun(review.outsideAgents)].map((sentence) => (
           <p key={sentence} className="muted small">
             {sentence}
           </p>
@@ -166,12 +173,6 @@ function range([low, high]: [number, number], format: (value: number) => string)
   return [...new Set([format(low), format(high)])].join(' – ');
 }
 
-function describeCeiling(allowance: Allowance): string {
-  const { tokens, usd } = remainderOf(allowance);
-  if (allowance.priced && usd !== null) return `At most ${formatUsd(usd)}${allowance.used.usd > 0 ? ' more' : ''}`;
-  return tokens === null ? 'No ceiling' : `At most ${formatTokens(tokens)} tokens for the leaders`;
-}
-
 function describeOutlook(estimate: Estimate): string {
   const { tokens, usd, admiralUsd } = estimate;
   const rest =
@@ -181,12 +182,12 @@ function describeOutlook(estimate: Estimate): string {
   return [`Estimated ${describeBasis(estimate)}`, ...rest].join(' · ');
 }
 
-function CostOutlook({ estimate: { tokens, usd }, allowance }: { estimate: Estimate; allowance: Allowance }) {
+function CostOutlook({ estimate: { tokens, usd }, ceiling }: { estimate: Estimate; ceiling: string }) {
   return (
     <div className="cost-outlook">
       <p className="muted small">Estimate</p>
       <strong>{usd ? range(usd, formatUsd) : `${range(tokens, formatTokens)} tokens`}</strong>
-      <p className="muted small">{describeCeiling(allowance)}</p>
+      <p className="muted small">{ceiling}</p>
     </div>
   );
 }

@@ -47,10 +47,14 @@ export function listCatalog(configuration: Configuration): { models: ModelView[]
 }
 
 /** Null stands for the default model. */
-export function uncontainedAmong(configuration: Configuration, ids: (string | null)[]): string[] {
+export function agentsAmong(configuration: Configuration, ids: (string | null)[]) {
   const catalog = catalogOf(configuration);
   const used = new Set(ids.map((id) => withId(catalog, id ?? listCatalog(configuration).defaultModel ?? '')?.endpoint));
-  return [...used].flatMap((each) => (each?.apiType === 'acp' && !kindOf(each.agent).isContained ? each.id : []));
+  return [...used].filter((each) => each?.apiType === 'acp');
+}
+
+export function uncontainedAmong(configuration: Configuration, ids: (string | null)[]): string[] {
+  return agentsAmong(configuration, ids).flatMap(({ id, agent }) => (kindOf(agent).isContained ? [] : id));
 }
 
 export function modelIdFor(configuration: Configuration, wanted: string): string | undefined {

@@ -6,7 +6,7 @@ import { openNeed } from '../../../core/approvals/needs.ts';
 import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
 import { keepConventions } from '../../../core/conventions/conventions.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
-import { resolveEndpoint, uncontainedAmong } from '../../../core/models/catalog.ts';
+import { agentsAmong, resolveEndpoint, uncontainedAmong } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
 import { getSession, titleOf, type Session } from '../../../sessions/session.ts';
 import { newId } from '../../../platform/database/columns.ts';
@@ -99,11 +99,13 @@ export function previewOf(
   inherited: string[] = [],
 ): Preview {
   const manager = managerId === null ? usualManager(configuration) : getSession(store, managerId);
+  const models = [manager.model, ...leaderModels(snapshot)];
   return {
     args,
     outline: snapshotOutline(snapshot, args),
     models: leaderModels(snapshot).filter((model) => model !== null),
-    uncontained: uncontainedAmong(configuration, [manager.model, ...leaderModels(snapshot)]),
+    outsideAgents: agentsAmong(configuration, models).map(({ id }) => id),
+    uncontained: uncontainedAmong(configuration, models),
     usualLeaders: [...usualLeaders(snapshot.workflow).values()].reduce((total, count) => total + count, 0),
     allowance: offeredAllowance(store, managerId, snapshot),
     estimate: estimateOf(store, configuration, snapshot, { workspace, managerId, inherited }),
