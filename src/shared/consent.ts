@@ -60,7 +60,7 @@ export function describeSecretFiles({ secretFiles }: ConsentTerms): { sentence: 
 
 const WHY_PORTABLE: Record<PortableCause, string> = {
   profile: 'this agent may run no programs',
-  rules: "this task's role allows only certain commands",
+  rules: 'this agent may run only certain commands',
   settings: 'shell.real_shell is "never" in the settings',
   consent: 'the real shell has not been allowed in this workspace',
   sandbox: 'no sandbox works here',

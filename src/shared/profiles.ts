@@ -30,7 +30,9 @@ export const profileSchema = z.object({
   editPaths: z.array(z.string()).optional(),
   /** All that `use_mcp` gives, where its file names some: a server as `notes`, or a tool as `notes__find`. */
   mcpTools: z.array(z.string()).optional(),
-  /** Its file's rules that are narrower than any grant, such as `Bash(git log:*)`. */
+  /** The only real commands that it may run, where its file names some, such as `npm test *`. */
+  commands: z.array(z.string()).optional(),
+  /** Its file's rules that nothing here can hold it to, such as `Read(src/**)`. */
   unmetRules: z.array(z.string()).optional(),
   model: z.string().optional(),
   effort: effortSchema.optional(),
@@ -38,8 +40,19 @@ export const profileSchema = z.object({
 });
 export type Profile = z.infer<typeof profileSchema>;
 
+/** What follows a grant's words, where the agent's file narrows it. */
+export function describeNarrowing({ editPaths, commands, mcpTools }: Profile, grant: Grant): string {
+  const lists: Partial<Record<Grant, string[]>> = {
+    edit_workspace: editPaths,
+    try_commands: commands,
+    run_commands: commands,
+    use_mcp: mcpTools,
+  };
+  return lists[grant] ? ` (only ${lists[grant].join(', ')})` : '';
+}
+
 export function describeUnmet(rules: string[]): string {
-  return `Quarterdeck cannot hold an agent to ${rules.join(', ')}, so it gives less: nothing that would reach further.`;
+  return `Quarterdeck cannot hold an agent to ${rules.join(', ')}, so it withholds what such a rule is about.`;
 }
 
 export type ProfileView = Pick<Profile, 'name' | 'scope' | 'description' | 'grants'>;

@@ -149,7 +149,10 @@ describe('.claude/agents', () => {
     ['tools: [Read, Edit, Bash]', 'read_workspace edit_workspace try_commands run_commands'],
     ['tools: Write, Bash(git add, Task), mcp__notes__find', 'read_workspace edit_workspace use_mcp'],
     ['tools: Read(**), Bash(*), Bash(git log:*)', 'read_workspace try_commands'],
-    ['tools: Read, Bash(echo $(date)), Agent (helper), Skill(ship)', 'read_workspace'],
+    ['tools: Read, Bash(echo $(date)), Agent (helper), Skill(ship)', 'read_workspace try_commands'],
+    ['tools: Read, Bash(npm *), Bash(!npm publish)', 'read_workspace'],
+    ['tools: Read, github/*, git:*, *(docs/**)', 'read_workspace'],
+    ['tools:\nallowedTools: Read', 'read_workspace'],
     ['tools: Read, Bash(a (b (c))), Edit', 'read_workspace'],
     ['tools: Read(src/**), Grep, Edit, Bash', ''],
     ['tools: WebSearch, WebFetch(domain:example.com), mcp__notes__find(old)', ''],
@@ -165,9 +168,9 @@ describe('.claude/agents', () => {
   });
 
   test('say which rules are kept, and which give less', () => {
-    const file = '---\nname: a\ntools: Read, Edit(/docs/**), Bash(git log:*), mcp__notes__find\n---\n';
+    const file = '---\nname: a\ntools: Read, Edit(/docs/**), Bash(git log:*), Skill(ship), mcp__notes__find\n---\n';
     expect(trusted({ '.claude/agents/a.md': file }).trust.allows[0].effect).toMatch(
-      /edits \(only docs\/\*\*\).*servers \(only notes__find\).*cannot hold an agent to Bash\(git log:\*\),/,
+      /edits \(only docs\/\*\*\).*\(only git log \*\).*\(only notes__find\).*cannot hold an agent to Skill\(ship\),/,
     );
   });
 

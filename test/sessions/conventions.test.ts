@@ -158,11 +158,34 @@ test('an agent file that names an MCP server gives no other, to the agent or to 
   expect(toolTexts(requests.at(-1))).toMatch(/payroll.*not found/);
 });
 
+test("an agent file's commands are the only real ones, for the agent and for those that it works through", async () => {
+  const deck = await openDeck(runs, { settings: { shell: { real_shell: 'always' } } });
+  writeFiles(deck.home, {
+    'agents/narrow.md': '---\ntools: Read, Edit, Task, Bash(node -p:*), Bash(node --version), Bash(git*)\n---\n',
+    'agents/wide.md': '---\ngrants: [run_commands, chat]\n---\n',
+  });
+  const sessionId = await deck.session({ profile: 'wide' });
+  const does = async (script) => {
+    await deck.say(sessionId, `Do ${script}`);
+    return deck.server.requests.at(-1).last.text;
+  };
+  const earlier = await does('chat create');
+  await deck.invoke('sessions.configure', { sessionId, profile: 'narrow' });
+
+  expect(await does('CI=1 node -p 84/2')).toBe('42');
+  expect(deck.server.requests.at(-1).system).toContain('may run are `node -p *`, `node --version`, `git*`.');
+  const others = ['node -e 1', 'node -pe 1', 'node --version x', 'git_x=1 node -e 1', 'host sh -c "node -p 1"'];
+  expect((await does(others.join('\n'))).match(/is not allowed/g)).toHaveLength(others.length);
+  const through = (child) => does(`c=${child}; chat send $c '$ host node -e 1'; chat wait $c`);
+  expect(await through('$(chat create --agent wide)')).toContain('node -e 1 is not allowed');
+  expect(await through(earlier)).toMatch(/host.*not found/);
+});
+
 test("an agent file's paths and MCP tools are all that it gets, also through a session that has more", async () => {
   const deck = await openDeck(runs, { settings: { mcpServers: { notes: overStdio(SAMPLE) } } });
   const { workspace } = deck;
   writeFiles(deck.home, {
-    'agents/narrow.md': '---\ntools: Read, Task, Edit(docs/**), Bash(git log:*), mcp__notes__add\n---\n',
+    'agents/narrow.md': '---\ntools: Read, Task, Edit(docs/**), Skill(ship), mcp__notes__add\n---\n',
     'agents/adder.md': '---\ntools: Read, Task, mcp__notes__add\n---\n',
     'agents/wide.md': '---\ngrants: [edit_workspace, use_mcp, chat]\n---\n',
   });
@@ -176,7 +199,7 @@ test("an agent file's paths and MCP tools are all that it gets, also through a s
     /^5\n\[\]\n(?!.*README)[^]*no tool "echo"/,
   );
   expect((await deck.invoke('context.view', { workspace, sessionId })).leftOut).toEqual([
-    { file: expect.stringContaining('narrow.md'), reason: expect.stringContaining('Bash(git log:*)') },
+    { file: expect.stringContaining('narrow.md'), reason: expect.stringContaining('Skill(ship)') },
   ]);
 
   await deck.invoke('sessions.configure', { sessionId, profile: 'wide' });

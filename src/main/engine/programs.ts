@@ -6,6 +6,7 @@ import { imageKeeper } from '../core/models/images.ts';
 import { changesProgram } from '../features/changes/changes-program.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
 import { readTextFile } from '../platform/config/text-file.ts';
+import { checkAgentCommand } from '../sessions/agent-commands.ts';
 import { skillProgram } from '../sessions/conventions.ts';
 import { hostProgram, type HostServices } from '../tools/real-shell/host-program.ts';
 import { askUserProgram } from '../tools/integrations/ask-user.ts';
@@ -44,6 +45,10 @@ export function buildCapabilities(
     chatProgram(peers),
     viewImageProgram(keepImage),
   ];
+  const ruleFor: HostServices['ruleFor'] = (caller, command) => {
+    checkAgentCommand(services.store, caller.sessionId, command);
+    return commandRule(services.store, caller, command);
+  };
   const mcp = new McpConnections();
   return {
     programsOf: (configuration: Configuration): Program[] => [
@@ -53,10 +58,7 @@ export function buildCapabilities(
       skillProgram(services.store),
       ...taskPrograms(tasks),
       withheldGit(services.store),
-      hostProgram(
-        { ...host, ruleFor: (caller, command) => commandRule(services.store, caller, command) },
-        configuration.settings,
-      ),
+      hostProgram({ ...host, ruleFor }, configuration.settings),
       curlProgram(configuration.settings),
       obeliskProgram(services.store, configuration.settings.obelisk),
       ...registryPrograms(configuration),

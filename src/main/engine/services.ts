@@ -8,6 +8,7 @@ import { commandSlots } from '../tools/real-shell/host-program.ts';
 import { Sandbox } from '../tools/real-shell/sandbox.ts';
 import { log, logFault, logIn } from '../platform/log/log.ts';
 import type { PeerServices } from '../features/chat/chat.ts';
+import { commandListsOf } from '../sessions/agent-commands.ts';
 import { CacheWarming } from '../sessions/cache-warming.ts';
 import { Dialogue } from '../sessions/dialogue.ts';
 import { providerModel, Throttles } from '../sessions/model.ts';
@@ -83,7 +84,7 @@ export function buildServices(
     programsOf,
     mountsOf,
     pool: new ShellPool(store.file),
-    hasCommandRules: ({ taskId }) => hasCommandRules(store, taskId),
+    hasCommandRules: (session) => commandListsOf(store, session).length > 0 || hasCommandRules(store, session.taskId),
     ownSteps: {
       task: { examine: (session, signal) => examine(tasks, outputs, session, signal) },
       checks: {

@@ -3,9 +3,9 @@ import { basename } from 'node:path';
 import { Refusal } from '../../shared/errors.ts';
 import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
-import type { Grant, Profile } from '../../shared/profiles.ts';
+import { mayRunPrograms, type Grant, type Profile } from '../../shared/profiles.ts';
 import { budgetOf, createLedger } from '../core/budget/ledger.ts';
-import { allowedBy, keepConventions, storedConventions, withMcpLists } from '../core/conventions/conventions.ts';
+import { allowedBy, keepConventions, storedConventions, withLists } from '../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, type AgentRole } from '../tools/mail/addresses.ts';
 import { stemOfAddress } from '../tools/mail/known-names.ts';
@@ -86,6 +86,15 @@ function scopeOf({ name, editPaths: patterns }: Profile): WriteScope {
 /** What a session may have of the grants that it wants, when another starts or instructs it. */
 export function handedDown(wanted: readonly Grant[], held: readonly Grant[]): Grant[] {
   return wanted.filter((grant) => grant !== 'workflow' && held.includes(grant));
+}
+
+/** The grants that may go to a session which is not held to these rules of the lender's. */
+export function lentPast(
+  grants: readonly Grant[],
+  { editPaths, commands, mcpTools }: Partial<Record<'editPaths' | 'commands' | 'mcpTools', unknown>>,
+): Grant[] {
+  if (editPaths) return grants.filter((grant) => grant === 'read_workspace');
+  return grants.filter((grant) => !(mcpTools && grant === 'use_mcp') && !(commands && mayRunPrograms([grant])));
 }
 
 export interface Choices {
@@ -169,10 +178,9 @@ export function configureSession(store: Store, configuration: Configuration, ses
   store.transaction(() => {
     const conventions = keepConventions(store, configuration);
     setPersona(store, session.id, { ...withChoices(configuration, persona, choices), conventions });
-    // Its children lack the new agent's paths and tools, so it must not work through them.
-    const { grants, editPaths, mcpTools } = persona.profile;
-    const kept = grants.filter((grant) => (editPaths ? grant === 'read_workspace' : !mcpTools || grant !== 'use_mcp'));
-    narrowChildren(store, session, kept);
+    // Its children lack the new agent's paths, commands and tools, so it must not work through them.
+    const { profile } = persona;
+    narrowChildren(store, session, lentPast(profile.grants, profile));
   });
 }
 
@@ -234,7 +242,10 @@ function personaColumns(store: Store, { profile, conventions, model, effort }: P
     profile: profile.name,
     grants: JSON.stringify(profile.grants),
     promptHash,
-    conventions: withMcpLists(store, conventions, profile.mcpTools && [profile.mcpTools]),
+    conventions: withLists(store, conventions, {
+      mcpLists: profile.mcpTools && [profile.mcpTools],
+      commandLists: profile.commands && [profile.commands],
+    }),
     model,
     effort,
     stepLimit,

@@ -8,6 +8,7 @@ import type { Configuration } from '../platform/config/configuration.ts';
 import { findOnPath } from '../tools/shell/find-on-path.ts';
 import { HOST, type Program } from '../tools/shell/program.ts';
 import { currentBranch } from '../core/files/git.ts';
+import { commandListsOf, describeCommands } from './agent-commands.ts';
 import { withReviewedServers } from './conventions.ts';
 import { RULES } from './kinds.ts';
 import { withAddress } from './mailbox.ts';
@@ -167,8 +168,10 @@ function withEnvironment(
           WHY_PORTABLE[shell.cause],
           canRun ? THROUGH_HOST : NO_PROGRAMS,
           canRun && asks && APPROVALS,
+          ...(canRun ? new Set(commandListsOf(services.store, session).map(describeCommands)) : []),
         ),
     canRun && describeNetwork(grants, settings.commands.allowsNetwork),
+    access === 'write' && describeEditPaths(session),
     access === 'write' && EDITING,
     HABITS,
     shell.kind === 'real' && services.sandbox.isClone && CLONE_PLACES,
@@ -191,6 +194,11 @@ function describeProject({ workspace, environment }: Configuration, canRun: bool
     canRun && virtualEnvironment && `Virtual environment: ${virtualEnvironment}, which is not activated.`,
     tests.length > 0 && `Tests, by the look of its files: ${tests.map((test) => `\`${test}\``).join(', ')}.`,
   );
+}
+
+/** Other rules of a scope vary by session, and its brief tells of them. */
+function describeEditPaths({ scope }: Session): string {
+  return sentences(...scope.map(({ isAgents, patterns }) => isAgents && `You may edit only ${patterns.join(', ')}.`));
 }
 
 function describeNetwork(grants: readonly Grant[], isGiven: boolean): string {

@@ -21,6 +21,8 @@ const conventionsSchema = z.object({
   servers: z.array(z.object({ name: z.string(), file: z.string(), entryHash: z.string() })).optional(),
   /** A list from the session's agent, and from each above it, that names MCP tools. It may use what all of them name. */
   mcpLists: z.array(z.array(z.string())).optional(),
+  /** The same for real commands. */
+  commandLists: z.array(z.array(z.string())).optional(),
   /** The agents in force, from which a leader's children are chosen. */
   profiles: z.array(profileSchema).optional(),
   leftOut: z.array(z.object({ file: z.string(), reason: z.string() })).default([]),
@@ -102,10 +104,18 @@ export function keepConventions(store: Store, configuration: Configuration): str
 }
 
 /** Stores a copy that is also held to these lists, and gives its hash. */
-export function withMcpLists(store: Store, key: string | null, lists: string[][] = []): string | null {
-  if (lists.length === 0) return key;
+export function withLists(
+  store: Store,
+  key: string | null,
+  { mcpLists, commandLists }: Pick<Conventions, 'mcpLists' | 'commandLists'>,
+): string | null {
+  if (!mcpLists && !commandLists) return key;
   const conventions = storedConventions(store, key);
-  const body = JSON.stringify({ ...conventions, mcpLists: [...(conventions.mcpLists ?? []), ...lists] });
+  const body = JSON.stringify({
+    ...conventions,
+    ...(mcpLists && { mcpLists: [...(conventions.mcpLists ?? []), ...mcpLists] }),
+    ...(commandLists && { commandLists: [...(conventions.commandLists ?? []), ...commandLists] }),
+  });
   const narrowed = hash('sha256', body);
   store.run('INSERT OR IGNORE INTO conventions (hash, body) VALUES (?, ?)', narrowed, body);
   return narrowed;

@@ -41,6 +41,7 @@ import {
   createSession,
   createTopLevelSession,
   handedDown,
+  lentPast,
   type NewSession,
   type Persona,
 } from '../../sessions/new-session.ts';
@@ -172,12 +173,14 @@ function deliver(context: ChatContext, target: Session, { kind, text }: Message)
 
 /** What `target` may do for a sender that holds `held`. */
 export function grantsFor(store: Store, target: Session, sender: Session | undefined, held: readonly Grant[]): Grant[] {
-  const keeps = (rulesOf: (session: Session) => unknown[]) =>
-    !sender || rulesOf(sender).every((rule) => rulesOf(target).some((own) => isDeepStrictEqual(own, rule)));
-  // A target without the sender's write scope could change what the sender may not, so it may only read for that sender.
-  const lent = keeps(({ scope }) => scope) ? held : held.filter((grant) => grant === 'read_workspace');
-  const keepsMcp = keeps(({ conventions }) => storedConventions(store, conventions).mcpLists ?? []);
-  return handedDown(target.grants, lent).filter((grant) => keepsMcp || grant !== 'use_mcp');
+  const lacks = (rulesOf: (session: Session) => unknown[] | undefined) =>
+    sender && rulesOf(sender)?.some((rule) => !rulesOf(target)?.some((own) => isDeepStrictEqual(own, rule)));
+  const lent = lentPast(held, {
+    editPaths: lacks(({ scope }) => scope),
+    commands: lacks(({ conventions }) => storedConventions(store, conventions).commandLists),
+    mcpTools: lacks(({ conventions }) => storedConventions(store, conventions).mcpLists),
+  });
+  return handedDown(target.grants, lent);
 }
 
 const TOP_LEVEL = 'chat create --top-level';

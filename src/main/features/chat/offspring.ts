@@ -1,6 +1,6 @@
 import { Refusal } from '../../../shared/errors.ts';
 import { budgetOf } from '../../core/budget/ledger.ts';
-import { keepConventions, storedConventions, withMcpLists } from '../../core/conventions/conventions.ts';
+import { keepConventions, storedConventions, withLists } from '../../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../../platform/config/configuration.ts';
 import { listCatalog, uncontainedAmong } from '../../core/models/catalog.ts';
 import {
@@ -37,7 +37,7 @@ export function inheritance(
   const { store, caller } = context;
   if (!acceptsInput(store, creator)) throw new Refusal('A leader can start sessions only while it runs.');
   const configuration = context.configurationOf(creator.workspace);
-  const { profiles, mcpLists } = storedConventions(store, creator.conventions);
+  const { profiles, ...lists } = storedConventions(store, creator.conventions);
   // Whatever works under a leader is held to its run's agents, instructions and skills as they were at the review.
   const isUnderRun = creator.leaderId !== null;
   const reviewed =
@@ -47,9 +47,7 @@ export function inheritance(
   const chosen = withChoices(configuration, personaUnder(reviewed, creator, choices.profile), choices);
   const persona = {
     ...chosen,
-    conventions: isUnderRun
-      ? creator.conventions
-      : withMcpLists(store, keepConventions(store, configuration), mcpLists),
+    conventions: isUnderRun ? creator.conventions : withLists(store, keepConventions(store, configuration), lists),
     profile: { ...chosen.profile, grants: handedDown(chosen.profile.grants, caller.grants) },
   };
 

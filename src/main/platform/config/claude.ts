@@ -105,8 +105,8 @@ function rulesIn(value: unknown): Rule[] {
           key.includes('(') ? `${key}: ${String(rest)}` : [],
         );
   const text = [value].flat().flatMap(textOf).join(',');
-  // Brackets that are not closed, or lie too deep, take the rest of the list with them.
-  const rules = text.matchAll(/([\w.*-]+)(?:\s*\(((?:[^()]|\([^()]*\))*)\)|\s*(\(.*))?/gs);
+  // Brackets that are not closed, or lie too deep, take the rest of the list with them. The star of `github/*` is no rule.
+  const rules = text.matchAll(/([\w.*:/-]+)(?:\s*\(((?:[^()]|\([^()]*\))*)\)|\s*(\(.*))?/gs);
   return [...rules].map(([written, tool = '', inside, broken]) => ({
     written,
     tool,
@@ -124,12 +124,12 @@ function patternOf(path: string, toWorkspace = ''): string | undefined {
   return pattern.startsWith(`${toWorkspace}/`) ? pattern.slice(toWorkspace.length + 1) : undefined;
 }
 
-type Narrowing = Pick<Profile, 'editPaths' | 'mcpTools' | 'unmetRules'>;
+type Narrowing = Pick<Profile, 'editPaths' | 'commands' | 'mcpTools' | 'unmetRules'>;
 
-/** Paths to edit and MCP tools are kept as written. No other rule can be, so it takes its whole grant away. */
+/** Paths to edit, commands and MCP tools are kept as written. No other rule can be, so it takes its whole grant away. */
 function permissionsOf(data: Data, { toWorkspace }: Scope): Narrowing & { grants: Grant[] } {
-  const { allowedTools, tools = allowedTools, disallowedTools, permissionMode, skills } = data;
-  const [allowed, refused] = [rulesIn(tools ?? '*'), rulesIn(disallowedTools)];
+  const { allowedTools, tools, disallowedTools, permissionMode, skills } = data;
+  const [allowed, refused] = [rulesIn(tools ?? allowedTools ?? '*'), rulesIn(disallowedTools)];
   const whole = allowed.filter(({ only }) => only === undefined);
   const wholeTools = new Set(whole.map(({ tool }) => tool.toLowerCase()));
   const hasAll = wholeTools.has('*');
@@ -137,8 +137,17 @@ function permissionsOf(data: Data, { toWorkspace }: Scope): Narrowing & { grants
   const edits = narrowed.filter(({ grant }) => grant === 'edit_workspace');
   const editPaths = edits.flatMap(({ only = '' }) => patternOf(only, toWorkspace) ?? []);
   const keepsEdits = editPaths.length > 0 && !edits.some(({ only }) => only?.startsWith('!'));
+  const scripts = narrowed.filter(({ grant }) => grant === 'try_commands');
+  // A program sees the whole workspace.
+  const keepsCommands =
+    whole.some(({ grant }) => grant === 'read_workspace') && scripts.every(({ only = '' }) => /^[^!]/.test(only));
+  const commands = keepsCommands ? scripts.map(({ only = '' }) => only.replace(/\s*:\s*\*$/, ' *')) : [];
+  const isMet = (rule: Rule) =>
+    edits.includes(rule)
+      ? keepsEdits && patternOf(rule.only ?? '', toWorkspace) !== undefined
+      : keepsCommands && scripts.includes(rule);
   const unmet = [...narrowed, ...refused.filter(({ only, grant }) => grant && only !== undefined)].filter(
-    (rule) => !(keepsEdits && edits.includes(rule) && patternOf(rule.only ?? '', toWorkspace)),
+    (rule) => !isMet(rule),
   );
 
   const grantsIn = (rules: Rule[]) =>
@@ -146,13 +155,14 @@ function permissionsOf(data: Data, { toWorkspace }: Scope): Narrowing & { grants
   const denied = grantsIn([...refused, ...unmet.filter((rule) => !keepsEdits || !edits.includes(rule))]);
   if (permissionMode === 'plan') denied.push('edit_workspace');
   if (denied.includes('read_workspace')) denied.push('edit_workspace', 'try_commands');
-  const wanted: Grant[] = [...grantsIn(allowed), ...(skills ? (['use_skills'] as const) : [])];
+  const wanted: Grant[] = [...grantsIn([...whole, ...narrowed]), ...(skills ? (['use_skills'] as const) : [])];
   const grants = wanted.filter((grant) => !denied.includes(grant));
   if (grants.includes('try_commands') && grants.includes('edit_workspace')) grants.push('run_commands');
   const mcpTools = whole.flatMap(({ tool, grant }) => (grant === 'use_mcp' ? tool.slice('mcp__'.length) : []));
   return {
     grants,
     ...(keepsEdits && { editPaths }),
+    ...(commands.length > 0 && { commands }),
     ...(!hasAll && mcpTools.length > 0 && !mcpTools.includes('*') && { mcpTools }),
     ...(unmet.length > 0 && { unmetRules: unmet.map(({ written }) => written) }),
   };

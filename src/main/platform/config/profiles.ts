@@ -164,6 +164,7 @@ export function completed(own: ProfileDefinition, definitions: readonly ProfileD
     prompt: own.prompt ?? builtIn?.prompt ?? '',
     grants: own.grants ?? builtIn?.grants ?? [],
     ...(own.editPaths && { editPaths: own.editPaths }),
+    ...(own.commands && { commands: own.commands }),
     ...(own.mcpTools && { mcpTools: own.mcpTools }),
     ...(own.unmetRules && { unmetRules: own.unmetRules }),
     model: own.model ?? builtIn?.model,

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
 import { formatNumber, plural } from '../../../shared/format.ts';
-import { describeUnmet, type Grant } from '../../../shared/profiles.ts';
+import { describeNarrowing, describeUnmet, type Grant } from '../../../shared/profiles.ts';
 import { spellOut } from '../../../shared/unseen.ts';
 import type { TrustView } from '../../../shared/workspaces.ts';
 import type { WrittenIntegrations } from './integrations.ts';
@@ -101,15 +101,15 @@ const listOf = (parts: string[]) => new Intl.ListFormat('en-GB').format(parts);
 
 /** `own` are the person's profiles and the built-in ones. */
 export function profileEffect(definition: ProfileDefinition, own: readonly ProfileDefinition[]): string {
-  const { name, grants, editPaths, mcpTools, unmetRules, model, effort, iterationLimit } = completed(definition, own);
+  const profile = completed(definition, own);
+  const { name, grants, unmetRules, model, effort, iterationLimit } = profile;
   const details = [
     definition.prompt && `its own prompt (${plural(definition.prompt.length, 'character')})`,
     model && `the model ${model}`,
     effort && `${effort} reasoning effort`,
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
-  const only: Partial<Record<Grant, string[]>> = { edit_workspace: editPaths, use_mcp: mcpTools };
-  const allowed = grants.map((grant) => (only[grant] ? `${MAY[grant]} (only ${listOf(only[grant])})` : MAY[grant]));
+  const allowed = grants.map((grant) => MAY[grant] + describeNarrowing(profile, grant));
   const may = allowed.length > 0 ? `It may ${listOf(allowed)}.` : 'It has no grants.';
   const verb = named(own, name) ? 'Changes' : 'Adds';
   return `${verb} the agent ${name}${details.length > 0 ? `, with ${listOf(details)}` : ''}. ${may}${unmetRules ? ` ${describeUnmet(unmetRules)}` : ''}`;

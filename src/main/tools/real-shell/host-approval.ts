@@ -139,7 +139,7 @@ const CHECK_OPERAND = /^[\p{L}\p{N}_.,:/@*^+[\] -]*$/u;
 /** Unlike NODE_OPTIONS, LD_PRELOAD or RUSTFLAGS, none of these can name code. */
 const VARIABLES = new Set(words('CI FORCE_COLOR LANG LC_ALL NO_COLOR NODE_ENV RUST_BACKTRACE RUST_LOG TZ'));
 
-function isOrdinaryVariable(name: string, value: string): boolean {
+export function isOrdinaryVariable(name: string, value: string): boolean {
   return VARIABLES.has(name) && CHECK_OPERAND.test(value);
 }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../../../shared/errors.ts';
+import { checkAgentCommand } from '../../../sessions/agent-commands.ts';
 import { approvalOfCheck, scriptIn, wordsOfCheck } from '../../../sessions/run-check.ts';
 import { getSession } from '../../../sessions/session.ts';
 import type { Approval, Caller, ProgramCall } from '../../../tools/shell/program.ts';
@@ -40,11 +41,12 @@ export function approvalOfChecks(
   asker: Asker,
   commands: string[],
 ): Approval | undefined {
-  const { origin, grants, workspace } = asker.caller;
+  const { origin, grants, workspace, sessionId } = asker.caller;
   if (origin === 'person') return undefined;
   for (const command of commands) {
     if (!grants.includes('run_commands'))
       throw new Refusal(`The task's checks run ${command}, and this session lacks the run_commands grant.`);
+    checkAgentCommand(store, sessionId, { argv: wordsOfCheck(command) });
     const approval = approvalOfCheck({ store, workspace, settings }, { command, network: false }, (subject) =>
       asker.isAllowed(subject),
     );

@@ -1,4 +1,10 @@
-import { workspaceAccess, type Access, type Grant, type Profile } from '../../../../shared/profiles.ts';
+import {
+  describeNarrowing,
+  workspaceAccess,
+  type Access,
+  type Grant,
+  type Profile,
+} from '../../../../shared/profiles.ts';
 import {
   callsModel,
   type RoundChoices,
@@ -188,7 +194,8 @@ function leaderProfile(profile: Profile, named: string | null, managerGrants: re
   return named === null ? readOnly({ ...profile, grants }) : { ...profile, grants };
 }
 
-function roleOf(workflow: Workflow, { type, over, holds }: Round, { name, grants }: Profile) {
+function roleOf(workflow: Workflow, { type, over, holds }: Round, profile: Profile) {
+  const { name, grants } = profile;
   if (type === 'checks') return { profile: name, may: 'run commands; it calls no model' };
   if (type === 'diff') return { profile: name, may: 'read with git; it calls no model' };
   const access = workspaceAccess(grants);
@@ -197,11 +204,13 @@ function roleOf(workflow: Workflow, { type, over, holds }: Round, { name, grants
     roundOf(workflow, over.source.round).type === 'discovery' &&
     over.source.path.join('.') === 'work_items';
   const may = [
-    isWork && access === 'write' ? "read, stage edits only in its work item's files" : MAY[access],
+    access === 'write'
+      ? `${MAY.write}${isWork ? " only in its work item's files" : ''}${describeNarrowing(profile, 'edit_workspace')}`
+      : MAY[access],
     ...(holds ? ['edits kept apart as attempts'] : []),
     ...grants
       .filter((grant) => grant !== 'try_commands' || !grants.includes('run_commands'))
-      .flatMap((grant) => MAY_ALSO[grant] ?? []),
+      .flatMap((grant) => (MAY_ALSO[grant] ? MAY_ALSO[grant] + describeNarrowing(profile, grant) : [])),
   ];
   return { profile: name, may: may.join(', ') };
 }

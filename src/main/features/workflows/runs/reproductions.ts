@@ -3,6 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
 import { isJsonObject, type Json } from '../../../../shared/json.ts';
+import { mayRunPrograms } from '../../../../shared/profiles.ts';
 import {
   describeTrials,
   notRun,
@@ -14,6 +15,7 @@ import {
 import { hasConsent } from '../../../core/approvals/consent.ts';
 import { mergedWithFolder } from '../../../core/files/fingerprint.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { commandListsOf } from '../../../sessions/agent-commands.ts';
 import { checkRunnerOf, withCopyOfOutput, type CheckServices } from '../../../sessions/run-check.ts';
 import { getSession } from '../../../sessions/session.ts';
 import type { Versions } from '../../../tools/real-shell/sandbox-job.ts';
@@ -26,7 +28,7 @@ import { countSendBack, getLeader, handIn, resultOf, type Leader } from './leade
 import { getRun, snapshotOf } from './run.ts';
 
 const MAX_SCRIPTS_SENT_BACK = 2;
-const NO_GRANT = "It was not run, as its leader's profile may run no commands. You can read it and run it yourself.";
+const NO_GRANT = "It was not run, as its leader's profile may not run scripts. You can read it and run it yourself.";
 const NO_CONSENT =
   'It was not run, as the real shell is not allowed in this workspace. You can read it and run it yourself.';
 
@@ -92,8 +94,9 @@ export function receiveResult(
   const recipe = reproductionIn(value);
   if (!recipe || faultOfPick(store, leader, value)) return offerResult(store, leader, text);
 
-  const { workspace, grants } = getSession(store, leaderId);
-  if (!grants.some((grant) => grant === 'try_commands' || grant === 'run_commands'))
+  const session = getSession(store, leaderId);
+  const { workspace, grants } = session;
+  if (!mayRunPrograms(grants) || commandListsOf(store, session).length > 0)
     return keepVerdict(store, leader, value, notRun(recipe, NO_GRANT));
   if (!hasConsent(store, workspace, services.configurationOf(workspace).settings))
     return keepVerdict(store, leader, value, notRun(recipe, NO_CONSENT));
