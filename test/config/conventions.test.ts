@@ -168,7 +168,8 @@ describe('.claude/agents', () => {
   });
 
   test('say which rules are kept, and which give less', () => {
-    const file = '---\nname: a\ntools: Read, Edit(/docs/**), Bash(git log:*), Skill(ship), mcp__notes__find\n---\n';
+    const file =
+      '---\nname: a\ntools: Read, Edit(/docs/**), Write(docs/**), Bash(git log:*), Skill(ship), mcp__notes__find\n---\n';
     expect(trusted({ '.claude/agents/a.md': file }).trust.allows[0].effect).toMatch(
       /edits \(only docs\/\*\*\).*\(only git log \*\).*\(only notes__find\).*cannot hold an agent to Skill\(ship\),/,
     );

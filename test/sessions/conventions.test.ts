@@ -176,6 +176,7 @@ test("an agent file's commands are the only real ones, for the agent and for tho
   expect(deck.server.requests.at(-1).system).toContain('may run are `node -p *`, `node --version`, `git*`.');
   const others = ['node -e 1', 'node -pe 1', 'node --version x', 'git_x=1 node -e 1', 'host sh -c "node -p 1"'];
   expect((await does(others.join('\n'))).match(/is not allowed/g)).toHaveLength(others.length);
+  expect(await does('A=1 node -p 1')).toContain('so unset A.');
   const through = (child) => does(`c=${child}; chat send $c '$ host node -e 1'; chat wait $c`);
   expect(await through('$(chat create --agent wide)')).toContain('node -e 1 is not allowed');
   expect(await through(earlier)).toMatch(/host.*not found/);

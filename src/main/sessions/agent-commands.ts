@@ -34,5 +34,8 @@ export function checkAgentCommand(
   // Otherwise `npm*` would fit `npm_x=1 sh`.
   const allows = (rule: string) => (unusual.length === 0 || /^\w+=/.test(rule)) && fits(rule, line);
   const list = commandListsOf(store, getSession(store, sessionId)).find((rules) => !rules.some(allows));
-  if (list) throw new Refusal(`${line} is not allowed. ${describeCommands(list)}`);
+  if (!list) return;
+  const names = unusual.map(([name]) => name).join(', ');
+  const advice = names && ` A variable counts as part of the command, so unset ${names}.`;
+  throw new Refusal(`${line} is not allowed. ${describeCommands(list)}${advice}`);
 }

@@ -135,7 +135,7 @@ function permissionsOf(data: Data, { toWorkspace }: Scope): Narrowing & { grants
   const hasAll = wholeTools.has('*');
   const narrowed = allowed.filter(({ tool, grant }) => grant && !hasAll && !wholeTools.has(tool.toLowerCase()));
   const edits = narrowed.filter(({ grant }) => grant === 'edit_workspace');
-  const editPaths = edits.flatMap(({ only = '' }) => patternOf(only, toWorkspace) ?? []);
+  const editPaths = [...new Set(edits.flatMap(({ only = '' }) => patternOf(only, toWorkspace) ?? []))];
   const keepsEdits = editPaths.length > 0 && !edits.some(({ only }) => only?.startsWith('!'));
   const scripts = narrowed.filter(({ grant }) => grant === 'try_commands');
   // A program sees the whole workspace.
