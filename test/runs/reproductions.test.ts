@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { attach, makeWorld } from '../support/deck.ts';
 import { quarterdeck } from '../support/command-line.ts';
+import { writeFiles } from '../support/folders.ts';
 import { handIn, leaderRequests, team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 
@@ -15,9 +16,9 @@ const PROOF = {
 const confirm = (reproduction) =>
   handIn({ finding_id: 'a', verdict: 'confirmed', evidence: [], reason: 'Seen.', reproduction });
 
-async function deckWith(verify, { consent = true, reproduce = true } = {}) {
+async function deckWith(verify, { consent = true, reproduce = true, profile = 'explorer' } = {}) {
   const rounds = [
-    { id: 'verify', type: 'verdict', accept: 'all(verdict, confirmed)', reproduce },
+    { id: 'verify', type: 'verdict', accept: 'all(verdict, confirmed)', reproduce, profile },
     { id: 'second', over: 'each(verify.inconclusive)' },
   ];
   const files = { 'double.sh': DOUBLE, ...workflowFiles('prove', rounds) };
@@ -47,6 +48,13 @@ test('a reproduction is rerun with no model, kept, and can be run again once the
     code: 0,
     stdout: expect.stringMatching(/not reproduced.*got -4/s),
   });
+});
+
+test('the script of a leader that may run only certain commands is not run', async () => {
+  const deck = await deckWith(() => confirm(PROOF), { profile: 'narrow' });
+  writeFiles(deck.home, { 'agents/narrow.md': '---\ntools: Read, Bash(make:*)\n---\n' });
+  const { rail } = await deck.run('prove');
+  expect(JSON.stringify(rail)).toContain('may not run scripts');
 });
 
 test('a script that is merely broken does not count', async () => {

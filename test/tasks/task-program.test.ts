@@ -68,6 +68,14 @@ test('a session that only reads gets no writer, no command and no folder of the 
   expect(await refusal('task cancel mend')).toContain('did not start mend');
 });
 
+test("a task's checks run no command that the asker's own file leaves out", async () => {
+  const { deck, sessionId } = await openWith('true');
+  writeFiles(deck.home, { 'agents/narrow.md': '---\ntools: Read, Edit, Task, Bash(make:*)\n---\n' });
+  await deck.invoke('sessions.configure', { sessionId, profile: 'narrow' });
+  const { stderr } = await agentRuns(deck, sessionId, fed('task drive -', taskFile(CHECKED)));
+  expect(stderr).toContain('you may run are `make *`');
+});
+
 test("verify takes /workspace for the session's own staged work", async () => {
   const { deck, sessionId } = await openWith('true');
   await agentRuns(deck, sessionId, `${fed('task spawn -', taskFile())}\necho x > README.md`);
