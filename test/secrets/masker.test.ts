@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import * as fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Masker } from '../../src/main/core/secrets/masker.ts';
@@ -181,5 +182,11 @@ describe('a key of a known format', () => {
     expect(starred(masker.mask(`${'sk-ant-a'.repeat(5e5)} ${'a'.repeat(8e6)} ${githubToken(1)}`)).slice(-3)).toBe(
       'a *',
     );
+  });
+
+  it('is looked for in such a word by a process that has stopped optimising its patterns', () => {
+    const module = new URL('../../src/main/core/secrets/masker.ts', import.meta.url);
+    const script = `import { Masker } from '${module.href}'; console.log(new Masker(() => Buffer.of(1)).mask('a'.repeat(8e6)).length)`;
+    expect(execFileSync(process.execPath, ['--no-regexp-optimization', '--eval', script]).toString()).toBe('8000000\n');
   });
 });

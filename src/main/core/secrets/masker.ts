@@ -10,8 +10,11 @@ export const MASK_PREFIX = 'MASKED_SECRET_';
 const TAG_CHARACTERS = 8;
 export const MASK = new RegExp(`${MASK_PREFIX}[\\da-f]{${TAG_CHARACTERS}}`, 'g');
 
-/** A word of 24 characters or more. V8 searches several times faster when the repetition is spelt out. */
-const BASE64_WORD = new RegExp(`${String.raw`[A-Za-z\d+/]`.repeat(24)}+`, 'g');
+/**
+ * A word of 24 characters or more. V8 searches several times faster when the repetition is spelt out. In a process with
+ * many patterns it stops optimising them, and a `+` in place of the `*` then overflows its stack on a long word.
+ */
+const BASE64_WORD = new RegExp(`${String.raw`[A-Za-z\d+/]`.repeat(25)}*`, 'g');
 const NEXT_BASE64_LINE = /\r?\n([A-Za-z\d+/]+)/y;
 /** The widths at which programs wrap base64. */
 const BASE64_WIDTHS = [60, 64, 72, 76];

@@ -31,7 +31,7 @@ export function foldersByName({ scopes }: Library): Map<string, WorkflowFolders>
         folders.set(name, [...(folders.get(name) ?? []), candidate]);
     }
   }
-  return new Map([...folders].toSorted(([one], [other]) => one.localeCompare(other)));
+  return new Map([...folders].toSorted(([one], [other]) => (one < other ? -1 : 1)));
 }
 
 /** The saved workflows of this name, highest first. Letter case is ignored, as some file systems do. */
