@@ -75,4 +75,13 @@ test('drafts outlive a restart and are answered in place, and Changes reopens th
   }
   await restart();
   await expectSameSet();
+
+  await test.step('choosing a session that has changes of its own shows those', async () => {
+    await page.keyboard.press('ControlOrMeta+n');
+    await goTo(page, 'Changes');
+    await expectSameSet();
+    await page.getByRole('navigation').getByText('other.txt').click();
+    await goTo(page, 'Changes');
+    await expect(page.getByRole('listbox', { name: 'Changed files' })).toContainText('other.txt');
+  });
 });

@@ -77,11 +77,13 @@ export function ChangesView() {
   const sessionId = useRoute((place) => place.sessionId);
   const { data: set, error } = useQuery('changes.view', id ? { id } : null);
   const waiting = sets?.filter(({ files }) => files > 0) ?? [];
-  const likeliest = (waiting.find((other) => other.sessionId === sessionId) ?? waiting[0] ?? sets?.[0])?.id;
-  // Chosen once, so that newer changes never take the place of those being read.
+  const own = waiting.find((other) => other.sessionId === sessionId);
+  const likeliest = sets && (own?.id ?? id ?? (waiting[0] ?? sets[0])?.id);
+  const mustChoose = useRoute((place) => !place.changesOf || place.changesBeside !== place.sessionId);
+  // Only a move to another session chooses again, so newer changes never take the place of those being read.
   useEffect(() => {
-    if (!id && likeliest) showChanges(likeliest);
-  }, [id, likeliest]);
+    if (mustChoose && likeliest) showChanges(likeliest);
+  }, [mustChoose, likeliest]);
   useEffect(() => set && noteListed(set.id, set.files), [set]);
 
   const hasFiles = set && set.files.length > 0;

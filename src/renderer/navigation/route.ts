@@ -65,6 +65,8 @@ export interface Route {
   filesOf: string | null;
   /** The session or run whose staged changes are reviewed. It stays set, so that Changes opens where it was left. */
   changesOf: string | null;
+  /** The session whose conversation was last beside those changes. */
+  changesBeside: string | null;
   overlay: Overlay | null;
 }
 
@@ -77,6 +79,7 @@ const START = {
   taskId: null,
   filesOf: null,
   changesOf: null,
+  changesBeside: null,
   overlay: null,
 };
 
@@ -109,7 +112,7 @@ export function showFiles(filesOf: string | null): void {
 
 /** Without `sessionId`, the conversation beside it stays. */
 export function showChanges(changesOf: string, sessionId = useRoute.getState().sessionId): void {
-  useRoute.setState({ view: 'changes', runId: null, leaderId: null, changesOf, sessionId });
+  useRoute.setState({ view: 'changes', runId: null, leaderId: null, changesOf, sessionId, changesBeside: sessionId });
 }
 
 /** A task that runs here has its agent's conversation beside it. */
@@ -157,6 +160,7 @@ const rememberedSchema = z.object({
   sessionId: id,
   runId: id,
   changesOf: id.catch(null),
+  changesBeside: id.catch(null),
 });
 
 const keyOf = (workspace: string) => `place:${workspace}`;
@@ -185,10 +189,10 @@ function forgetIfDeleted(changesOf: string): void {
 
 /** Each workspace opens on the view, session, run and change set that it was left on. */
 export function rememberRoutes(): void {
-  useRoute.subscribe(({ workspace, view, sessionId, runId, changesOf }: Route, previous) => {
+  useRoute.subscribe(({ workspace, view, sessionId, runId, changesOf, changesBeside }: Route, previous) => {
     if (workspace === null) return;
     if (workspace !== previous.workspace) returnTo(workspace);
-    else localStorage.setItem(keyOf(workspace), JSON.stringify({ view, sessionId, runId, changesOf }));
+    else localStorage.setItem(keyOf(workspace), JSON.stringify({ view, sessionId, runId, changesOf, changesBeside }));
     if (changesOf && view === 'changes' && previous.view !== 'changes') forgetIfDeleted(changesOf);
   });
 }
