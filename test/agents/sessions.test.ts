@@ -100,9 +100,12 @@ test('a tool of its own is refused without ending the turn, and its plan is show
 });
 
 test('one that goes on calling its model without our tool is stopped, and its next call is reserved', async () => {
-  const deck = await openAgent(({ last }) =>
-    last.text.includes('The only tool is bash') ? 'I see.' : { calls: [{ name: 'search', arguments: {} }] },
-  );
+  const deck = await openAgent(({ last, messages }) => {
+    if (last.text.includes('The only tool is bash')) return 'I see.';
+    // A real model's reply takes longer than the stop does to arrive.
+    if (messages.filter(({ role }) => role === 'tool').length === 4) return new Promise(() => {});
+    return { calls: [{ name: 'search', arguments: {} }] };
+  });
   const sessionId = await deck.session();
 
   expect(await deck.say(sessionId, 'Go')).toMatchObject({ reply: { text: 'I see.' } });

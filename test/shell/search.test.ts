@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { translatePattern } from '../../src/main/tools/shell/portable/grep/grep.ts';
+import { processesIn } from '../crashes/processes.ts';
 import { makeFolder } from '../support/folders.ts';
 import { differences, realBash, setUp } from './real-tools.ts';
 import { makeShell } from './shell.ts';
@@ -134,22 +135,16 @@ test('endless output is refused, and a cancelled search leaves no process or scr
   const { run } = session();
   expect(await run('rg -o a long')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('passed 64 MiB') });
 
-  // An earlier test may have left the process that starts sandboxes.
-  const allChildren = () => readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ');
-  const earlier = allChildren();
-  const children = () =>
-    allChildren()
-      .filter((id) => !earlier.includes(id))
-      .join();
+  const searches = () => processesIn({ home: '/', workspace: '/' }).filter(({ line }) => line.includes('(a|aa){1,18}'));
   const cancel = new AbortController();
   const running = run(String.raw`echo a > /tmp/a; rg -cP '^(a|aa){1,18}\1(?!.*!)' /tmp/a long`, {
     signal: cancel.signal,
   });
-  await vi.waitUntil(children, { timeout: 20_000 });
+  await vi.waitUntil(() => searches().length > 0, { timeout: 20_000 });
   expect(readdirSync(scratch)).toHaveLength(1);
   cancel.abort(new Error('Cancelled'));
   await expect(running).rejects.toThrow('Cancelled');
-  expect(children()).toBe('');
+  expect(searches()).toEqual([]);
   await pool.close();
   expect(readdirSync(scratch)).toEqual([]);
 });
