@@ -3,10 +3,15 @@ const GAP_MS = 25;
 /** A pause this long is the end of the typing. */
 const PAUSE_MS = 150;
 
+/** Drawing the news costs more than drawing a key, so a fast typist gets it only this often. */
+const MIN_INTERVAL_MS = 250;
+
+let lastGapAt = 0;
 let nextGap: PromiseWithResolvers<void> | undefined;
 let timers: ReturnType<typeof setTimeout>[] = [];
 
 function open(): void {
+  lastGapAt = performance.now();
   nextGap?.resolve();
   nextGap = undefined;
 }
@@ -19,6 +24,7 @@ function onKey(): void {
   timers.forEach(clearTimeout);
   close();
   timers = [setTimeout(open, PAUSE_MS)];
+  if (performance.now() - lastGapAt < MIN_INTERVAL_MS) return;
   requestAnimationFrame(() => timers.push(setTimeout(open), setTimeout(close, GAP_MS)));
 }
 

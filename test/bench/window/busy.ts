@@ -97,7 +97,7 @@ async function idleAndBusy(world, steps) {
     const working = await measure(launched);
     const fewest = Math.min(...steps.entries().map(([item, count]) => count - before.get(item)));
     assert(fewest >= 2, `A leader took only ${fewest} steps meanwhile.`);
-    assert((await page.evaluate(() => window.paneChanges)) > TEXT.length / 2, 'The panes did not stream.');
+    assert((await page.evaluate(() => window.paneChanges)) > TEXT.length / 4, 'The panes did not stream.');
     await invoke(page, 'runs.cancel', { runId });
     return { idle, working };
   } finally {
