@@ -105,6 +105,12 @@ test.each(['applied', 'checked out'])('work that was %s stays on the branch at t
   expect(project.changed('fix')).toEqual(['M\tb']);
 });
 
+test('a long title is cut to a name that ends on a word of its own', async () => {
+  const project = await openProject({ a: 'a' });
+  await project.stage('echo > b', 'Make the documentation agree with the implementation');
+  expect((await project.plan()).branch).toBe('make-the-documentation-agree');
+});
+
 test('a name that is taken or invalid is refused, and so is a plan that has gone stale', async () => {
   const project = await openProject({ a: 'a' });
   await project.stage('echo > b');

@@ -28,7 +28,8 @@ function isMemoryFit() {
     ?.at(-1);
   return /^\S+ \S+ tmpfs rw(?!.*noexec)/.test(mount) && statfsSync(MEMORY).bavail * statfsSync(MEMORY).bsize > 4e9;
 }
-let homes = isMemoryFit() ? MEMORY : tmpdir();
+/** Only under a test runner, since a benchmark must pay for the disk as a person does. */
+let homes = (process.env.VITEST || process.env.TEST_WORKER_INDEX) && isMemoryFit() ? MEMORY : tmpdir();
 
 /**
  * A folder for Quarterdeck's own data, in memory where it can be. On a disk, each sandbox's end writes out all that any

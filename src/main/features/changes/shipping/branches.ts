@@ -4,6 +4,8 @@ import type { CommitRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 
 const MAX_SLUG_CHARACTERS = 40;
+/** The word that a cut goes through, and the small words that led up to it. */
+const CUT_OFF = /(?:-(?:an?|and|as|at|by|for|from|in|of|on|or|so|that|the|to|with))*-[^-]*$/;
 
 /** `commits` are those that Quarterdeck made on the branch, and `last` is the latest of this conversation. */
 export async function branchNamed(repository: Repository, name: string, all: CommitRecord[], layerId: number) {
@@ -60,7 +62,9 @@ export async function defaultBranch(
     .toLowerCase()
     .replaceAll(/[\p{M}']/gu, '')
     .match(/[a-z\d]+/g) ?? ['changes'];
-  const slug = `${words.join('-')}-`.slice(0, MAX_SLUG_CHARACTERS + 1).replace(/-[^-]*$/, '');
+  const whole = words.join('-');
+  const slug =
+    whole.length > MAX_SLUG_CHARACTERS ? whole.slice(0, MAX_SLUG_CHARACTERS + 1).replace(CUT_OFF, '') : whole;
   for (let count = 1; ; count++) {
     const name = count === 1 ? slug : `${slug}-${count}`;
     if (!(await clashWith(repository, name))) return name;
