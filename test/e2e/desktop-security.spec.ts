@@ -102,7 +102,7 @@ test('an unknown command or a wrong input is refused, and only a web link leaves
   });
 
   await expect(invoke(page, 'constructor')).rejects.toThrow('There is no command named "constructor"');
-  await expect(invoke(page, 'runs.view', { runId: 7 })).rejects.toThrow('runId');
+  await expect(invoke(page, 'runs.view', { runId: 7 })).rejects.toThrow('Check the run id');
   for (const url of ['file:///tmp/notes.txt', 'javascript:void 0', 'mailto:a@example.com', 'notes.txt']) {
     await expect(invoke(page, 'desktop.openLink', { url })).rejects.toThrow('url');
   }

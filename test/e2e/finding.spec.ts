@@ -55,6 +55,7 @@ test('a person traces a run, finds and copies old output, names a file and check
 
   await test.step('@ completes a path, and Escape keeps what was typed', async () => {
     await composer(page).pressSequentially('See @srvr');
+    await expect(page.getByRole('listbox')).toHaveAttribute('aria-busy', 'false');
     await expect(page.getByRole('option')).toHaveText(['src/server.js']);
     await page.keyboard.press('Tab');
     await page.keyboard.type('or @');

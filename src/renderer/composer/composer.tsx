@@ -109,7 +109,12 @@ export function Composer({ sessionId, agent, model, commands, onSend, onStop, ch
       <BlindWarning text={draft} models={[model]} />
       <div className="composer" {...attaching.handlers}>
         {suggestion && (
-          <SuggestionList suggestions={suggestions} active={active} onChoose={mention ? complete : submit} />
+          <SuggestionList
+            suggestions={suggestions}
+            active={active}
+            isStale={isStale}
+            onChoose={mention ? complete : submit}
+          />
         )}
         <Thumbnails text={draft} onChange={setDraft} />
         <textarea
@@ -149,12 +154,13 @@ const SUGGESTIONS_ID = 'suggestions';
 interface SuggestionListProps {
   suggestions: Suggestion[];
   active: number;
+  isStale: boolean;
   onChoose: (line: string) => void;
 }
 
-function SuggestionList({ suggestions, active, onChoose }: SuggestionListProps) {
+function SuggestionList({ suggestions, active, isStale, onChoose }: SuggestionListProps) {
   return (
-    <div id={SUGGESTIONS_ID} className="menu suggestions" role="listbox" aria-label="Suggestions">
+    <div id={SUGGESTIONS_ID} className="menu suggestions" role="listbox" aria-label="Suggestions" aria-busy={isStale}>
       {suggestions.map(({ line, detail }, index) => (
         <div
           key={line}

@@ -9,16 +9,16 @@ declare global {
   }
 }
 
-/** As `call`, with the tables that the command read. */
-export async function read<Name extends Command>(name: Name, input: InputOf<Name>) {
+/** As `call`, with the tables that the command read. An answer that the person is not waiting for gives way to their typing. */
+export async function read<Name extends Command>(name: Name, input: InputOf<Name>, { isAwaited = false } = {}) {
   const answer = await window.quarterdeck.invoke(name, input);
-  await betweenKeys();
+  if (!isAwaited) await betweenKeys();
   if (!answer.ok) throw new Refusal(answer.message);
   return answer;
 }
 
 export async function call<Name extends Command>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>> {
-  return (await read(name, input)).value;
+  return (await read(name, input, { isAwaited: true })).value;
 }
 
 const listeners = new Set<(event: WindowEvent) => void>();

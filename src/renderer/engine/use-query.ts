@@ -45,7 +45,8 @@ export function useQuery<Name extends Command>(
 ): Answered<OutputOf<Name>> {
   const [answered, setAnswered] = useState<Answered<OutputOf<Name>> & { question?: string }>({});
   const question = input && JSON.stringify(input);
-  const ask = useEffectEvent(async () => (input ? read(name, input) : { value: undefined, tables: [] }));
+  const isAwaited = answered.question !== question;
+  const ask = useEffectEvent(async () => (input ? read(name, input, { isAwaited }) : { value: undefined, tables: [] }));
 
   useEffect(() => {
     if (question === null) return undefined;
