@@ -2,7 +2,7 @@
 // drive C:, a symbolic link needs a privilege, there is no /bin/sh, and ripgrep prints backslashes. Packages are left alone.
 import childProcess from 'node:child_process';
 import fs from 'node:fs';
-import modules from 'node:module';
+import { createRequire, enableCompileCache, flushCompileCache, registerHooks } from 'node:module';
 import os from 'node:os';
 import path from 'node:path';
 import threads from 'node:worker_threads';
@@ -62,7 +62,11 @@ export const replacements = {
   'node:path': path.win32,
   'node:fs': translated(fs),
   'node:fs/promises': translated(fs.promises),
-  'node:module': { ...modules, enableCompileCache: (folder) => modules.enableCompileCache(onPosix(folder)) },
+  'node:module': {
+    createRequire,
+    flushCompileCache,
+    enableCompileCache: (folder) => enableCompileCache(onPosix(folder)),
+  },
   'node:os': { ...os, tmpdir: () => onWindows(os.tmpdir()), platform: () => 'win32' },
   'node:child_process': {
     ...childProcess,
@@ -72,7 +76,7 @@ export const replacements = {
   'node:worker_threads': { ...threads, Worker },
 };
 
-modules.registerHooks({
+registerHooks({
   resolve(specifier, context, next) {
     const isReplaced = specifier in replacements && context.parentURL?.startsWith(SOURCES);
     return isReplaced ? { url: REPLACED + specifier, shortCircuit: true } : next(specifier, context);
