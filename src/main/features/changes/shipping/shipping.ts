@@ -130,8 +130,8 @@ export async function shipmentOf({ store, environment, signal }: Shipping, id: s
   const last = (await commitsIn(store, owner.workspace, open)).find(({ layerId }) => layerId === owner.layerId);
   if (!last) return null;
   const [earlier, work] = [committedWork(store, last), workOf(store, { ...owner, step: null })];
-  const differs = (isLanded: boolean) =>
-    changesSince(earlier, work, realFolderOf(store, owner.workspace), isLanded).size > 0;
+  const folder = realFolderOf(store, owner.workspace);
+  const differs = (isLanded: boolean) => changesSince(earlier, work, folder, isLanded).size > 0;
   // Git is asked only where its answer matters.
   return shipmentFrom(last, differs(false) && (differs(true) || !(await hasLanded(store, last, open))));
 }
