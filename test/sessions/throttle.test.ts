@@ -1,5 +1,5 @@
 import { setImmediate as tick } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Throttle } from '../../src/main/sessions/model.ts';
 
 const { signal } = new AbortController();
@@ -28,4 +28,17 @@ test('a call that waits for its turn can be cancelled', async () => {
   const waiting = throttle.enter(cancel.signal);
   cancel.abort(new Error('Stopped'));
   await expect(waiting).rejects.toThrow('Stopped');
+});
+
+test.each([1, 2, 3, 4, 5, 6])('a call goes on whenever a hold of %i readings of the clock runs out', async (delayMs) => {
+  let now = 0;
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
+  onTestFinished(() => clock.mockRestore());
+  const throttle = new Throttle();
+  await throttle.enter(signal);
+  throttle.hold(delayMs);
+  throttle.leave();
+  const givenUp = AbortSignal.timeout(5000);
+  await throttle.enter(givenUp);
+  expect(givenUp.aborted).toBe(false);
 });

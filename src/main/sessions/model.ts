@@ -151,9 +151,10 @@ export class Throttle {
   /** Call `leave` when the attempt has ended. */
   async enter(signal: AbortSignal): Promise<void> {
     let aborted: Promise<unknown> | undefined;
-    while (this.heldForMs > 0 || this.#inFlight >= this.#width) {
+    // The clock is read once a pass. A hold that ran out between two readings would wait for a call that is not there.
+    for (let heldMs; (heldMs = this.heldForMs) > 0 || this.#inFlight >= this.#width;) {
       signal.throwIfAborted();
-      if (this.heldForMs > 0) await sleep(this.heldForMs, undefined, { signal });
+      if (heldMs > 0) await sleep(heldMs, undefined, { signal });
       else await Promise.race([this.#landing.promise, (aborted ??= once(signal, 'abort'))]);
     }
     this.#inFlight++;
