@@ -30,15 +30,18 @@ test('a call that waits for its turn can be cancelled', async () => {
   await expect(waiting).rejects.toThrow('Stopped');
 });
 
-test.each([1, 2, 3, 4, 5, 6])('a call goes on whenever a hold of %i readings of the clock runs out', async (delayMs) => {
-  let now = 0;
-  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
-  onTestFinished(() => clock.mockRestore());
-  const throttle = new Throttle();
-  await throttle.enter(signal);
-  throttle.hold(delayMs);
-  throttle.leave();
-  const givenUp = AbortSignal.timeout(5000);
-  await throttle.enter(givenUp);
-  expect(givenUp.aborted).toBe(false);
-});
+test.each([1, 2, 3, 4, 5, 6])(
+  'a call goes on whenever a hold of %i readings of the clock runs out',
+  async (delayMs) => {
+    let now = 0;
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now++);
+    onTestFinished(() => clock.mockRestore());
+    const throttle = new Throttle();
+    await throttle.enter(signal);
+    throttle.hold(delayMs);
+    throttle.leave();
+    const givenUp = AbortSignal.timeout(5000);
+    await throttle.enter(givenUp);
+    expect(givenUp.aborted).toBe(false);
+  },
+);

@@ -75,7 +75,7 @@ export function transcriptPage(
   return {
     events: after === undefined ? found.slice(-limit) : found.slice(0, limit),
     more: found.length > limit,
-    isCut: after !== undefined && after > 0 && !hasEvent(store, after),
+    isCut: after !== undefined && after > 0 && !hasEvent(store, sessionId, after),
     draft: drafts.of(sessionId),
   };
 }

@@ -12,7 +12,7 @@ export function stopClocks(store: Store, rootId: string): void {
 export function stopClocksAtLastSign(store: Store, rootId: string): void {
   store.run(
     `UPDATE sessions SET paused_at = max(coalesce(pauses ->> '$[#-1].to', started_at),
-       coalesce((SELECT at FROM events WHERE session_id = sessions.id ORDER BY id DESC LIMIT 1), 0))
+       coalesce((SELECT at FROM history WHERE session_id = sessions.id ORDER BY id DESC LIMIT 1), 0))
      WHERE ${RUNNING}`,
     { rootId },
   );

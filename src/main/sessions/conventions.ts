@@ -33,7 +33,7 @@ export function conventionsOf(store: Store, session: Pick<Session, 'conventions'
 }
 
 function wasTold(store: Store, sessionId: string, { title }: Card, after: number): boolean {
-  const sql = `SELECT count(*) AS count FROM events
+  const sql = `SELECT count(*) AS count FROM history
     WHERE session_id = ? AND id > ? AND kind IN ('input', 'note') AND body ->> '$.card.title' = ?`;
   return store.one(countRow, sql, sessionId, after, title) > 0;
 }

@@ -133,7 +133,7 @@ export function announceConflicts(store: Store, { id, kind, workspace, layerId, 
     `The person's own edits conflict with the staged ${detail}, and your files do not show them. ` +
     'Before you edit there, read both sides with "changes conflicts".';
   const told = `SELECT body ->> '$.text' AS text
-    FROM (SELECT * FROM events WHERE session_id = ? ORDER BY id DESC LIMIT ${MAX_SEARCHED_EVENTS}) WHERE kind = 'input'`;
+    FROM (SELECT * FROM history WHERE session_id = ? ORDER BY id DESC LIMIT ${MAX_SEARCHED_EVENTS}) WHERE kind = 'input'`;
   if (store.all(textRow, told, id).includes(text)) return;
   const card = { kind: 'notice', title: `Told of conflicts in ${plural(paths.length, 'file')}`, detail } as const;
   appendEvent(store, id, { kind: 'input', origin: 'system', text, card });
@@ -188,7 +188,7 @@ export function outputsSinceChange(
   return store.all(
     textRow,
     `SELECT body ->> '$.output.stdout' AS text
-     FROM (SELECT * FROM events WHERE session_id = ? AND id < ? ORDER BY id DESC LIMIT ${MAX_SEARCHED_EVENTS})
+     FROM (SELECT * FROM history WHERE session_id = ? AND id < ? ORDER BY id DESC LIMIT ${MAX_SEARCHED_EVENTS})
      WHERE kind IN ('tool_result', 'command') AND at > ?`,
     sessionId,
     lastEvent ?? Number.MAX_SAFE_INTEGER,

@@ -21,7 +21,7 @@ const eventRow = z
   .object({ id: z.number(), at: z.number(), body: jsonColumn(eventBodySchema) })
   .transform(({ body, ...stamp }): SessionEvent => ({ ...body, ...stamp }));
 
-const SELECT = 'SELECT id, at, body FROM events WHERE session_id = ?';
+const SELECT = 'SELECT id, at, body FROM history WHERE session_id = ?';
 
 const isOwnMessage = (body: EventBody) => body.kind === 'input' && body.origin === 'person';
 
@@ -112,8 +112,10 @@ function markPoint(store: Store, sessionId: string, text: string, since: number)
 }
 
 /** False once a rewind has removed it. */
-export function hasEvent(store: Store, id: number): boolean {
-  return store.one(countRow, 'SELECT count(*) AS count FROM events WHERE id = ?', id) > 0;
+export function hasEvent(store: Store, sessionId: string, id: number): boolean {
+  return (
+    store.one(countRow, 'SELECT count(*) AS count FROM history WHERE session_id = ? AND id = ?', sessionId, id) > 0
+  );
 }
 
 export function appendNote(store: Store, sessionId: string, card: Card): void {
@@ -132,6 +134,16 @@ export function eventsAfter(store: Store, sessionId: string, after: number, limi
 /** The newest `limit` events below `before`, oldest first. */
 export function eventsBefore(store: Store, sessionId: string, before: number, limit: number): SessionEvent[] {
   return store.all(eventRow, `${SELECT} AND id < ? ORDER BY id DESC LIMIT ?`, sessionId, before, limit).reverse();
+}
+
+/** From `first` on, up to just before `end`. */
+export function eventsBetween(
+  store: Store,
+  sessionId: string,
+  first: number,
+  end = Number.MAX_SAFE_INTEGER,
+): SessionEvent[] {
+  return store.all(eventRow, `${SELECT} AND id >= ? + 0 AND id < ? + 0 ORDER BY id`, sessionId, first, end);
 }
 
 export function latestEventId(store: Store): number {
@@ -210,7 +222,7 @@ export function lastAskedAt(store: Store, sessionId: string): number | undefined
 }
 
 export function inputCount(store: Store, sessionId: string): number {
-  const sql = "SELECT count(*) AS count FROM events WHERE session_id = ? AND kind IN ('input', 'command')";
+  const sql = "SELECT count(*) AS count FROM history WHERE session_id = ? AND kind IN ('input', 'command')";
   return store.one(countRow, sql, sessionId);
 }
 

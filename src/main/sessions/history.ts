@@ -58,37 +58,51 @@ export function storedHistory(store: Store, sessionId: string): History {
 
 /** Reads no further back than the latest reply, since no reply follows a call that has no result. */
 export function unansweredCalls(store: Store, sessionId: string): History['unanswered'] {
-  const sql = "SELECT id FROM events WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
+  const sql = "SELECT id FROM history WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
   const reply = store.get(numericIdRow, sql, sessionId);
   return reply === undefined ? [] : new History().add(eventsAfter(store, sessionId, reply - 1)).unanswered;
 }
 
-const outlineRow = z.object({ id: z.number(), part: z.enum(['work', 'line', 'news', 'answer', 'break']) });
+const outlineRow = z.object({
+  id: z.number(),
+  nextId: z.number().nullable(),
+  part: z.enum(['work', 'line', 'news', 'answer', 'break']),
+});
 
 /**
- * Gives each event's turn without loading the events. Turns count from 0. A `$` line outside a turn is a turn of its own,
- * and news between turns belongs to the one before.
+ * Gives each turn's first event, without loading the events. A `$` line outside a turn is a turn of its own, and news between
+ * turns belongs to the one before.
  */
-export function turnsOfEvents(store: Store, sessionId: string): { id: number; turn: number; isAnswer: boolean }[] {
+export function turnsOf(store: Store, sessionId: string): { firstId: number; isAnswered: boolean }[] {
   const outline = store.all(
     outlineRow,
-    `SELECT id, CASE kind WHEN 'command' THEN 'line' WHEN 'error' THEN 'break'
+    `SELECT id, (SELECT id FROM history WHERE session_id = own.session_id AND id > own.id ORDER BY id LIMIT 1) AS nextId,
+       CASE kind WHEN 'command' THEN 'line' WHEN 'error' THEN 'break'
        WHEN 'note' THEN iif(body ->> '$.card.title' = ?, 'break', 'news')
        WHEN 'input' THEN iif(body ->> '$.card.kind' = 'notice', 'news', 'work')
-       WHEN 'reply' THEN iif(body ->> '$.reply.stop' = 'end' AND body -> '$.reply.toolCalls' = '[]'
-         AND trim(body ->> '$.reply.text', char(9, 10, 13, 32)) != '', 'answer', 'work')
-       ELSE 'work' END AS part
-     FROM events WHERE session_id = ? ORDER BY id`,
+       ELSE iif(body ->> '$.reply.stop' = 'end' AND trim(body ->> '$.reply.text', char(9, 10, 13, 32)) != '', 'answer', 'work')
+       END AS part
+     FROM history AS own WHERE session_id = ?
+       AND (kind IN ('input', 'command') OR kind IN ('note', 'error') OR kind = 'reply' AND body -> '$.reply.toolCalls' = '[]')
+     ORDER BY id`,
     STOPPED.title,
     sessionId,
   );
-  let turn = -1;
+  const turns: ReturnType<typeof turnsOf> = [];
+  const begin = (id: number) => turns.push({ firstId: turns.length > 0 ? id : 0, isAnswered: false });
   let isOpen = false;
-  return outline.map(({ id, part }) => {
-    if (!isOpen && part !== 'news' && part !== 'break') [turn, isOpen] = [turn + 1, part !== 'line'];
+  for (const [index, { id, nextId, part }] of outline.entries()) {
+    if (!isOpen && part !== 'news' && part !== 'break') begin(id);
+    if (part === 'work') isOpen = true;
     if (part === 'answer' || part === 'break') isOpen = false;
-    return { id, turn: Math.max(turn, 0), isAnswer: part === 'answer' };
-  });
+    const turn = turns.at(-1);
+    if (turn && part === 'answer') turn.isAnswered = true;
+    // A turn that is tried again begins with a script, which the outline lacks.
+    if (isOpen || nextId === null || nextId === outline[index + 1]?.id) continue;
+    begin(nextId);
+    isOpen = true;
+  }
+  return turns.length === 0 && outline.length > 0 ? [{ firstId: 0, isAnswered: false }] : turns;
 }
 
 export function inputText({ origin, sender, text }: Extract<SessionEvent, { kind: 'input' }>): string {

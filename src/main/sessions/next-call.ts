@@ -48,7 +48,8 @@ export function nextCallOf(
 
 /** Cheap to read, and changes when a session's next call does. */
 export function conversationMark(store: Store, sessionId: string): string {
-  const sql = `SELECT concat(model, ' ', (SELECT max(id) FROM events WHERE session_id = sessions.id)) AS id FROM sessions WHERE id = ?`;
+  const latest = 'SELECT id FROM history WHERE session_id = sessions.id ORDER BY id DESC LIMIT 1';
+  const sql = `SELECT concat(model, ' ', (${latest})) AS id FROM sessions WHERE id = ?`;
   return store.one(idRow, sql, sessionId);
 }
 

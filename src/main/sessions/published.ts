@@ -3,7 +3,7 @@
 
 /**
  * Where each session belongs and how it stands. `tree_paused` and `archived` are set on the top-level session. `cut_at` is
- * set on the copy that a rewind keeps, until it leaves the archive. What it has from before that time, its original has too.
+ * set on the copy that a rewind keeps, until it leaves the archive.
  */
 export const SESSIONS = `(
   SELECT id, workspace, root_id, parent_id, leader_id, run_id, task_id, layer_id, tmp_layer_id, ledger_id, name, title,
@@ -16,5 +16,5 @@ export const WORKING_SESSIONS = `(SELECT id FROM sessions INDEXED BY sessions_wo
 /** The sessions that have a prompt still to read. */
 export const PROMPTED_SESSIONS = `(SELECT session_id AS id FROM inputs WHERE kind = 'prompt')`;
 
-/** Every transcript's entries. `body` is an `EventBody` as JSON. */
+/** Every transcript's entries, each once: what a fork shares with its original is under one of them. `body` is an `EventBody` as JSON. */
 export const EVENTS = '(SELECT id, session_id, at, kind, body FROM events)';

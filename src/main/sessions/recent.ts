@@ -11,8 +11,8 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
   const ids = store.all(
     idRow,
     `SELECT id, (
-       SELECT id FROM events WHERE session_id = sessions.id
-         AND (events.kind = 'reply' OR events.kind = 'input' AND body ->> 'origin' = 'person') ORDER BY id DESC LIMIT 1
+       SELECT id FROM history WHERE session_id = sessions.id
+         AND (kind = 'reply' OR kind = 'input' AND body ->> 'origin' = 'person') ORDER BY id DESC LIMIT 1
      ) AS spoken
      FROM sessions WHERE parent_id IS NULL AND workspace = ? AND NOT archived AND NOT rehearsal AND spoken
      ORDER BY spoken DESC LIMIT ?`,
@@ -21,7 +21,7 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
   );
   const messages = store.all(
     textRow,
-    `SELECT coalesce(body ->> 'text', '$ ' || (body ->> 'script')) AS text FROM events
+    `SELECT coalesce(body ->> 'text', '$ ' || (body ->> 'script')) AS text FROM history
      WHERE session_id IN (SELECT value FROM json_each(?)) AND kind IN ('input', 'command')
        AND body ->> 'origin' = 'person' AND length(text) <= ?
      ORDER BY id DESC LIMIT ?`,
@@ -34,7 +34,7 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
 
 /** When the person last sent the session a message. */
 export function lastWrittenToAt(store: Store, sessionId: string): number | undefined {
-  const sql = `SELECT at FROM events WHERE session_id = ? AND kind = 'input' AND body ->> 'origin' = 'person'
+  const sql = `SELECT at FROM history WHERE session_id = ? AND kind = 'input' AND body ->> 'origin' = 'person'
     ORDER BY id DESC LIMIT 1`;
   return store.get(z.object({ at: z.number() }), sql, sessionId)?.at;
 }

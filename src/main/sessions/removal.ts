@@ -4,6 +4,7 @@ import { dropUnusedConventions } from '../core/conventions/conventions.ts';
 import type { Store } from '../platform/database/store.ts';
 import { deleteLayer } from '../core/files/layers.ts';
 import { descendantIds, familyOf, type Session } from './session.ts';
+import { bequeathEvents } from './shared-history.ts';
 
 /**
  * Removes a session and all under it. The foreign keys take their events, runs and needs, and the ledger keeps their calls.
@@ -15,12 +16,19 @@ export function deleteSession(store: Store, session: Session): void {
     const doomed = familyOf(store, session);
     for (const { id } of doomed) settleLost(store, id);
     const prompts = new Set(doomed.map(({ promptHash }) => promptHash));
+    bequeathEvents(store, session.id);
     store.run('DELETE FROM sessions WHERE id = ?', session.id);
     for (const layerId of [session.layerId, ...doomed.map(({ tmpLayerId }) => tmpLayerId)]) deleteLayer(store, layerId);
     const unused = 'NOT EXISTS (SELECT 1 FROM sessions WHERE prompt_hash = hash)';
     for (const hash of prompts) store.run(`DELETE FROM system_prompts WHERE hash = ? AND ${unused}`, hash);
     dropUnusedConventions(store);
   });
+}
+
+/** Takes up to `limit` events from a session that is being deleted. False once it has none. */
+export function shedEvents(store: Store, sessionId: string, limit: number): boolean {
+  const sql = 'DELETE FROM events WHERE id IN (SELECT id FROM events WHERE session_id = ? LIMIT ?)';
+  return bequeathEvents(store, sessionId, limit) || store.run(sql, sessionId, limit).changes > 0;
 }
 
 /** Makes a child a tree of its own, so that it can be deleted bit by bit while the rest works on and sees none of it. */

@@ -3,8 +3,9 @@ import { Refusal } from '../../shared/errors.ts';
 import type { OwnMessage } from '../../shared/rewind.ts';
 import { countRow, flagColumn, idRow, jsonColumn, numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { pointSchema, type Point } from './events.ts';
+import { latestEventId, pointSchema, type Point } from './events.ts';
 import { titleOf, type Session } from './session.ts';
+import { endHistory, shareHistory } from './shared-history.ts';
 import { hasHadAgent } from './shells.ts';
 import { abandonCalls } from './turns.ts';
 
@@ -29,7 +30,7 @@ export function ownMessages(store: Store, { id, rootId }: Session): OwnMessage[]
     messageRow,
     `SELECT id, row_number() OVER (ORDER BY id) AS number, at, point IS NOT NULL AS hasFiles,
        iif(kind = 'input', body ->> 'text', '$ ' || (body ->> 'script')) AS text
-     FROM events WHERE session_id = ? AND kind IN ('input', 'command') AND body ->> 'origin' = 'person' ORDER BY id`,
+     FROM history WHERE session_id = ? AND kind IN ('input', 'command') AND body ->> 'origin' = 'person' ORDER BY id`,
     id,
   );
 }
@@ -41,11 +42,11 @@ export function pointOf(store: Store, messageId: number): Point | null {
 
 /** The first event that follows a message's point. */
 export function firstEventOf(store: Store, sessionId: string, messageId: number, point: Point | null): number {
-  const sql = 'SELECT id FROM events WHERE session_id = ? AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?';
+  const sql = 'SELECT id FROM history WHERE session_id = ? AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?';
   return store.one(numericIdRow, sql, sessionId, messageId, point?.lead ?? 0);
 }
 
-const FROM_MESSAGE = 'FROM events WHERE session_id = ? AND id >= ?';
+const FROM_MESSAGE = 'FROM history WHERE session_id = ? AND id >= ?';
 
 /** The runs that the session has been told of, or has decided on, from a message on. Notices that still wait count. */
 export function runsMentionedFrom(store: Store, sessionId: string, messageId: number): string[] {
@@ -61,14 +62,8 @@ export function hasRunScriptsFrom(store: Store, sessionId: string, messageId: nu
 }
 
 /** Gives a new session another's history up to just before an event, and its shell as it is now. */
-export function copyHistory(store: Store, from: Session, toId: string, before = Number.MAX_SAFE_INTEGER): void {
-  store.run(
-    `INSERT INTO events (session_id, kind, at, body, point)
-     SELECT ?, kind, at, body, point FROM events WHERE session_id = ? AND id < ? ORDER BY id`,
-    toId,
-    from.id,
-    before,
-  );
+export function copyHistory(store: Store, from: Session, toId: string, before = latestEventId(store) + 1): void {
+  shareHistory(store, from.id, toId, before);
   store.run('INSERT INTO shell_states SELECT ?, state FROM shell_states WHERE session_id = ?', toId, from.id);
   store.run(
     'UPDATE sessions SET steps = ?, context_tokens = ?, context_window = ? WHERE id = ?',
@@ -80,12 +75,18 @@ export function copyHistory(store: Store, from: Session, toId: string, before = 
 }
 
 /** Archives a copy, such as the one that keeps what a rewind cuts. Until it is restored, its changes are not offered for review. */
-export function setAside(store: Store, copyId: string, { at }: Pick<OwnMessage, 'at'>): void {
-  store.run('UPDATE sessions SET archived = 1, cut_at = ? WHERE id = ?', at, copyId);
+export function setAside(store: Store, copyId: string): void {
+  store.run('UPDATE sessions SET archived = 1, cut_at = ? WHERE id = ?', Date.now(), copyId);
 }
 
-/** The session must have no open turn. It is left waiting for a prompt. */
-export function cutHistory(store: Store, session: Session, { number, text }: OwnMessage, firstEvent: number): void {
+/** The session must have no open turn. It is left waiting for a prompt. `keeperId` is a copy of it. */
+export function cutHistory(
+  store: Store,
+  session: Session,
+  { number, text }: OwnMessage,
+  firstEvent: number,
+  keeperId: string,
+): void {
   const title = number === 1 && session.title === titleOf(text) ? '' : session.title;
   store.run(
     "UPDATE sessions SET state = 'idle', failure = NULL, turn_grants = NULL, steps = ?, title = ? WHERE id = ?",
@@ -93,7 +94,7 @@ export function cutHistory(store: Store, session: Session, { number, text }: Own
     title,
     session.id,
   );
-  store.run(`DELETE ${FROM_MESSAGE}`, session.id, firstEvent);
+  endHistory(store, session.id, firstEvent, keeperId);
   store.run('DELETE FROM inputs WHERE session_id = ?', session.id);
 }
 

@@ -183,7 +183,7 @@ function baselineAfter({ path, current, version, unseen: [oldest] }: Write, isDr
 }
 
 function lastReplyId(store: Store, sessionId: string): number {
-  const sql = "SELECT id AS count FROM events WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
+  const sql = "SELECT id AS count FROM history WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
   return store.get(countRow, sql, sessionId) ?? 0;
 }
 
@@ -222,7 +222,7 @@ async function objectionToWiping(
 
 function wasTold(store: Store, sessionId: string, text: string): boolean {
   const sql = `SELECT count(*) AS count
-    FROM (SELECT body FROM events WHERE session_id = ? ORDER BY id DESC LIMIT ${RECENT_EVENTS})
+    FROM (SELECT body FROM history WHERE session_id = ? ORDER BY id DESC LIMIT ${RECENT_EVENTS})
     WHERE instr(body ->> '$.output.stderr', ?)`;
   return store.one(countRow, sql, sessionId, text) > 0;
 }

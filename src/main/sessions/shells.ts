@@ -220,7 +220,7 @@ const TOKENS = new RegExp(String.raw`\d*[<>]+&?[ \t]*${WORD}|${WORD}|[;&|()\n]`,
 /** An agent shares the shell, so a function or a file that the person's line runs may be its work. */
 export function hasHadAgent(store: Store, { id, rootId }: Session): boolean {
   const sql = `SELECT iif(EXISTS (SELECT 1 FROM sessions WHERE root_id = ? AND steps > 0), 1,
-    EXISTS (SELECT 1 FROM events WHERE session_id = ? AND body ->> 'origin' = 'agent')) AS count`;
+    EXISTS (SELECT 1 FROM history WHERE session_id = ? AND kind IN ('input', 'command') AND body ->> 'origin' = 'agent')) AS count`;
   return store.one(countRow, sql, rootId, id) > 0;
 }
 

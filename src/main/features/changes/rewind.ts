@@ -170,8 +170,8 @@ export function rewind(store: Store, drafts: Drafts, request: Request & { seenEf
 
     stopWork(store, drafts, cut);
     const kept = copyOf(store, session, `Before rewind: ${session.title}`);
-    setAside(store, kept.id, message);
-    cutHistory(store, session, message, cut.firstEvent);
+    setAside(store, kept.id);
+    cutHistory(store, session, message, cut.firstEvent, kept.id);
     const detail = 'An archived copy keeps what was cut, with its files.';
     goBack(store, session, cut, request.keepFiles, { title: 'Rewound to here', detail, sessionId: kept.id });
     return kept.id;

@@ -8,8 +8,8 @@ import { addTextCommand, runWithArguments, wholeNumber } from '../../tools/shell
 import { printed, printedJson, type Outcome, type Program } from '../../tools/shell/program.ts';
 import { awaitedBy } from '../../sessions/live-trees.ts';
 import { listCatalog } from '../../core/models/catalog.ts';
-import { eventsAfter } from '../../sessions/events.ts';
-import { turnsOfEvents } from '../../sessions/history.ts';
+import { eventsBetween } from '../../sessions/events.ts';
+import { turnsOf } from '../../sessions/history.ts';
 import {
   answersOf,
   beginWait,
@@ -230,16 +230,17 @@ function list(
 function read(context: ChatContext, session: Session, { tail = Infinity, turn, system, json }: ReadOptions): Outcome {
   const { store } = context;
   checkReadable(context, session);
-  const all = turnsOfEvents(store, session.id);
-  const last = all.at(-1)?.turn ?? -1;
+  const turns = turnsOf(store, session.id);
+  const last = turns.length - 1;
   if (turn !== undefined && turn > last)
     throw new Refusal(
       `${session.id} has no turn ${turn}. ${last < 0 ? 'It has had none yet.' : `Its last is ${last}.`}`,
     );
-  const wanted = all.filter((event) => (turn === undefined ? event.turn > last - tail : event.turn === turn));
-  const events = eventsAfter(store, session.id, (wanted[0]?.id ?? 0) - 1, wanted.length).flatMap((event, index) =>
-    linesOf(event, wanted[index]?.turn ?? last),
-  );
+  const events = [...turns.entries()]
+    .filter(([number]) => (turn === undefined ? number > last - tail : number === turn))
+    .flatMap(([number, { firstId }]) =>
+      eventsBetween(store, session.id, firstId, turns[number + 1]?.firstId).flatMap((event) => linesOf(event, number)),
+    );
   const status = statusOf(context, session);
   const prompt = firstMessageOf(store, session);
   const systemPrompt = system ? context.sentPromptOf(session) : undefined;
@@ -257,14 +258,14 @@ function read(context: ChatContext, session: Session, { tail = Infinity, turn, s
 
 function state(context: ChatContext, session: Session) {
   const { store } = context;
-  const events = turnsOfEvents(store, session.id);
-  const reply = events.findLast(({ isAnswer }) => isAnswer);
+  const turns = turnsOf(store, session.id);
+  const answered = turns.findLastIndex(({ isAnswered }) => isAnswered);
   return {
     id: session.id,
     ...statusOf(context, session),
     join_name: null,
-    turn_index: events.at(-1)?.turn ?? 0,
-    last_reply: reply ? { turn: reply.turn } : null,
+    turn_index: Math.max(turns.length - 1, 0),
+    last_reply: answered === -1 ? null : { turn: answered },
     pending_offer_id: acceptsInput(store, session) ? offerOf(store, session) : null,
     ...identityOf(session),
   };

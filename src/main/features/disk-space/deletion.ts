@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { forgetCache } from '../../tools/real-shell/sandbox/cache-upkeep.ts';
 import { cacheKeyOf } from '../../tools/real-shell/session-files.ts';
-import { cutLoose, deleteSession, setArchived } from '../../sessions/removal.ts';
+import { cutLoose, deleteSession, setArchived, shedEvents } from '../../sessions/removal.ts';
 import { familyOf, findSession, getSession } from '../../sessions/session.ts';
 import { setTreePaused } from '../../sessions/turns.ts';
 import { idRow, numericIdRow } from '../../platform/database/columns.ts';
@@ -55,16 +55,16 @@ async function deleteTree(store: Store, rootId: string): Promise<void> {
 
 /** The large tables are emptied first, a few rows at a time, so that the final cascade has little to delete. */
 function* deletionSteps(store: Store, rootId: string): Generator<void> {
-  function* drain(table: string, where: string, owner: string | number, rows: number) {
-    const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${where} LIMIT ${rows})`;
-    while (store.run(sql, owner).changes > 0) yield;
+  function* drain(table: string, where: string, layerId: number) {
+    const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${where} LIMIT ${FILES_AT_ONCE})`;
+    while (store.run(sql, layerId).changes > 0) yield;
   }
   // Another process may be finishing the same deletion.
   const root = findSession(store, rootId);
   if (!root) return;
   const family = familyOf(store, root);
   for (const layerId of layersOver(store, [root.layerId, ...family.map(({ tmpLayerId }) => tmpLayerId)])) {
-    yield* drain('applied_entries', 'apply_id IN (SELECT id FROM applies WHERE layer_id = ?)', layerId, FILES_AT_ONCE);
+    yield* drain('applied_entries', 'apply_id IN (SELECT id FROM applies WHERE layer_id = ?)', layerId);
     for (const table of [
       'applied_pieces',
       'step_edits',
@@ -73,10 +73,10 @@ function* deletionSteps(store: Store, rootId: string): Generator<void> {
       'known_versions',
       'mount_edits',
     ]) {
-      yield* drain(table, 'layer_id = ?', layerId, FILES_AT_ONCE);
+      yield* drain(table, 'layer_id = ?', layerId);
     }
   }
-  for (const { id } of family) yield* drain('events', 'session_id = ?', id, EVENTS_AT_ONCE);
+  for (const { id } of family) while (shedEvents(store, id, EVENTS_AT_ONCE)) yield;
   if (findSession(store, rootId)) deleteSession(store, root);
 }
 

@@ -33,8 +33,6 @@ interface Source {
   key: string;
   columns: string;
   joins: string;
-  /** The rows that may be hits, if not all. */
-  shown?: string;
   row: z.ZodType<Passage>;
 }
 
@@ -67,7 +65,6 @@ const SOURCES: Source[] = [
     key: 'events.id',
     columns: 'session_id AS sessionId, title, at, body',
     joins: `CROSS JOIN ${SESSIONS} AS sessions ON sessions.id = session_id`,
-    shown: 'at >= coalesce(cut_at, 0)',
     row: inSession.extend({ body: jsonColumn(eventBodySchema) }).transform(({ key, body, ...place }) => ({
       key,
       markdown: markdownOfEvent(body),
@@ -195,14 +192,14 @@ export async function searchText(store: Store, { workspace, query, area, limit }
 
 /** The newest first, which the index gives without sorting. */
 function passagesIn(store: Store, source: Source, wanted: { workspace: string; words: string; limit: number }) {
-  const { number, area, table, key, columns, joins, shown = 'TRUE', row } = source;
+  const { number, area, table, key, columns, joins, row } = source;
   const base = number * KEYS_A_SOURCE;
   const isListed = area === 'mail' ? 'TRUE' : 'workspace = :workspace AND root_id NOT IN deletions';
   return store.all(
     row,
     `SELECT ${key} AS key, ${columns}
      FROM search_index CROSS JOIN ${table} ON ${key} = search_index.rowid - ${base} ${joins}
-     WHERE search_index MATCH :words AND search_index.rowid BETWEEN ${base} AND ${base + KEYS_A_SOURCE - 1} AND ${isListed} AND ${shown}
+     WHERE search_index MATCH :words AND search_index.rowid BETWEEN ${base} AND ${base + KEYS_A_SOURCE - 1} AND ${isListed}
      ORDER BY search_index.rowid DESC LIMIT :limit`,
     wanted,
   );

@@ -36,6 +36,7 @@ import { conventions } from './migrations/035-conventions.ts';
 import { mailNames } from './migrations/036-mail-names.ts';
 import { summaries } from './migrations/037-summaries.ts';
 import { earlyRuns } from './migrations/038-early-runs.ts';
+import { sharedHistory } from './migrations/039-shared-history.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -77,4 +78,5 @@ export const MIGRATIONS = [
   mailNames,
   summaries,
   earlyRuns,
+  sharedHistory,
 ];

@@ -138,8 +138,7 @@ export function forkOf(store: Store, runId: string): Fork | null {
 
 /** A declined fork holds only copies, which must not wait in Changes. One that the person has talked to stays. */
 export function shelveFork(store: Store, { id, managerId }: Run): void {
-  if (forkOf(store, id) && ownMessages(store, getSession(store, managerId)).length === 0)
-    setAside(store, managerId, { at: Date.now() });
+  if (forkOf(store, id) && ownMessages(store, getSession(store, managerId)).length === 0) setAside(store, managerId);
 }
 
 /** The forks of a run that still wait for their review. */

@@ -12,7 +12,7 @@ export const rewind = `
   -- Of a person's message in a conversation: what a rewind to just before it puts back, as JSON.
   ALTER TABLE events ADD COLUMN point TEXT;
 
-  -- Of the copy that a rewind keeps: the time of the first message that was cut.
+  -- Of the copy that a rewind keeps: when it was set aside.
   ALTER TABLE sessions ADD COLUMN cut_at INTEGER;
 
   -- Of a conversation's /tmp: the number of marks made so far. Git's private layer lies over it, and shares them.

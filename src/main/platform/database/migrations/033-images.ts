@@ -26,7 +26,6 @@ export const images = `
   -- The models whose servers have said that they take no images.
   CREATE TABLE blind_models (base_url TEXT NOT NULL, wire_model TEXT NOT NULL, PRIMARY KEY (base_url, wire_model)) STRICT;
 
-  -- A rewind and a fork copy events, and the copy's session then holds their images too.
   CREATE TRIGGER event_with_images AFTER INSERT ON events WHEN instr(NEW.body, '"images":[') BEGIN
     INSERT OR IGNORE INTO session_images (session_id, image_id)
       SELECT NEW.session_id, value ->> 'id' FROM json_each(NEW.body, '$.images');
