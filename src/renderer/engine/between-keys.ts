@@ -1,34 +1,40 @@
-/** No hand types a second key this soon after the first. */
-const GAP_MS = 25;
 /** A pause this long is the end of the typing. */
-const PAUSE_MS = 150;
+const PAUSE_MS = 400;
+/** Keys that come faster than this meet the frames that draw the news, and then wait for the screen's next refresh. */
+const BURST_MS = 110;
+/** So in a burst the news is drawn only this often. */
+const BURST_INTERVAL_MS = 1000;
 
-/** Drawing the news costs more than drawing a key, so a fast typist gets it only this often. */
-const MIN_INTERVAL_MS = 250;
-
+let lastKeyAt = -Infinity;
 let lastGapAt = 0;
 let nextGap: PromiseWithResolvers<void> | undefined;
-let timers: ReturnType<typeof setTimeout>[] = [];
+let pause: ReturnType<typeof setTimeout> | undefined;
 
-function open(): void {
-  lastGapAt = performance.now();
+function endTyping(): void {
   nextGap?.resolve();
   nextGap = undefined;
 }
 
-function close(): void {
-  nextGap ??= Promise.withResolvers();
+function letThrough(): void {
+  nextGap?.resolve();
+  nextGap &&= Promise.withResolvers();
 }
 
-function onKey(): void {
-  timers.forEach(clearTimeout);
-  close();
-  timers = [setTimeout(open, PAUSE_MS)];
-  if (performance.now() - lastGapAt < MIN_INTERVAL_MS) return;
-  requestAnimationFrame(() => timers.push(setTimeout(open), setTimeout(close, GAP_MS)));
+function onKey({ timeStamp }: Event): void {
+  nextGap ??= Promise.withResolvers();
+  clearTimeout(pause);
+  pause = setTimeout(endTyping, PAUSE_MS);
+  const isInBurst = timeStamp - lastKeyAt < BURST_MS;
+  lastKeyAt = timeStamp;
+  if (isInBurst && timeStamp - lastGapAt < BURST_INTERVAL_MS) return;
+  lastGapAt = timeStamp;
+  requestAnimationFrame(() => setTimeout(letThrough));
 }
 
 addEventListener('input', onKey, { capture: true });
+// What the person has asked for must not wait out the pause.
+addEventListener('keydown', ({ key }) => (key === 'Enter' || key === 'Escape') && endTyping(), { capture: true });
+addEventListener('pointerdown', endTyping, { capture: true });
 
 /**
  * While the person types, this resolves just after a key has been drawn. What is drawn then is done before the next key,

@@ -1,5 +1,6 @@
 import { useSyncExternalStore } from 'react';
 import { formatDuration } from '../../shared/format.ts';
+import { betweenKeys } from '../engine/between-keys.ts';
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
@@ -9,7 +10,8 @@ let ticker: ReturnType<typeof setInterval> | undefined;
 
 /** All clocks move together, so that twenty leaders cost one frame a second and not twenty. */
 function everySecond(tick: () => void): () => void {
-  if (ticks.size === 0) ticker = setInterval(() => ticks.forEach((each) => each()), 1000);
+  if (ticks.size === 0)
+    ticker = setInterval(() => void betweenKeys().then(() => ticks.forEach((each) => each())), 1000);
   ticks.add(tick);
   return () => {
     ticks.delete(tick);

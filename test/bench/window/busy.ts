@@ -10,7 +10,7 @@ import { memoryUnder } from './memory.ts';
 import { now, watchPaints } from './paint.ts';
 
 const LEADERS = 20;
-const ROUNDS = 3;
+const ROUNDS = 5;
 const TEXT = 'Please look again at how the links expire, and tell me which of the findings you would mend first. ';
 /** No multiple of a frame, so the keys fall on every part of one. */
 const KEY_INTERVAL_MS = 73;
