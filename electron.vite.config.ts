@@ -1,7 +1,9 @@
-import { resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'electron-vite';
-import type { Plugin } from 'vite';
+import type { Plugin, Rolldown } from 'vite';
+import { CHUNKS_FILE, pack } from './src/main/platform/config/quick-loading.ts';
 
 /** Every start loads these, and one file loads much sooner than their hundreds. */
 const BUNDLED = [
@@ -19,6 +21,21 @@ const BUNDLED = [
   'shell-env',
   'cross-spawn',
 ];
+
+/** Each of our modules, and each package, is a chunk of its own, so that it can load when it is first used. */
+const chunkOf: Rolldown.CodeSplittingNameFunction = (id, context) => {
+  if (context.getModuleInfo(id)?.isEntry) return undefined;
+  const name = /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(id)?.[1] ?? /.*\/src\/(?:main\/)?(.+)\.ts$/.exec(id)?.[1];
+  return name?.replace(/migrations\/.*/, 'migrate').replaceAll('/', '.');
+};
+
+const packChunks: Plugin = {
+  name: 'pack-chunks',
+  writeBundle({ dir = '' }, bundle) {
+    const chunks = Object.values(bundle).filter((chunk) => chunk.type === 'chunk');
+    writeFileSync(join(dir, CHUNKS_FILE), pack(chunks.map(({ fileName, code }) => [fileName, Buffer.from(code)])));
+  },
+};
 
 /** Chromium keeps only the code that is compiled before a module runs. This first line has V8 compile all of it then. */
 const compileAtOnce: Plugin = {
@@ -40,6 +57,7 @@ export default defineConfig({
       target: 'node22.18',
       externalizeDeps: { include: ['node-pty'], exclude: BUNDLED },
       rolldownOptions: {
+        preserveEntrySignatures: 'allow-extension',
         input: {
           desktop: 'src/main/apps/desktop/main.ts',
           cli: 'src/main/apps/cli/main.ts',
@@ -55,6 +73,7 @@ export default defineConfig({
           entryFileNames: '[name].cjs',
           chunkFileNames: '[name]-[hash].cjs',
           dynamicImportInCjs: false,
+          codeSplitting: { groups: [{ name: chunkOf }], includeDependenciesRecursively: false },
           // V8 reads ASCII in half the time. Names and lines stay, for the traces in the log.
           comments: false,
           minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
@@ -63,6 +82,7 @@ export default defineConfig({
       },
     },
     plugins: [
+      packChunks,
       {
         // Its CommonJS form is one large file. The other, which the tests run, loads each command on first use.
         name: 'just-bash-as-a-module',

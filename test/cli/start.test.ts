@@ -31,7 +31,7 @@ function install() {
     const lines = execFileSync(process.execPath, words, options).split('\n');
     return { loaded: JSON.parse(lines.pop()), printed: lines.join('\n') };
   }
-  return { run, cache: join(folder, '.cache/quarterdeck/compiled') };
+  return { run, folder, cache: join(folder, '.cache/quarterdeck/compiled') };
 }
 
 const builtInsAmong = (loaded, names) => names.filter((name) => loaded.includes(`NativeModule ${name}`));
@@ -57,6 +57,10 @@ test('a listing loads no package but SQLite, and keeps its code for the next, un
   expect(new Set(packages)).toEqual(new Set(['better-sqlite3']));
   expect(builtInsAmong(loaded, ['fs', 'crypto', 'child_process', 'worker_threads', 'zlib', 'http'])).toEqual(['fs']);
 
+  const chunks = JSON.parse(readFileSync(kept, 'latin1').split('\n')[0]).map(([name]) => name.slice(0, -13));
+  expect(chunks).toContain('features.changes.sets');
+  expect(chunks.filter((name) => /^yaml|turn-loop|model-client|planning/.test(name))).toEqual([]);
+
   truncateSync(kept, size >> 1);
   expect(run('changes', 'list').printed).toBe('No changes are staged.');
   expect(statSync(kept).size).toBeGreaterThan(size >> 1);
@@ -75,4 +79,15 @@ test('a command works where its code cannot be kept', () => {
   mkdirSync(join(cache, '..'), { recursive: true });
   writeFileSync(cache, '');
   expect(run('changes', 'list').printed).toBe('No changes are staged.');
+});
+
+test('a command goes on when its build is removed under it', () => {
+  const { run, folder } = install();
+  const removal = `process.once('newListener', function wait(event) {
+    if (event !== 'SIGINT') return process.once('newListener', wait);
+    require('node:fs').rmSync(__dirname + '/out', { recursive: true });
+  });`;
+  writeFileSync(join(folder, 'probe.cjs'), PROBE + removal);
+  expect(run('workflow', 'list').printed).toContain('audit');
+  expect(readdirSync(folder)).not.toContain('out');
 });

@@ -60,7 +60,7 @@ test('after any order of forks, rewinds and half-done deletions, each history is
   }
 
   const moves = fc.array(move, { minLength: 20, maxLength: 40 });
-  fc.assert(
+  await fc.assert(
     fc.property(moves, (chosen) => store.transaction(() => play(chosen))),
     { seed: 7, numRuns: 100 },
   );

@@ -21,6 +21,7 @@ export class Driver {
   readonly #supervisor: Supervisor;
   readonly #timer: NodeJS.Timeout;
   readonly #stopListening: () => void;
+  readonly #drivesAny: () => boolean;
   #closed = false;
 
   constructor(services: Services, scope: 'everything' | 'adopted') {
@@ -28,6 +29,7 @@ export class Driver {
     const drives = (rootId: string) =>
       scope === 'everything' || this.#adopted.has(rootId) || services.engaged.has(rootId);
     this.#drives = drives;
+    this.#drivesAny = () => scope === 'everything' || this.#adopted.size + services.engaged.size > 0;
     const tick = () => this.#tick();
     this.#runner = new Runner(services.workflows, { drives, onFault });
     this.#supervisor = new Supervisor(services, {
@@ -117,6 +119,8 @@ export class Driver {
   #tick(): void {
     if (this.#closed) return;
     try {
+      // A command that only lists need not load the schedulers.
+      if (!this.#drivesAny()) return advanceTasks(this.#services.store);
       this.#runner.advance();
       advanceTasks(this.#services.store);
       wakeForMail(this.#services.store, this.#drives);

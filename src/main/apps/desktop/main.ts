@@ -38,7 +38,7 @@ async function main(): Promise<void> {
     return app.exit(0);
   }
 
-  // The engine's code loads while Chromium starts.
+  // The engine's thread starts while Chromium does.
   const engine = new EngineThread();
   logIn(home);
   registerPageScheme();

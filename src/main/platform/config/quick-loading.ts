@@ -1,17 +1,20 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire, enableCompileCache, flushCompileCache } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { Script } from 'node:vm';
 import { unlessThrown } from '../../../shared/errors.ts';
 import { runtimeFolder } from './package-root.ts';
 
-// Most of a start goes on compiling. Node's own cache keeps only what is compiled before a module runs, which leaves out
-// nearly every function. So the build's chunks are loaded here, and their code is kept after it has run.
+// Most of a start goes on compiling and running modules that it never uses. So the build has a chunk for each module, which
+// is loaded here when one of its exports is first read. Its code is kept after it has run, whereas Node's own cache keeps
+// only what is compiled before then, which leaves out nearly every function.
 
+/** All chunks, read at the start, so that a process outlives an upgrade or a new build. */
+export const CHUNKS_FILE = 'chunks.pack';
 /** Node's default place is in the temporary folder, which every user can write to. */
 const FOLDER = join(runtimeFolder, 'compiled');
 const USES_FOLDER = join(FOLDER, 'uses');
-/** Each takes about 2 MB. The oldest go. */
+/** Each takes up to 3 MB. The oldest go. */
 const MAX_USES = 40;
 /** V8 drops code that has not run for a while, so a long process keeps its code soon after the start. */
 const KEEP_AFTER_MS = 3000;
@@ -37,6 +40,9 @@ const LOADED_ON_USE = new Set([
 let kept = new Map<string, Buffer>();
 const unkept = new Map<string, Script>();
 let keptFile = '';
+let texts = new Map<string, Buffer>();
+const chunks = new Map<string, object>();
+const requireHere = createRequire(import.meta.filename);
 
 /**
  * Serves only what is loaded afterwards, in this thread, so an entry calls it and then imports the rest. Each `use`, such as
@@ -44,34 +50,57 @@ let keptFile = '';
  */
 export function loadQuickly(use: string): void {
   enableCompileCache(FOLDER);
+  // Tests run the sources, which have no chunks.
+  if (import.meta.filename.endsWith('.ts')) return;
+  texts = unpack(readFileSync(join(import.meta.dirname, CHUNKS_FILE)));
   keptFile = join(USES_FOLDER, `${use}.${process.versions.v8}.${process.arch}`);
   kept = unlessThrown(() => unpack(readFileSync(keptFile))) ?? kept;
   // Node's newer hooks cannot supply compiled code.
-  const { extensions } = createRequire(import.meta.filename);
-  extensions['.cjs'] = (module, file) =>
-    dirname(file) === import.meta.dirname ? loadChunk(module, file) : extensions['.js'](module, file);
+  const { extensions } = requireHere;
+  extensions['.cjs'] = (module, file) => {
+    if (dirname(file) === import.meta.dirname) module.exports = chunkNamed(basename(file));
+    else extensions['.js'](module, file);
+  };
   process.on('exit', keepCompiledCode);
 }
 
-function loadChunk(module: NodeJS.Module, file: string): void {
-  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`;
-  const script = new Script(source, { filename: file, cachedData: kept.get(basename(file)) });
+function requireLazily(name: string): unknown {
+  if (name.startsWith('./') && name.endsWith('.cjs')) return chunkNamed(name.slice(2));
+  return LOADED_ON_USE.has(name.replace('node:', '')) ? onFirstUse(name) : requireHere(name);
+}
+
+/** Gives a chunk's exports at once, and runs it when one of them is first read. */
+function chunkNamed(name: string): unknown {
+  if (chunks.has(name)) return chunks.get(name);
+  const early = requireHere.cache[`${import.meta.dirname}${sep}${name}`];
+  if (early?.loaded) return early.exports;
+  const load = (_: unknown, key: PropertyKey): unknown => {
+    runChunk(name, exports);
+    return Reflect.get(Object.setPrototypeOf(exports, Object.prototype), key);
+  };
+  const exports = Object.create(new Proxy({}, { get: load })) as object;
+  chunks.set(name, exports);
+  return exports;
+}
+
+function runChunk(name: string, exports: object): void {
+  const file = `${import.meta.dirname}${sep}${name}`;
+  const text = texts.get(name);
+  if (!text) throw new Error(`The build has no ${name}. It changed while Quarterdeck started, so start again.`);
+  const source = `(function (exports, require, __filename, __dirname) {${text.toString()}\n})`;
+  const script = new Script(source, { filename: file, cachedData: kept.get(name) });
   if (script.cachedDataRejected !== false) {
-    unkept.set(basename(file), script);
-    setTimeout(keepCompiledCode, KEEP_AFTER_MS).unref();
+    if (unkept.size === 0) setTimeout(keepCompiledCode, KEEP_AFTER_MS).unref();
+    unkept.set(name, script);
   }
-  const load = (name: string): unknown =>
-    LOADED_ON_USE.has(name.replace('node:', '')) ? onFirstUse(module, name) : module.require(name);
   const chunk = script.runInThisContext() as (...parameters: unknown[]) => void;
-  chunk(module.exports, load, module, file, dirname(file));
+  chunk(exports, requireLazily, file, import.meta.dirname);
 }
 
 /** The bundler reads each import from the module where it is used, and keeps the prototype of a module that it wraps. */
-function onFirstUse(module: NodeJS.Module, name: string): unknown {
+function onFirstUse(name: string): unknown {
   let loaded: object | undefined;
-  return Object.create(
-    new Proxy({}, { get: (_, key): unknown => Reflect.get((loaded ??= module.require(name)), key) }),
-  );
+  return Object.create(new Proxy({}, { get: (_, key): unknown => Reflect.get((loaded ??= requireHere(name)), key) }));
 }
 
 /** It happens by itself at a usual exit. Call it before Electron quits, or a thread is ended. */
@@ -83,7 +112,7 @@ export function keepCompiledCode(): void {
   try {
     mkdirSync(USES_FOLDER, { recursive: true });
     for (const [name, script] of unkept) kept.set(name, script.createCachedData());
-    const ofThisBuild = [...kept].filter(([name]) => existsSync(join(import.meta.dirname, name)));
+    const ofThisBuild = [...kept].filter(([name]) => texts.has(name));
     writeFileSync(draft, pack(ofThisBuild), { flush: true });
     renameSync(draft, keptFile);
     const files = readdirSync(USES_FOLDER).map((name) => join(USES_FOLDER, name));
@@ -96,8 +125,8 @@ export function keepCompiledCode(): void {
   unkept.clear();
 }
 
-/** A line of JSON with each chunk's name and length, and then their code. */
-function pack(chunks: [string, Buffer][]): Buffer {
+/** A line of JSON with each chunk's name and length, and then their bytes. */
+export function pack(chunks: [string, Buffer][]): Buffer {
   const index = JSON.stringify(chunks.map(([name, code]) => [name, code.length]));
   return Buffer.concat([Buffer.from(`${index}\n`), ...chunks.map(([, code]) => code)]);
 }
