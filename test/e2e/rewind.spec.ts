@@ -1,4 +1,5 @@
 import { obedient } from '../peers/scripted.ts';
+import { invoke } from '../support/app.ts';
 import { makeRepository } from '../support/folders.ts';
 import { button, composer, conversation, expect, expectAccessible, send, test } from './window.ts';
 
@@ -39,4 +40,12 @@ test('a message is rewound to and edited, and forked from by the keyboard', asyn
   await expect(composer(page)).toHaveValue('RUN echo one | tee a.txt');
   await expect(log).toContainText('Forked here');
   await expect(log).not.toContainText('Saw: one');
+
+  const { workspace } = await invoke(page, 'desktop.start');
+  const [{ id: forkId }] = await invoke(page, 'sessions.list', { workspace, limit: 1 });
+  const { events } = await invoke(page, 'sessions.transcript', { sessionId: forkId });
+  await invoke(page, 'sessions.delete', { sessionId: events.at(-1).card.sessionId });
+  await button(log, 'Open that session').click();
+  await expect(page.getByRole('alert')).toContainText('That session is gone');
+  await expect(log).toContainText('Forked here');
 });

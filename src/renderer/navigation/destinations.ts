@@ -11,6 +11,12 @@ export async function openWorkspace(path?: string): Promise<void> {
   if (workspace) enterWorkspace(workspace);
 }
 
+/** Refuses one that has been deleted since it was named, so that the person keeps their place. */
+export async function openSession(id: string): Promise<void> {
+  await call('sessions.status', { sessionId: id });
+  showSession({ id, runId: null });
+}
+
 async function goTo({ workspace, sessionId, runId }: Omit<SessionDestination, 'needId'>): Promise<void> {
   if (workspace !== useRoute.getState().workspace) await openWorkspace(workspace);
   closeOverlay();

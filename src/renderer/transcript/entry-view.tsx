@@ -18,7 +18,8 @@ import type { Card } from '../../shared/sessions.ts';
 import { useLapses } from '../changes/lapses.ts';
 import { keepUnchanged } from '../engine/keep-unchanged.ts';
 import { Thumbnails } from '../images/thumbnails.tsx';
-import { showSession } from '../navigation/route.ts';
+import { openSession } from '../navigation/destinations.ts';
+import { attempt } from '../ui/toasts.tsx';
 import { Prose } from '../prose/prose.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Copyable } from '../ui/copy.tsx';
@@ -158,7 +159,7 @@ function EventCard({ card, text, at }: { card: Card; text: string | null; at: nu
         </details>
       )}
       {card.kind === 'brief' && text && <Thumbnails text={text} />}
-      {id && <Button onClick={() => showSession({ id, runId: null })}>Open that session</Button>}
+      {id && <Button onClick={() => attempt(openSession(id))}>Open that session</Button>}
     </div>
   );
 }

@@ -184,7 +184,7 @@ export function fork(store: Store, request: Request): string {
     const cut = checkedCut(store, request);
     const { id, title } = cut.session;
     const copy = copyOf(store, cut.session, `Fork: ${title}`, cut.firstEvent);
-    goBack(store, copy, cut, request.keepFiles, { title: 'Forked here', detail: `From “${title}”.`, sessionId: id });
+    goBack(store, copy, cut, request.keepFiles, { title: 'Forked here', detail: `From “${title}”`, sessionId: id });
     return copy.id;
   });
 }
