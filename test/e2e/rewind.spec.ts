@@ -43,9 +43,9 @@ test('a message is rewound to and edited, and forked from by the keyboard', asyn
 
   const { workspace } = await invoke(page, 'desktop.start');
   const [{ id: forkId }] = await invoke(page, 'sessions.list', { workspace, limit: 1 });
-  const { events } = await invoke(page, 'sessions.transcript', { sessionId: forkId });
+  const { events } = await invoke(page, 'sessions.transcript', { sessionId: forkId, limit: 10 });
   await invoke(page, 'sessions.delete', { sessionId: events.at(-1).card.sessionId });
   await button(log, 'Open that session').click();
-  await expect(page.getByRole('alert')).toContainText('That session is gone');
+  await expect(page.locator('.toasts')).toContainText('That session is gone');
   await expect(log).toContainText('Forked here');
 });

@@ -6,13 +6,17 @@ let betweenKeys;
 beforeAll(async () => {
   vi.useFakeTimers();
   vi.stubGlobal('addEventListener', page.addEventListener.bind(page));
-  vi.stubGlobal('requestAnimationFrame', (draw) => setTimeout(draw, 5));
+  vi.stubGlobal('requestAnimationFrame', (draw) => setTimeout(() => draw(), 5));
   ({ betweenKeys } = await import('../../src/renderer/engine/between-keys.ts'));
 });
 
 const press = (type, key) =>
   page.dispatchEvent(
-    Object.defineProperties(new Event(type), { key: { value: key }, timeStamp: { value: Date.now() } }),
+    Object.defineProperties(new Event(type), {
+      key: { value: key },
+      ...(key && { inputType: {} }),
+      timeStamp: { value: Date.now() },
+    }),
   );
 
 /** Has news come just before each key, and gives how long each piece was held. */
@@ -42,15 +46,21 @@ test('in a burst, news waits for about a second at most, and few keys are follow
 test.each([
   ['keydown', 'Enter'],
   ['keydown', 'Escape'],
+  ['keydown', 'Control'],
   ['pointerdown', undefined],
 ])('%s %s ends the wait at once', async (type, key) => {
   press('input', 'a');
   await vi.advanceTimersByTimeAsync(50);
-  const drawn = vi.fn();
+  const drawn = vi.fn<() => void>();
   void betweenKeys().then(drawn);
   await vi.advanceTimersByTimeAsync(0);
   expect(drawn).not.toHaveBeenCalled();
   press(type, key);
   await vi.advanceTimersByTimeAsync(0);
   expect(drawn).toHaveBeenCalled();
+});
+
+test('a checkbox holds nothing back', async () => {
+  press('input');
+  await expect(Promise.race([betweenKeys(), Promise.resolve('held')])).resolves.toBeUndefined();
 });

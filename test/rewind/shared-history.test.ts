@@ -5,7 +5,7 @@ import { appendNote, eventsAfter, eventsBefore, latestEventId } from '../../src/
 import { createSessionLike } from '../../src/main/sessions/new-session.ts';
 import { deleteSession, shedEvents } from '../../src/main/sessions/removal.ts';
 import { getSession } from '../../src/main/sessions/session.ts';
-import { endHistory, shareHistory } from '../../src/main/sessions/shared-history.ts';
+import { endHistory, findEventId, shareHistory } from '../../src/main/sessions/shared-history.ts';
 import { openDeck } from '../support/deck.ts';
 
 const stored = (store) => store.one(countRow, 'SELECT count(*) AS count FROM events');
@@ -51,6 +51,9 @@ test('after any order of forks, rewinds and half-done deletions, each history is
       for (const [sessionId, events] of histories) {
         expect(idsOf(eventsAfter(store, sessionId, 0))).toEqual(events);
         expect(idsOf(eventsBefore(store, sessionId, Infinity, 2))).toEqual(events.slice(-2));
+        const thirds = events.filter((event) => event % 3 === 0);
+        const found = ['first', 'last'].map((end) => findEventId(store, sessionId, end, 'id % ? = 0', 3));
+        expect(found).toEqual([thirds[0], thirds.at(-1)]);
       }
     }
     for (const id of doomed) deleteSession(store, getSession(store, id));
@@ -66,7 +69,7 @@ test('after any order of forks, rewinds and half-done deletions, each history is
   );
 });
 
-test('a fork stores none of its history again, and keeps it, searchable, when the original is deleted', async () => {
+test('a fork stores none of its history again, and keeps it, searchable, when the original is rewound or deleted', async () => {
   const { store, session, say, invoke, events, workspace } = await openDeck(() => 'Hello.');
   const sessionId = await session();
   for (const text of ['First', 'About the zebra', 'About the walrus']) await say(sessionId, text);
@@ -79,6 +82,10 @@ test('a fork stores none of its history again, and keeps it, searchable, when th
   expect(await holders('zebra')).toEqual([sessionId]);
 
   const history = await events(forkId);
+  const zebraId = (await invoke('rewind.messages', { sessionId }))[1].id;
+  const { keptId } = await invoke('rewind.back', { sessionId, messageId: zebraId });
+  expect([await holders('zebra'), await holders('walrus')]).toEqual([[forkId], [keptId]]);
+  await invoke('sessions.delete', { sessionId: keptId });
   await invoke('sessions.delete', { sessionId });
   expect(await events(forkId)).toEqual(history);
   expect([await holders('zebra'), await holders('walrus')]).toEqual([[forkId], []]);

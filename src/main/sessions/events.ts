@@ -16,6 +16,7 @@ import { markTmp } from '../core/files/tmp-history.ts';
 import { imagesIn } from '../core/models/images.ts';
 import { maskedEvent } from './masking.ts';
 import { titleOf } from './session.ts';
+import { findEventId } from './shared-history.ts';
 
 const eventRow = z
   .object({ id: z.number(), at: z.number(), body: jsonColumn(eventBodySchema) })
@@ -146,6 +147,12 @@ export function eventsBetween(
   return store.all(eventRow, `${SELECT} AND id >= ? + 0 AND id < ? + 0 ORDER BY id`, sessionId, first, end);
 }
 
+export function findEvent(...search: Parameters<typeof findEventId>): SessionEvent | undefined {
+  const [store] = search;
+  const id = findEventId(...search);
+  return id === undefined ? undefined : store.one(eventRow, 'SELECT id, at, body FROM events WHERE id = ?', id);
+}
+
 export function latestEventId(store: Store): number {
   return store.one(countRow, 'SELECT coalesce(max(id), 0) AS count FROM events');
 }
@@ -167,19 +174,13 @@ export function retriesAfter(store: Store, rootId: string, after: number, upTo: 
 }
 
 export function latestPlan(store: Store, sessionId: string): string | null {
-  const sql = `${SELECT} AND kind = 'note' AND body ->> '$.card.title' = ? ORDER BY id DESC LIMIT 1`;
-  const event = store.get(eventRow, sql, sessionId, PLAN_TITLE);
+  const event = findEvent(store, sessionId, 'last', "kind = 'note' AND body ->> '$.card.title' = ?", PLAN_TITLE);
   return (event?.kind === 'note' && event.card.detail) || null;
 }
 
 /** Undefined until the `$` line has ended. */
 export function commandOutput(store: Store, sessionId: string, inputId: number): ScriptOutput | undefined {
-  const event = store.get(
-    eventRow,
-    `${SELECT} AND kind = 'command' AND body ->> '$.inputId' = ? ORDER BY id DESC LIMIT 1`,
-    sessionId,
-    inputId,
-  );
+  const event = findEvent(store, sessionId, 'last', "kind = 'command' AND body ->> '$.inputId' = ?", inputId);
   return event?.kind === 'command' ? event.output : undefined;
 }
 
@@ -196,29 +197,27 @@ export function inputsAndEndings(store: Store, sessionId: string): SessionEvent[
 
 /** 0 when the session has never been compacted. */
 export function lastCompactionId(store: Store, sessionId: string): number {
-  const sql = `${SELECT} AND kind = 'input' AND body ->> '$.card.kind' = 'compacted' ORDER BY id DESC LIMIT 1`;
-  return store.get(eventRow, sql, sessionId)?.id ?? 0;
+  return findEventId(store, sessionId, 'last', "kind = 'input' AND body ->> '$.card.kind' = 'compacted'") ?? 0;
 }
 
 /** The latest reply, `$` line or prompt, but not what Quarterdeck told the agent. For an agent, a person's `$` line is no answer. */
 export function lastAnswer(store: Store, sessionId: string, asker: Origin): SessionEvent | undefined {
   const kinds = `(kind = 'reply' OR kind = 'input' AND body ->> 'origin' != 'system'
     OR kind = 'command' AND (body ->> 'origin' = 'agent' OR ? != 'agent'))`;
-  const latest = (origin: Origin) =>
-    store.get(eventRow, `${SELECT} AND ${kinds} ORDER BY id DESC LIMIT 1`, sessionId, origin);
+  const latest = (origin: Origin) => findEvent(store, sessionId, 'last', kinds, origin);
   return latest(asker) ?? latest('person');
 }
 
 /** The first prompt, brief or `$` line. */
 export function openingEvent(store: Store, sessionId: string): SessionEvent | undefined {
   const kinds = "kind IN ('input', 'command') AND body ->> '$.card.kind' IS NOT 'notice'";
-  return store.get(eventRow, `${SELECT} AND ${kinds} ORDER BY id LIMIT 1`, sessionId);
+  return findEvent(store, sessionId, 'first', kinds);
 }
 
 /** When the session was last asked for something. A notice or a compaction asks for nothing. */
 export function lastAskedAt(store: Store, sessionId: string): number | undefined {
   const isRequest = "kind = 'input' AND coalesce(body ->> '$.card.kind', '') NOT IN ('notice', 'compacted')";
-  return store.get(eventRow, `${SELECT} AND ${isRequest} ORDER BY id DESC LIMIT 1`, sessionId)?.at;
+  return findEvent(store, sessionId, 'last', isRequest)?.at;
 }
 
 export function inputCount(store: Store, sessionId: string): number {
@@ -226,20 +225,19 @@ export function inputCount(store: Store, sessionId: string): number {
   return store.one(countRow, sql, sessionId);
 }
 
+export function lastReplyId(store: Store, sessionId: string): number | undefined {
+  return findEventId(store, sessionId, 'last', "kind = 'reply'");
+}
+
 export function lastReplyText(store: Store, sessionId: string): string {
-  const event = store.get(eventRow, `${SELECT} AND kind = 'reply' ORDER BY id DESC LIMIT 1`, sessionId);
+  const event = findEvent(store, sessionId, 'last', "kind = 'reply'");
   return event?.kind === 'reply' ? event.reply.text : '';
 }
 
 /** What the agent answered to the latest card of a kind about a run: its first final reply, or else its last words. Only a final reply counts if it was stopped. */
 export function answerToCard(store: Store, sessionId: string, kind: Card['kind'], runId: string): string | undefined {
-  const card = store.get(
-    eventRow,
-    `${SELECT} AND kind = 'input' AND body ->> '$.card.kind' = ? AND body ->> '$.card.runId' = ? ORDER BY id DESC LIMIT 1`,
-    sessionId,
-    kind,
-    runId,
-  );
+  const isCard = "kind = 'input' AND body ->> '$.card.kind' = ? AND body ->> '$.card.runId' = ?";
+  const card = findEvent(store, sessionId, 'last', isCard, kind, runId);
   if (!card) return undefined;
   const events = eventsAfter(store, sessionId, card.id);
   const stoppedAt = events.findIndex((event) => event.kind === 'note' && event.card.title === STOPPED.title);

@@ -2,9 +2,8 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { scriptOf, type Message, type ToolCall } from '../../shared/conversation.ts';
 import type { ScriptOutput, SessionEvent } from '../../shared/sessions.ts';
-import { numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
-import { eventsAfter, lastCompactionId, STOPPED } from './events.ts';
+import { eventsAfter, lastCompactionId, lastReplyId, STOPPED } from './events.ts';
 
 /** Folds events into what the model is sent. Between compactions it only appends, so each request starts with the one before. */
 export class History {
@@ -58,8 +57,7 @@ export function storedHistory(store: Store, sessionId: string): History {
 
 /** Reads no further back than the latest reply, since no reply follows a call that has no result. */
 export function unansweredCalls(store: Store, sessionId: string): History['unanswered'] {
-  const sql = "SELECT id FROM history WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
-  const reply = store.get(numericIdRow, sql, sessionId);
+  const reply = lastReplyId(store, sessionId);
   return reply === undefined ? [] : new History().add(eventsAfter(store, sessionId, reply - 1)).unanswered;
 }
 

@@ -18,3 +18,7 @@ export const PROMPTED_SESSIONS = `(SELECT session_id AS id FROM inputs WHERE kin
 
 /** Every transcript's entries, each once: what a fork shares with its original is under one of them. `body` is an `EventBody` as JSON. */
 export const EVENTS = '(SELECT id, session_id, at, kind, body FROM events)';
+
+/** The sessions whose transcripts show an owner's events, each up to that id. The owner is one of them. */
+export const READERS =
+  '(SELECT owner_id, through, session_id, archived FROM history_spans JOIN sessions ON id = session_id)';

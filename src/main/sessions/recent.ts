@@ -1,6 +1,6 @@
-import { z } from 'zod';
 import { idRow, textRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
+import { findEvent } from './events.ts';
 
 const RECALLED_SESSIONS = 20;
 const RECALLED_MESSAGES = 200;
@@ -11,7 +11,7 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
   const ids = store.all(
     idRow,
     `SELECT id, (
-       SELECT id FROM history WHERE session_id = sessions.id
+       SELECT id FROM events WHERE session_id = sessions.id
          AND (kind = 'reply' OR kind = 'input' AND body ->> 'origin' = 'person') ORDER BY id DESC LIMIT 1
      ) AS spoken
      FROM sessions WHERE parent_id IS NULL AND workspace = ? AND NOT archived AND NOT rehearsal AND spoken
@@ -34,7 +34,5 @@ export function recentTalk(store: Store, workspace: string): { latest: string | 
 
 /** When the person last sent the session a message. */
 export function lastWrittenToAt(store: Store, sessionId: string): number | undefined {
-  const sql = `SELECT at FROM history WHERE session_id = ? AND kind = 'input' AND body ->> 'origin' = 'person'
-    ORDER BY id DESC LIMIT 1`;
-  return store.get(z.object({ at: z.number() }), sql, sessionId)?.at;
+  return findEvent(store, sessionId, 'last', "kind = 'input' AND body ->> 'origin' = 'person'")?.at;
 }

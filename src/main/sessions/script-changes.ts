@@ -23,7 +23,7 @@ import {
   withoutEdits,
   type Fit,
 } from './edit-news.ts';
-import { latestEventId } from './events.ts';
+import { lastReplyId, latestEventId } from './events.ts';
 import type { Session } from './session.ts';
 
 const DROPPED = 'so all its file changes were dropped. Redo them on the files as they are now.';
@@ -138,7 +138,7 @@ async function fitWrites(
   });
   if (writes.length === 0) return [];
   // The calls of one reply were all written before the agent read the result of any.
-  const lastEvent = script.inputId === undefined ? lastReplyId(store, session.id) : undefined;
+  const lastEvent = script.inputId === undefined ? (lastReplyId(store, session.id) ?? 0) : undefined;
   const currents = new Map(writes.map(({ path, current }) => [path, contentOf(current)]));
   const candidates = await candidatesFor(store, view, currents, lastEvent);
   const fitted = writes.map(({ path, written, current }) => {
@@ -180,11 +180,6 @@ function baselineAfter({ path, current, version, unseen: [oldest] }: Write, isDr
   if (isDropped || isShown || withoutTheirs === NOT_KEPT)
     return { path, content: contentOf(inView), superseded: withoutTheirs } as const;
   return { path, content: withoutTheirs };
-}
-
-function lastReplyId(store: Store, sessionId: string): number {
-  const sql = "SELECT id AS count FROM history WHERE session_id = ? AND kind = 'reply' ORDER BY id DESC LIMIT 1";
-  return store.get(countRow, sql, sessionId) ?? 0;
 }
 
 // Agents take their own edits back with git, which knows no difference between those and the person's uncommitted work.

@@ -1,8 +1,31 @@
 import { z } from 'zod';
+import { numericIdRow } from '../platform/database/columns.ts';
 import type { Store } from '../platform/database/store.ts';
 
 // An event is stored once, under one owner, however many forks and kept copies have it in their history. The view `history`
 // gives each session's. Ids grow along a history, and two histories that share an event share all before it too.
+
+const spanRow = z.object({ owner: z.string(), through: z.number() });
+
+/** The id of a history's first or last event that meets a condition. Through the view, SQLite would read on to a second match. */
+export function findEventId(
+  store: Store,
+  sessionId: string,
+  end: 'first' | 'last',
+  condition: string,
+  ...values: (string | number)[]
+): number | undefined {
+  const spans = 'SELECT owner_id AS owner, through FROM history_spans WHERE session_id = ?';
+  const sql = `SELECT id FROM events WHERE session_id = ? AND id > ? + 0 AND id <= ? + 0 AND (${condition})
+    ORDER BY id ${end === 'last' ? 'DESC' : 'ASC'} LIMIT 1`;
+  const oldestFirst = store.all(spanRow, spans, sessionId).toSorted((one, other) => one.through - other.through);
+  let found: number | undefined;
+  for (const { owner, through } of end === 'last' ? oldestFirst.toReversed() : oldestFirst) {
+    const range = end === 'last' ? [found ?? 0, through] : [0, Math.min(found ?? through, through)];
+    found = store.get(numericIdRow, sql, owner, ...range, ...values) ?? found;
+  }
+  return found;
+}
 
 /** Gives a new session another's history up to just before an event, with its images. */
 export function shareHistory(store: Store, fromId: string, toId: string, before: number): void {

@@ -4,6 +4,7 @@ const PAUSE_MS = 400;
 const BURST_MS = 110;
 /** So in a burst the news is drawn only this often. */
 const BURST_INTERVAL_MS = 1000;
+const ENDS_TYPING = new Set(['Enter', 'Escape', 'Tab', 'Control', 'Meta']);
 
 let lastKeyAt = -Infinity;
 let lastGapAt = 0;
@@ -31,9 +32,10 @@ function onKey({ timeStamp }: Event): void {
   requestAnimationFrame(() => setTimeout(letThrough));
 }
 
-addEventListener('input', onKey, { capture: true });
+// A checkbox or a list sends `input` too.
+addEventListener('input', (event) => 'inputType' in event && onKey(event), { capture: true });
 // What the person has asked for must not wait out the pause.
-addEventListener('keydown', ({ key }) => (key === 'Enter' || key === 'Escape') && endTyping(), { capture: true });
+addEventListener('keydown', ({ key }) => ENDS_TYPING.has(key) && endTyping(), { capture: true });
 addEventListener('pointerdown', endTyping, { capture: true });
 
 /**

@@ -8,7 +8,7 @@ import { markdownExcerpt } from '../../../shared/markdown-excerpt.ts';
 import { eventBodySchema, type Card, type EventBody, type ScriptOutput } from '../../../shared/sessions.ts';
 import { countRow, jsonColumn, numericIdRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
-import { EVENTS, SESSIONS } from '../../sessions/published.ts';
+import { EVENTS, READERS, SESSIONS } from '../../sessions/published.ts';
 import { plainText } from '../workflows/runs/safe-markdown.ts';
 
 type Unquoted<Each> = Each extends unknown ? Omit<Each, 'snippet'> : never;
@@ -63,8 +63,11 @@ const SOURCES: Source[] = [
     area: 'sessions',
     table: `${EVENTS} AS events`,
     key: 'events.id',
-    columns: 'session_id AS sessionId, title, at, body',
-    joins: `CROSS JOIN ${SESSIONS} AS sessions ON sessions.id = session_id`,
+    columns: 'sessions.id AS sessionId, title, at, body',
+    // A message that a fork shares is listed once, and in a session that is in use if there is one.
+    joins: `CROSS JOIN ${SESSIONS} AS sessions ON sessions.id = (
+      SELECT session_id FROM ${READERS} WHERE owner_id = events.session_id AND through >= events.id
+      ORDER BY session_id IN deletions, archived, session_id != owner_id LIMIT 1)`,
     row: inSession.extend({ body: jsonColumn(eventBodySchema) }).transform(({ key, body, ...place }) => ({
       key,
       markdown: markdownOfEvent(body),

@@ -134,5 +134,7 @@ export function pack(chunks: [string, Buffer][]): Buffer {
 function unpack(bytes: Buffer): Map<string, Buffer> {
   let end = bytes.indexOf('\n') + 1;
   const index = JSON.parse(bytes.toString('utf8', 0, end)) as [string, number][];
-  return new Map(index.map(([name, length]) => [name, bytes.subarray(end, (end += length))]));
+  const parts = new Map(index.map(([name, length]) => [name, bytes.subarray(end, (end += length))]));
+  if (end !== bytes.length) throw new Error("Quarterdeck's build is damaged. Install or build it again.");
+  return parts;
 }
