@@ -5,7 +5,13 @@ import { CONDUCTOR, roleOf } from '../../shared/mail.ts';
 import type { Effort } from '../../shared/models.ts';
 import { mayRunPrograms, type Grant, type Profile } from '../../shared/profiles.ts';
 import { budgetOf, createLedger } from '../core/budget/ledger.ts';
-import { allowedBy, keepConventions, storedConventions, withLists } from '../core/conventions/conventions.ts';
+import {
+  allowedBy,
+  keepConventions,
+  readConventions,
+  storedConventions,
+  withLists,
+} from '../core/conventions/conventions.ts';
 import { profileNamed, type Configuration } from '../platform/config/configuration.ts';
 import { claimAddress, stemOf, type AgentRole } from '../tools/mail/addresses.ts';
 import { stemOfAddress } from '../tools/mail/known-names.ts';
@@ -121,6 +127,8 @@ export function createTopLevelSession(
   const inherited = { model: listCatalog(configuration).defaultModel, effort: null };
   const persona = withChoices(configuration, personaFor(configuration, profile, inherited), choices);
   const { settings } = configuration;
+  // Git lists the whole tree for these, which must not keep other processes from writing.
+  readConventions(configuration);
   return store.transaction(() =>
     createSession(store, {
       workspace: configuration.workspace,

@@ -5,7 +5,7 @@ import { formatBytes } from '../../../shared/bytes.ts';
 import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import { filesUnder, pathIn } from '../../platform/config/scopes.ts';
 import { readTextFile } from '../../platform/config/text-file.ts';
-import { blockingGit } from '../files/git.ts';
+import { unignoredFiles } from '../files/git.ts';
 import type { Repository } from './repository.ts';
 
 export const instructionSchema = z.object({
@@ -54,11 +54,10 @@ export function readInstructions(repository: Repository, environment: NodeJS.Pro
 
 /** A folder comes before those in it. Git knows what is ignored, and without git the search is bounded. */
 function nestedFolders(workspace: string, env: NodeJS.ProcessEnv): string[] {
-  const git = blockingGit({ cwd: workspace, env, timeout: LISTING_MS });
   const patterns = ['AGENTS', 'CLAUDE'].map((name) => `:(glob,icase)**/${name}.md`);
-  const files = git('rev-parse', '--git-dir')
-    ? git('ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...patterns).split('\0')
-    : filesUnder(workspace).take(MAX_WALKED_ENTRIES);
+  const files =
+    unignoredFiles({ cwd: workspace, env, timeout: LISTING_MS }, patterns) ??
+    filesUnder(workspace).take(MAX_WALKED_ENTRIES);
   const folders = [...files]
     .filter((file) => /\/(?:AGENTS|CLAUDE)\.md$/i.test(file))
     .map((file) => posix.dirname(file).replace(/(?:^|\/)\.claude$/, ''));

@@ -93,15 +93,24 @@ export async function withoutFilters(options: Options, trusted: string[] = []): 
   return withOverrides(options, (await guardedGit(LIST_SETTINGS, options)).toString(), trusted);
 }
 
+function runBlocking(args: string[], { env, ...rest }: Options) {
+  const guarded = { ...rest, env: { ...env, GIT_ALLOW_PROTOCOL: '' }, maxBuffer: MAX_CHANGED_BYTES };
+  const { status, signal, stdout } = spawnSync('git', [...NO_PROGRAMS, ...args], guarded);
+  return { output: status === 0 ? stdout.toString() : '', hasRefused: status !== 0 && signal === null };
+}
+
 /** Git with both guards, for a caller that cannot wait. It gives nothing where git fails or runs out of time. */
 export function blockingGit(options: Options): (...args: string[]) => string {
-  const run = (args: string[], { env, ...rest }: Options) => {
-    const guarded = { ...rest, env: { ...env, GIT_ALLOW_PROTOCOL: '' }, maxBuffer: MAX_CHANGED_BYTES };
-    const { status, stdout } = spawnSync('git', [...NO_PROGRAMS, ...args], guarded);
-    return status === 0 ? stdout.toString() : '';
-  };
-  const listing = run(LIST_SETTINGS, options);
-  return (...args) => (listing ? run(args, withOverrides(options, listing, [])) : '');
+  const listing = runBlocking(LIST_SETTINGS, options).output;
+  return (...args) => (listing ? runBlocking(args, withOverrides(options, listing, [])).output : '');
+}
+
+/** The files that git tracks or would offer to. Undefined where git cannot say, and empty if it runs out of time. */
+export function unignoredFiles(options: Options, pathspecs: string[] = []): string[] | undefined {
+  if (!gitFolderOf(options.cwd)) return undefined;
+  const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...pathspecs];
+  const { output, hasRefused } = runBlocking(args, options);
+  return hasRefused ? undefined : output.split('\0').filter(Boolean);
 }
 
 function withOverrides(options: Options, listing: string, trusted: string[]): Options {

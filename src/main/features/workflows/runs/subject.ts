@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { unlessThrown } from '../../../../shared/errors.ts';
 import { formatNumber, plural } from '../../../../shared/format.ts';
 import { DEPENDENCIES, readOnly } from '../../../core/files/folder-history.ts';
-import { blockingGit } from '../../../core/files/git.ts';
+import { blockingGit, unignoredFiles } from '../../../core/files/git.ts';
 import { realFolderOf } from '../../../core/files/layer-tree.ts';
 import { countChangedFiles } from '../../../core/files/layers.ts';
 import { joinPath } from '../../../core/files/paths.ts';
@@ -39,7 +39,7 @@ export function measureSubject(
   { rounds, passed }: Workflow,
   args: Args,
 ): Subject {
-  const git = blockingGit({ ...readOnly(workspace), timeout: GIT_PATIENCE_MS });
+  const options = { ...readOnly(workspace), timeout: GIT_PATIENCE_MS };
   const text = Object.values({ ...args, ...passed }).join('\n');
   const diff = rounds.find(({ type }) => type === 'diff');
   const target = diff
@@ -47,13 +47,13 @@ export function measureSubject(
     : NAMES_A_CHANGE.exec(text)?.[1];
   if (target !== undefined) {
     const staged = layerId === undefined ? 0 : countChangedFiles(store, layerId);
-    const change = changeAt(git, target.trim(), staged);
+    const change = changeAt(blockingGit(options), target.trim(), staged);
     if (change) return change;
     if (diff) return { name: 'a change of usual size', bytes: UNSEEN_CHANGE_LINES * BYTES_A_CHANGED_LINE };
   }
 
   const tree = realFolderOf(store, workspace);
-  const listed = git('ls-files', '-z', '--cached', '--others', '--exclude-standard').split('\0').filter(Boolean);
+  const listed = unignoredFiles(options) ?? [];
   const all = (listed.length > 0 ? listed : walk(tree)).filter((file) => !NOT_CODE.test(file));
   const paths = pathsIn(text).filter(
     (path) => unlessThrown(() => tree.kindOf(path)) !== undefined || path.includes('.'),
