@@ -1,9 +1,11 @@
 import assert from 'node:assert';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { composer, expect, goTo } from '../../e2e/window.ts';
 import { invoke, launchApp } from '../../support/app.ts';
 import { attach, makeWorld } from '../../support/deck.ts';
-import { handIn, itemOf, items, team } from '../../support/team.ts';
+import { handIn, items, team } from '../../support/team.ts';
 import { fanOut } from '../../support/workflow-files.ts';
 import { median, report } from '../compare.ts';
 import { memoryUnder } from './memory.ts';
@@ -15,15 +17,7 @@ const TEXT = 'Please look again at how the links expire, and tell me which of th
 /** No multiple of a frame, so the keys fall on every part of one. */
 const KEY_INTERVAL_MS = 73;
 const MEMORY_SAMPLES = 4;
-const SENTENCE = 'The handler reads the limit once, and then trusts it for every later request. ';
 const SOURCE = Array.from({ length: 200 }, (_, line) => `export const value${line} = compute(${line});\n`).join('');
-
-/** 84 deltas, and then a script that prints 2 KB. Each leader has a pace of its own, of 30 to 65 deltas a second. */
-const stepOf = (count) => ({
-  reasoning: SENTENCE.repeat(4),
-  text: SENTENCE.repeat(4),
-  scripts: [`grep compute source.ts | sort | head -n 60 # ${count}`],
-});
 
 /** From the moment a key is sent to the main process. The next is sent on time, however late the last one is. */
 export async function timeKeys(page) {
@@ -106,22 +100,17 @@ async function idleAndBusy(world, steps) {
 }
 
 export async function busy(onEnd) {
-  const steps = new Map();
-  let isEndless = false;
-  function work(request) {
-    assert(request.last.role === 'user' || request.last.text.includes('compute(1'), 'The script did not run.');
-    steps.set(itemOf(request), (steps.get(itemOf(request)) ?? 0) + 1);
-    return isEndless
-      ? { ...stepOf(steps.get(itemOf(request))), pauseMs: 15 + Number(itemOf(request).slice(1)) }
-      : 'Done.';
-  }
   const files = { ...fanOut(), 'source.ts': SOURCE };
-  const world = await makeWorld(team({ scan: () => handIn(items(LEADERS)), work }), { files, onEnd });
+  const world = await makeWorld(team({ scan: () => handIn(items(LEADERS)), work: () => 'Done.' }), { files, onEnd });
   const deck = attach(world, {}, onEnd);
   await deck.run('fan', { maxTotalLeaders: 2 * LEADERS });
   await deck.close();
 
-  isEndless = true;
+  const model = new Worker(new URL('./streaming-model.ts', import.meta.url), { workerData: { leaders: LEADERS } });
+  onEnd(() => model.terminate());
+  [world.environment.LLM_BASE_URL] = await once(model, 'message');
+  const steps = new Map();
+  model.on('message', (item) => steps.set(item, (steps.get(item) ?? 0) + 1));
   const rounds = [];
   while (rounds.length < ROUNDS) rounds.push(await idleAndBusy(world, steps));
   const sides = (figure) => ['working', 'idle'].map((side) => median(rounds.map((round) => round[side][figure])));
