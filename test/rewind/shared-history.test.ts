@@ -80,6 +80,7 @@ test('a fork stores none of its history again, and keeps it, searchable, when th
   const { sessionId: forkId } = await invoke('rewind.fork', { sessionId, messageId });
   expect(stored(store)).toBe(before + 1);
   expect(await holders('zebra')).toEqual([sessionId]);
+  expect((await invoke('sessions.recent', { workspace })).latest).toBe(forkId);
 
   const history = await events(forkId);
   const zebraId = (await invoke('rewind.messages', { sessionId }))[1].id;

@@ -5,14 +5,17 @@ import { findEvent } from './events.ts';
 const RECALLED_SESSIONS = 20;
 const RECALLED_MESSAGES = 200;
 const MAX_RECALLED_CHARACTERS = 20_000;
+const IS_TALK = "(kind = 'reply' OR kind = 'input' AND body ->> 'origin' = 'person')";
 
 /** The conversation that was last written to or answered in, and what the person has sent lately, newest first. */
 export function recentTalk(store: Store, workspace: string): { latest: string | null; messages: string[] } {
   const ids = store.all(
     idRow,
-    `SELECT id, (
-       SELECT id FROM events WHERE session_id = sessions.id
-         AND (kind = 'reply' OR kind = 'input' AND body ->> 'origin' = 'person') ORDER BY id DESC LIMIT 1
+    `SELECT id, coalesce(
+       (SELECT id FROM events WHERE session_id = sessions.id AND ${IS_TALK} ORDER BY id DESC LIMIT 1),
+       -- A fork that has only its original's talk counts from when it was made.
+       iif(EXISTS (SELECT 1 FROM history WHERE session_id = sessions.id AND owner_id != sessions.id AND ${IS_TALK}),
+         (SELECT min(id) FROM events WHERE session_id = sessions.id), NULL)
      ) AS spoken
      FROM sessions WHERE parent_id IS NULL AND workspace = ? AND NOT archived AND NOT rehearsal AND spoken
      ORDER BY spoken DESC LIMIT ?`,
