@@ -47,5 +47,6 @@ test('a message is rewound to and edited, and forked from by the keyboard', asyn
   await invoke(page, 'sessions.delete', { sessionId: events.at(-1).card.sessionId });
   await button(log, 'Open that session').click();
   await expect(page.locator('.toasts')).toContainText('That session is gone');
+  await page.screenshot({ path: info.outputPath('gone.png') });
   await expect(log).toContainText('Forked here');
 });

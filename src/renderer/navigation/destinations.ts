@@ -12,15 +12,15 @@ export async function openWorkspace(path?: string): Promise<void> {
 }
 
 /** Refuses one that has been deleted since it was named, so that the person keeps their place. */
-export async function openSession(id: string): Promise<void> {
+export async function openSession(id: string, runId: string | null = null): Promise<void> {
   await call('sessions.status', { sessionId: id });
-  showSession({ id, runId: null });
+  showSession({ id, runId });
 }
 
 async function goTo({ workspace, sessionId, runId }: Omit<SessionDestination, 'needId'>): Promise<void> {
   if (workspace !== useRoute.getState().workspace) await openWorkspace(workspace);
   closeOverlay();
-  showSession({ id: sessionId, runId });
+  await openSession(sessionId, runId);
 }
 
 export async function openNeed(need: Need): Promise<void> {
