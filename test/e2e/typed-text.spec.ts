@@ -105,6 +105,24 @@ test('what is typed stays where it was typed, and Stop, Continue and Ctrl T do w
     expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('half-a');
   });
 
+  await test.step('mail that is typed the moment its box shows is kept', async () => {
+    await page.evaluate(() => {
+      const changes = new MutationObserver(() => {
+        const box = document.getElementById('mail-body');
+        if (!box) return;
+        changes.disconnect();
+        box.focus();
+        document.execCommand('insertText', false, 'At once');
+      });
+      changes.observe(document.body, { childList: true, subtree: true });
+    });
+    await command('New mail');
+    await page.waitForFunction(() => Object.keys(localStorage).some((name) => name.startsWith('draft:mail:')));
+    expect(await page.evaluate(() => localStorage.getItem('draft:mail:'))).toBeNull();
+    await expect(page.getByLabel('Text', { exact: true })).toHaveValue('At once');
+    await page.keyboard.press('Escape');
+  });
+
   await test.step('mail, a task and a long message outlast Escape and the page', async () => {
     await goTo(page, 'Conversation');
     const long = 'word '.repeat(5000);

@@ -18,8 +18,13 @@ const TYPE_OPTIONS = MAIL_TYPES.map((type) => ({ value: type, label: type }));
 const letterSchema = z.object({ to: z.string(), type: z.enum(MAIL_TYPES), ticket: z.string(), body: z.string() });
 const lettersByMailSet = storedDrafts('mail', letterSchema);
 
+/** The draft is kept under its mail set, so nothing can be typed until that is known. */
 export function NewMailDialog() {
-  const { mailSet = '' } = useMailSets();
+  const { mailSet, error } = useMailSets();
+  return (mailSet ?? error) === undefined ? null : <LetterDialog mailSet={mailSet ?? ''} />;
+}
+
+function LetterDialog({ mailSet }: { mailSet: string }) {
   const shown = useInbox(({ mailbox }) => mailbox ?? '');
   const blank = { to: isLead(shown) ? shown : '', type: DEFAULT_TYPE, ticket: '', body: '' };
   const [letter = blank, setLetter] = useDraft(lettersByMailSet, mailSet);
