@@ -72,10 +72,11 @@ function requireLazily(name: string): unknown {
 /** Gives a chunk's exports at once, and runs it when one of them is first read. */
 function chunkNamed(name: string): unknown {
   if (chunks.has(name)) return chunks.get(name);
-  const early = requireHere.cache[`${import.meta.dirname}${sep}${name}`];
+  const file = `${import.meta.dirname}${sep}${name}`;
+  const early = requireHere.cache[file];
   if (early?.loaded) return early.exports;
   const load = (_: unknown, key: PropertyKey): unknown => {
-    runChunk(name, exports);
+    runChunk(name, file, exports);
     return Reflect.get(Object.setPrototypeOf(exports, Object.prototype), key);
   };
   const exports = Object.create(new Proxy({}, { get: load })) as object;
@@ -83,8 +84,7 @@ function chunkNamed(name: string): unknown {
   return exports;
 }
 
-function runChunk(name: string, exports: object): void {
-  const file = `${import.meta.dirname}${sep}${name}`;
+function runChunk(name: string, file: string, exports: object): void {
   const text = texts.get(name);
   if (!text) throw new Error(`The build has no ${name}. It changed while Quarterdeck started, so start again.`);
   const source = `(function (exports, require, __filename, __dirname) {${text.toString()}\n})`;
