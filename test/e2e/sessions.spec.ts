@@ -60,6 +60,9 @@ test('children are indented, and a tree is paused, renamed, archived, restored a
   await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Restore' }).click();
   await page.keyboard.press('Escape');
+  await expect(dialog).toBeHidden();
+  // The children are drawn after their parent.
+  await expect(row('routes')).toBeVisible();
 
   await row('Review <b>one</b>').press('ArrowDown');
   await expect(list.getByRole('button', { name: /storage|routes/ }).first()).toBeFocused();
