@@ -36,6 +36,7 @@ test('a message is rewound to and edited, and forked from by the keyboard', asyn
   await page.screenshot({ path: info.outputPath('choose.png') });
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('Enter');
+  await expect(button(dialog, 'Fork')).toBeEnabled();
   await button(dialog, 'Fork').press('Enter');
   await expect(composer(page)).toHaveValue('RUN echo one | tee a.txt');
   await expect(log).toContainText('Forked here');

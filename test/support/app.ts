@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { _electron } from 'playwright';
 import { isRoot, root } from '../../scripts/runtime.js';
 import { electronFlags, findElectron } from '../../scripts/setup/electron.js';
+import { COMMAND_CHANNEL } from '../../src/shared/bridge.ts';
 
 const INHERITED = ['PATH', 'DISPLAY', 'XAUTHORITY', 'TMPDIR', 'SystemRoot'];
 
@@ -91,6 +92,22 @@ function waitItsTurn(app) {
       .then(() => close());
 }
 
+/** Holds up one command in eight, and all that come after it, as a busy machine does. */
+function stallEngine(app, mostMs) {
+  const stall = ({ ipcMain }, [channel, most]) => {
+    // Electron has no public way to wrap a handler.
+    const handlers = ipcMain._invokeHandlers;
+    const answer = handlers.get(channel);
+    let queue = Promise.resolve();
+    handlers.set(channel, (...given) => {
+      const delay = Math.random() < 1 / 8 ? Math.random() * most : 0;
+      queue = Promise.all([queue, new Promise((resolve) => setTimeout(resolve, delay))]).then(() => {});
+      return queue.then(() => answer(...given));
+    });
+  };
+  return app.evaluate(stall, [COMMAND_CHANNEL, mostMs]);
+}
+
 /** Starts the built app in real Electron. `app.close()` quits it, agreeing to pause any live work. */
 export async function launchApp({ home, workspace, env = {} }) {
   const userFolder = mkdtempSync(join(tmpdir(), 'quarterdeck-user-'));
@@ -106,6 +123,7 @@ export async function launchApp({ home, workspace, env = {} }) {
   app.on('close', () => rmSync(userFolder, { recursive: true, force: true, maxRetries: 3 }));
   const page = await app.firstWindow();
   await answerQuestions(app, 'Pause and quit');
+  if (process.env.STALL_MS) await stallEngine(app, Number(process.env.STALL_MS));
   await page.waitForLoadState();
   return { app, page, environment };
 }
