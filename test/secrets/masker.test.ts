@@ -3,7 +3,7 @@ import * as fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Masker } from '../../src/main/core/secrets/masker.ts';
 import { putBack } from '../../src/main/core/secrets/write-back.ts';
-import { LiveOutputs } from '../../src/main/sessions/streams.ts';
+import { LiveOutputs } from '../../src/main/sessions/live-output.ts';
 import { githubToken, maskerOf, privateKey, randomText, starred } from './keys.ts';
 
 const VALUE = randomText('value');

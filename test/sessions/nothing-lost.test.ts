@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { countRow, textRow } from '../../src/main/platform/database/columns.ts';
 import { scriptIn } from '../../src/shared/terminals.ts';
-import { attach, makeWorld, openDeck } from '../support/deck.ts';
+import { spawnQuarterdeck } from '../support/command-line.ts';
+import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { admiral, team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 
@@ -8,6 +10,7 @@ const streamed = (deck, sessionId, text) =>
   expect.poll(() => deck.engine.services.drafts.of(sessionId)?.text, { timeout: 30_000 }).toBe(text);
 const words = async (deck, sessionId) =>
   (await deck.events(sessionId)).map((event) => event.card?.title ?? event.reply?.text ?? event.text ?? event.kind);
+const savedParts = ({ store }) => store.one(countRow, 'SELECT count(*) AS count FROM draft_parts');
 const longOrEcho = ({ last }) => (last.text === 'Go.' ? { text: 'First, the', hang: true } : `Re: ${last.text}`);
 
 test('Stop ends the reply, and the message that was queued behind it is answered', async () => {
@@ -50,6 +53,57 @@ test.each(['quit', 'pause'])('a %s in mid-reply keeps what had streamed, and the
   await deck.settled(sessionId);
   expect(await words(deck, sessionId)).toEqual(['Go.', 'First, the', 'The whole answer.']);
   expect(deck.server.requests[1].messages.map(({ text }) => text)).toEqual(['Go.']);
+});
+
+/** Leaves another process in mid-reply, once it has saved what it streamed. */
+async function streamingElsewhere() {
+  const replies = [{ reasoning: 'Hm', text: 'First, the', hang: true }, 'The whole answer.'];
+  const world = await makeWorld(() => replies.shift());
+  const onlooker = attach(world, { drives: 'adopted' });
+  const sessionId = await onlooker.session();
+  const other = spawnQuarterdeck(world, '--session', sessionId, '-p', 'Go.');
+  other.child.stdin.end();
+  const saved = "SELECT count(*) AS count FROM draft_parts HAVING group_concat(body ->> 'text', '') = 'First, the'";
+  await onlooker.store.until(() => onlooker.store.get(countRow, saved));
+  return { world, onlooker, sessionId, other };
+}
+
+test('a kill in mid-reply keeps what had streamed, and the model answers afresh', async () => {
+  const { world, sessionId, other } = await streamingElsewhere();
+  other.child.kill('SIGKILL');
+  await other.ended;
+
+  const deck = attach(world);
+  await deck.settled(sessionId);
+  expect(await words(deck, sessionId)).toEqual(['Go.', 'First, the', 'The whole answer.']);
+  expect((await deck.events(sessionId))[1]).toMatchObject({ reasoning: 'Hm', isSetAside: true });
+  expect(deck.server.requests[1].messages.map(({ text }) => text)).toEqual(['Go.']);
+  expect(savedParts(deck)).toBe(0);
+});
+
+test('a stop keeps what another process had streamed', async () => {
+  const { onlooker, sessionId, other } = await streamingElsewhere();
+  await onlooker.invoke('sessions.cancel', { sessionId });
+  await other.ended;
+  expect(await words(onlooker, sessionId)).toEqual(['Go.', 'First, the', 'Stopped']);
+  expect(savedParts(onlooker)).toBe(0);
+});
+
+test('a long reply is saved piece by piece, and its pieces go when it is whole', async () => {
+  const reply = gate();
+  const deck = await openDeck(() => reply.pass('One two'));
+  const sessionId = await deck.session();
+  await deck.invoke('sessions.send', { sessionId, text: 'Go.' });
+  await reply.reached;
+  const pieces = () => deck.store.all(textRow, "SELECT body ->> 'text' AS text FROM draft_parts ORDER BY id");
+  for (const [index, piece] of ['One ', 'two'].entries()) {
+    deck.engine.services.drafts.append(sessionId, 'text', piece);
+    await deck.store.until(() => pieces()[index]);
+  }
+  expect(pieces()).toEqual(['One ', 'two']);
+  reply.open();
+  await deck.settled(sessionId);
+  expect([pieces(), await words(deck, sessionId)]).toEqual([[], ['Go.', 'One two']]);
 });
 
 test('a reply that fails for good keeps what had streamed', async () => {

@@ -3,7 +3,7 @@ import { fork, previewRewind, rewind } from '../features/changes/rewind.ts';
 import type { Store } from '../platform/database/store.ts';
 import { ownMessages } from '../sessions/rewind.ts';
 import { getSession } from '../sessions/session.ts';
-import type { Drafts } from '../sessions/streams.ts';
+import type { Drafts } from '../sessions/drafts.ts';
 
 export function rewindHandlers(store: Store, drafts: Drafts): Handlers<CommandsOf<'rewind'>> {
   return {

@@ -1,7 +1,7 @@
 import type { CommandsOf, Handlers, InputOf } from '../../shared/commands.ts';
 import { inert } from '../../shared/unseen.ts';
 import { getSession } from '../sessions/session.ts';
-import type { Drafts } from '../sessions/streams.ts';
+import type { Drafts } from '../sessions/drafts.ts';
 import {
   approveRun,
   cancelLeader,

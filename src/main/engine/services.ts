@@ -13,7 +13,8 @@ import { CacheWarming } from '../sessions/cache-warming.ts';
 import { Dialogue } from '../sessions/dialogue.ts';
 import { providerModel, Throttles } from '../sessions/model.ts';
 import { nextCallOf } from '../sessions/next-call.ts';
-import { Drafts, LiveOutputs } from '../sessions/streams.ts';
+import { Drafts } from '../sessions/drafts.ts';
+import { LiveOutputs } from '../sessions/live-output.ts';
 import { sentPromptOf } from '../sessions/system-prompt.ts';
 import type { SessionServices } from '../sessions/services.ts';
 import { ShellPool } from '../tools/shell/portable/pool.ts';
@@ -50,7 +51,7 @@ export function buildServices(
   const configurationOf = (workspace: string) => loadConfiguration(workspace, environment);
   const sandbox = new Sandbox({ home, environment });
   const slots = commandSlots();
-  const drafts = new Drafts(emit);
+  const drafts = new Drafts(store, emit);
   const outputs = new LiveOutputs(emit);
   const throttles = new Throttles();
   const warming = new CacheWarming();

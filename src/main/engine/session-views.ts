@@ -8,7 +8,7 @@ import { eventsAfter, eventsBefore, hasEvent } from '../sessions/events.ts';
 import { RULES } from '../sessions/kinds.ts';
 import { hasWorkingChildren, treeHasChildren, type Session } from '../sessions/session.ts';
 import { shellOf } from '../sessions/shell-choice.ts';
-import type { Drafts } from '../sessions/streams.ts';
+import type { Drafts } from '../sessions/drafts.ts';
 import { pendingInputs } from '../sessions/turns.ts';
 import type { Store } from '../platform/database/store.ts';
 import type { Using } from '../sessions/services.ts';

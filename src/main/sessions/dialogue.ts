@@ -22,7 +22,7 @@ import { withRetries, type Model, type Throttles } from './model.ts';
 import { BASH_TOOL } from './scripts.ts';
 import { findSession, setContextUse, type Session } from './session.ts';
 import { freshImages, Sight, type Seen } from './sight.ts';
-import type { Drafts } from './streams.ts';
+import type { Drafts } from './drafts.ts';
 import type { Replier, Turn } from './services.ts';
 
 const TOOLS = [BASH_TOOL];

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import Database from 'better-sqlite3';
 import { settleLost } from '../core/budget/ledger.ts';
 import { idRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
 import { stopClocks, stopClocksAtLastSign } from './clocks.ts';
+import { keepLostReply } from './drafts.ts';
 
 /** One process at a time drives a session tree. A lease ends when its holder lets go or dies, never by a clock. */
 export class Leases {
@@ -37,7 +39,10 @@ export class Leases {
       if (sessions.length === 0 || isTaken()) return false;
       if (holderOf() !== undefined) stopClocksAtLastSign(store, rootId);
       store.run('INSERT OR REPLACE INTO leases (root_id, holder) VALUES (?, ?)', rootId, presence.id);
-      for (const id of sessions) settleLost(store, id);
+      for (const id of sessions) {
+        keepLostReply(store, id);
+        settleLost(store, id);
+      }
       return true;
     });
     if (acquired) this.#held.add(rootId);
@@ -75,8 +80,6 @@ export class Leases {
     return this.#store.all(idRow, 'SELECT id FROM sessions WHERE root_id = ?', rootId);
   }
 }
-
-import Database from 'better-sqlite3';
 
 /** A younger file may belong to a process that has made it and not locked it yet. */
 const SWEEP_AFTER_MS = 60_000;

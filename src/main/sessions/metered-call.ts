@@ -13,7 +13,7 @@ import {
 } from '../core/budget/ledger.ts';
 import type { CallOptions, ModelRequest, ModelResponse } from '../core/models/endpoint.ts';
 import { ModelError } from '../core/models/model-error.ts';
-import { whyUnwritable } from '../platform/database/errors.ts';
+import { ifWritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
 import { appendNote } from './events.ts';
 import type { Model } from './model.ts';
@@ -137,15 +137,6 @@ function exhaustion(
   return limit === 'run'
     ? new RunBudgetExhausted(`${reason}${assumed} Raise the run's cost limit to go on.`)
     : new BudgetExhausted(reason + assumed);
-}
-
-/** A full disk must not cut off a reply that is being paid for. */
-function ifWritable(write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    if (!whyUnwritable(error)) throw error;
-  }
 }
 
 /** What a provider may add around a request: its tool-use preamble, and the framing of each message. */

@@ -18,7 +18,7 @@ import { NOT_FOUND_EXIT_CODE, type Approval } from '../tools/shell/program.ts';
 import type { Store } from '../platform/database/store.ts';
 import { withLinesAdded } from '../core/files/lines.ts';
 import { maskerFor } from './masking.ts';
-import type { LiveOutputs } from './streams.ts';
+import type { LiveOutputs } from './live-output.ts';
 
 // The one way to run a check, for a workflow's round, for a task and for Check again, and the record of what each ran on.
 

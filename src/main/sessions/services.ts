@@ -8,7 +8,7 @@ import type { Caller, Program } from '../tools/shell/program.ts';
 import type { History } from './history.ts';
 import type { Kind } from './kinds.ts';
 import type { Session } from './session.ts';
-import type { LiveOutputs } from './streams.ts';
+import type { LiveOutputs } from './live-output.ts';
 
 /** What the engine gives to sessions. Only the turn loop uses all of it: other functions name their part with `Using`. */
 export interface SessionServices {

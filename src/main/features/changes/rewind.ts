@@ -33,7 +33,7 @@ import {
   setAside,
 } from '../../sessions/rewind.ts';
 import { childrenBelow, getSession, hasWorkingChildren, titleOf, type Session } from '../../sessions/session.ts';
-import { keepUnfinishedReplies, type Drafts } from '../../sessions/streams.ts';
+import { keepUnfinishedReplies, keepUnfinishedReply, type Drafts } from '../../sessions/drafts.ts';
 import { cancelOne, cancelSession, pendingInputs } from '../../sessions/turns.ts';
 import { countMailSince } from '../../tools/mail/attention.ts';
 import { cancelRun } from '../workflows/runs/controls.ts';
@@ -201,8 +201,7 @@ function stopWork(store: Store, drafts: Drafts, { session, children, runs }: Cut
   }
   for (const run of openRuns(store))
     if (run.managerId === session.id && run.expects === 'synthesis') keepSynthesis(store, run);
-  const draft = drafts.of(session.id);
-  if (draft && session.state === 'working') appendEvent(store, session.id, { kind: 'unfinished', ...draft });
+  keepUnfinishedReply(store, drafts, session);
   cancelOne(store, session);
   closeSessionNeeds(store, session.id, 'session_budget');
 }

@@ -41,6 +41,15 @@ export function whyUnwritable(error: unknown): string | undefined {
   return undefined;
 }
 
+/** For a write that can be done without, so that a full disk does not cut off a reply that is being paid for. */
+export function ifWritable(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!whyUnwritable(error)) throw error;
+  }
+}
+
 /** SQLite reports a quota, or a shared index that cannot grow, as an error of input and output. */
 export function lacksRoom(error: unknown): boolean {
   return hasCode(error, 'SQLITE_FULL') || hasCode(error, 'SQLITE_IOERR');

@@ -37,6 +37,7 @@ import { mailNames } from './migrations/036-mail-names.ts';
 import { summaries } from './migrations/037-summaries.ts';
 import { earlyRuns } from './migrations/038-early-runs.ts';
 import { sharedHistory } from './migrations/039-shared-history.ts';
+import { draftParts } from './migrations/040-draft-parts.ts';
 
 /** A migration's number is its place here, and the database's `user_version`. Append; never edit a released one. */
 export const MIGRATIONS = [
@@ -79,4 +80,5 @@ export const MIGRATIONS = [
   summaries,
   earlyRuns,
   sharedHistory,
+  draftParts,
 ];

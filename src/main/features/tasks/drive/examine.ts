@@ -7,7 +7,7 @@ import { lastReplyText } from '../../../sessions/events.ts';
 import { endTurn, finish } from '../../../sessions/finish.ts';
 import { checkRunnerOf, wordsOfCheck, type CheckServices } from '../../../sessions/run-check.ts';
 import { viewOf, type Session } from '../../../sessions/session.ts';
-import type { LiveOutputs } from '../../../sessions/streams.ts';
+import type { LiveOutputs } from '../../../sessions/live-output.ts';
 import { cancelSession, sendPrompt } from '../../../sessions/turns.ts';
 import { patchOf } from '../../../tools/shell/patch.ts';
 import type { Store } from '../../../platform/database/store.ts';

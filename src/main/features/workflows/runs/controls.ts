@@ -15,7 +15,7 @@ import { providerModel } from '../../../sessions/model.ts';
 import { mergeWork } from '../../../sessions/finish.ts';
 import { changedFiles, getLayer } from '../../../core/files/layers.ts';
 import { listCatalog } from '../../../core/models/catalog.ts';
-import { keepUnfinishedReplies, type Drafts } from '../../../sessions/streams.ts';
+import { keepUnfinishedReplies, type Drafts } from '../../../sessions/drafts.ts';
 import { usualCostLimit } from '../../../platform/config/settings.ts';
 import { CHECKS_BRIEF } from '../format/read-document.ts';
 import type { Unit } from '../planning/unit.ts';

@@ -1,43 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { EngineEvent } from '../../shared/bridge.ts';
-import type { Draft } from '../../shared/sessions.ts';
 import type { LiveOutput } from '../../shared/terminals.ts';
 import type { Masker } from '../core/secrets/masker.ts';
-import type { Store } from '../platform/database/store.ts';
-import { appendEvent } from './events.ts';
-import { childrenBelow, type Session } from './session.ts';
-
-/** The replies that this process is streaming. */
-export class Drafts {
-  readonly #drafts = new Map<string, Draft>();
-  readonly #emit: (event: EngineEvent) => void;
-
-  constructor(emit: (event: EngineEvent) => void) {
-    this.#emit = emit;
-  }
-
-  of(sessionId: string): Draft | null {
-    return this.#drafts.get(sessionId) ?? null;
-  }
-
-  append(sessionId: string, part: keyof Draft, text: string): void {
-    const draft = this.#drafts.get(sessionId) ?? { text: '', reasoning: '' };
-    this.#drafts.set(sessionId, { ...draft, [part]: draft[part] + text });
-    this.#emit({ kind: 'draft', sessionId, part, offset: draft[part].length, text });
-  }
-
-  end(sessionId: string): void {
-    if (this.#drafts.delete(sessionId)) this.#emit({ kind: 'draft_ended', sessionId });
-  }
-}
-
-/** Call this before a stop. It stores the replies that were streaming in and under a session, as far as they had been shown. */
-export function keepUnfinishedReplies(store: Store, drafts: Drafts, stopped: Session): void {
-  for (const { id, state } of [stopped, ...childrenBelow(store, stopped)]) {
-    const draft = drafts.of(id);
-    if (draft && state === 'working') appendEvent(store, id, { kind: 'unfinished', ...draft });
-  }
-}
 
 const KEPT_CHARACTERS = 16_000;
 /** Kept before what is shown, so that a secret that the cut would split is still recognised. */
