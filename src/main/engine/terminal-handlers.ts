@@ -1,6 +1,7 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
 import type { LineProgress, ShownStream } from '../../shared/terminals.ts';
+import { readConventions } from '../core/conventions/conventions.ts';
 import { interruptedLines, needOfLine, typedLines } from '../sessions/commands.ts';
 import { commandOutput } from '../sessions/events.ts';
 import { createTopLevelSession } from '../sessions/new-session.ts';
@@ -75,6 +76,8 @@ export function terminalHandlers(
     'shell.open'({ workspace, name }) {
       const configuration = services.configurationOf(workspace);
       const existing = () => (name === undefined ? undefined : sessionNamed(store, workspace, name));
+      // Git lists the whole tree for these, which must not keep other processes from writing.
+      if (!existing()) readConventions(configuration);
       return store.transaction(
         () => existing() ?? createTopLevelSession(store, configuration, { profile: 'coder' }, { name, title: name }),
       ).id;

@@ -7,7 +7,7 @@ import { roundLabel } from '../../../../shared/run-text.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { callsModel, type RoundChoices } from '../../../../shared/workflows.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
-import { keepConventions } from '../../../core/conventions/conventions.ts';
+import { keepConventions, readConventions } from '../../../core/conventions/conventions.ts';
 import { createRunLayer } from '../../../core/files/layers.ts';
 import { modelIdFor, resolveEndpoint } from '../../../core/models/catalog.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
@@ -51,6 +51,8 @@ export function forkRun(
   { from, briefs: given = {}, choices, limits: wanted }: ForkRequest,
   askedBy: 'person' | 'manager',
 ): Run {
+  // Git lists the whole tree for these, which must not keep other processes from writing.
+  readConventions(configuration);
   return store.transaction(() => {
     const { position } = findRound(roundsReached(store, origin), from, origin.id);
     const original = snapshotOf(store, origin.id);

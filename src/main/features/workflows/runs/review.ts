@@ -4,7 +4,7 @@ import type { Allowance, Review } from '../../../../shared/runs.ts';
 import type { Limits } from '../../../../shared/spend.ts';
 import { openNeed } from '../../../core/approvals/needs.ts';
 import { attributeToRun, chargeToRun } from '../../../core/budget/ledger.ts';
-import { keepConventions } from '../../../core/conventions/conventions.ts';
+import { keepConventions, readConventions } from '../../../core/conventions/conventions.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
 import { agentsAmong, resolveEndpoint, uncontainedAmong } from '../../../core/models/catalog.ts';
 import { lastAskedAt } from '../../../sessions/events.ts';
@@ -35,7 +35,7 @@ import {
   type Run,
   type Snapshot,
 } from './run.ts';
-import { measureSubject } from './subject.ts';
+import { measureSubject, type Subject } from './subject.ts';
 import { type RoundChoices } from '../../../../shared/workflows.ts';
 
 interface RunRequest {
@@ -44,16 +44,29 @@ interface RunRequest {
   choices?: RoundChoices | undefined;
   draft?: LoadedWorkflow | undefined;
   askedBy: 'person' | 'manager';
+  subject: Subject | undefined;
+}
+
+/** All that a request needs from git, which lists the whole tree. Ask outside a transaction, so that others can write meanwhile. */
+export function surveyFor(
+  store: Store,
+  configuration: Configuration,
+  launch: Pick<RunRequest, 'name' | 'args' | 'draft'>,
+  { layerId, rehearsal }: { layerId?: number; rehearsal: boolean },
+): Subject | undefined {
+  const { workflow } = workflowToLaunch(store, configuration, launch);
+  readConventions(configuration);
+  const { workspace } = configuration;
+  return rehearsal ? undefined : measureSubject(store, { workspace, layerId }, workflow, launch.args);
 }
 
 /** Opens a review. Under a rehearsal's manager it starts at once, since the stand-in spends and changes nothing. */
 export function requestRun(store: Store, configuration: Configuration, manager: Session, request: RunRequest): Run {
-  const { args, askedBy } = request;
+  const { args, askedBy, subject } = request;
   if (!manager.grants.includes('workflow')) {
     throw new Refusal(`The profile ${manager.profile} cannot run workflows. Add "workflow" to its grants.`);
   }
   const { workflow } = workflowToLaunch(store, configuration, request);
-  const subject = manager.rehearsal ? undefined : measureSubject(store, manager, workflow, args);
   const taken = { ...takeSnapshot(configuration, workflow, manager), subject, askedBy };
   const snapshot = withRoundChoices(configuration, taken, manager, request.choices);
   // A missing model or key is refused now, not by each leader after the review.
