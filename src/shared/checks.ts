@@ -74,10 +74,9 @@ export function worstOf(outcomes: CheckOutcome[]): CheckOutcome {
 
 /** Names the files that checks ran without, and says what to do. */
 export function explainWithheld(files: string[]): string {
-  const more = files.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : '';
   return (
     `Checks cannot pass without every file that git tracks, and these were hidden because they look like secrets: ` +
-    `${files.slice(0, MAX_NAMED_FILES).join(', ')}${more}. A person can allow the real shell in this workspace ` +
+    `${listFiles(files, MAX_NAMED_FILES)}. A person can allow the real shell in this workspace ` +
     '("quarterdeck allowed --real-shell"), or list the files under allow_secrets in settings.json, and then check again.'
   );
 }

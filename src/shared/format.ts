@@ -63,11 +63,24 @@ export function plural(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-const MAX_NAMED_FILES = 20;
+/** At most `most` long, counting the ellipsis. It never keeps half of a surrogate pair. */
+export function shorten(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
+}
 
-export function listFiles(files: string[]): string {
-  const more = files.length - MAX_NAMED_FILES;
-  return files.slice(0, MAX_NAMED_FILES).join(', ') + (more > 0 ? ` and ${more} more` : '');
+/** For matching what a person types. */
+export function withoutCaseOrAccents(text: string): string {
+  return text.normalize('NFD').replaceAll(/\p{M}/gu, '').toLowerCase();
+}
+
+/** Such as "a, b and c". */
+export function listInWords(items: Iterable<string>): string {
+  return new Intl.ListFormat('en-GB').format(items);
+}
+
+export function listFiles(files: string[], most = 20): string {
+  const more = files.length - most;
+  return files.slice(0, most).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** As one word of a command that a person will paste into a shell. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from './errors.ts';
-import { listFiles } from './format.ts';
+import { listFiles, shorten } from './format.ts';
 import { isJsonObject, jsonSchema, type Json, type JsonObject } from './json.ts';
 import { spellOut } from './unseen.ts';
 
@@ -111,7 +111,7 @@ const isTextList = (value: Json | undefined): value is string[] =>
 
 function clipped(value: Json, most = MAX_QUOTED_CHARACTERS): string {
   const line = (isTextList(value) ? value.join(', ') : textOfField(value)).replaceAll(/\s+/g, ' ').trim();
-  return line.length > most ? `${line.slice(0, most - 1).toWellFormed()}…` : line;
+  return shorten(line, most);
 }
 
 const quoted = (item: PlanItem) => `"${titleOfItem(item)}"`;

@@ -1,4 +1,4 @@
-import { plural } from './format.ts';
+import { listInWords, plural } from './format.ts';
 import type { ModelView } from './models.ts';
 import type { Problem } from './problems.ts';
 import type { ProfileView } from './profiles.ts';
@@ -41,7 +41,7 @@ export interface TakenAlong extends WorkspaceMove {
 
 export function describeStored({ sessions, runs, tasks, approvals }: WorkspaceMove): string {
   const counts = Object.entries({ session: sessions, run: runs, task: tasks, 'standing approval': approvals });
-  return new Intl.ListFormat('en-GB').format(counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : [])));
+  return listInWords(counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : [])));
 }
 
 export function describeTakenAlong(taken: TakenAlong): string {

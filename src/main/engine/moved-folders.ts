@@ -12,8 +12,8 @@ import { rootsIn, sessionNamed, setName } from '../sessions/session.ts';
 import { countRow, idRow } from '../platform/database/columns.ts';
 import { whyUnwritable } from '../platform/database/errors.ts';
 import type { Store } from '../platform/database/store.ts';
-import { topOf } from '../features/tasks/worktree/checkout.ts';
 import { settleJournals } from '../core/files/apply/journal.ts';
+import { topOf } from '../core/files/git.ts';
 
 /** How many of a missing folder's neighbours are looked at for its new name. */
 const MAX_NEIGHBOURS = 2000;

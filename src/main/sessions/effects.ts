@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shorten } from '../../shared/format.ts';
 import { effectKindSchema, type Effect, type EffectKind } from '../../shared/rewind.ts';
 import type { Store } from '../platform/database/store.ts';
 import { maskerOfSession } from './masking.ts';
@@ -14,7 +15,7 @@ export function recordEffect(store: Store, sessionId: string, kind: EffectKind, 
     'INSERT INTO effects (root_id, at, kind, text) SELECT root_id, ?, ?, ? FROM sessions WHERE id = ?',
     Date.now(),
     kind,
-    line.length > MAX_CHARACTERS ? `${line.slice(0, MAX_CHARACTERS).toWellFormed()}…` : line,
+    shorten(line, MAX_CHARACTERS),
     sessionId,
   );
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { scriptOf, type Message, type ToolCall } from '../../shared/conversation.ts';
+import { shorten } from '../../shared/format.ts';
 import type { ScriptOutput, SessionEvent } from '../../shared/sessions.ts';
 import type { Store } from '../platform/database/store.ts';
 import { eventsAfter, lastCompactionId, lastReplyId, STOPPED } from './events.ts';
@@ -191,7 +192,7 @@ export class Repetition {
     }
     if (repeats < limit) return undefined;
     const line = script.trim().replace(/\s+/g, ' ');
-    const shown = line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : line;
+    const shown = shorten(line, SHOWN_CHARACTERS);
     const reason = `The agent was stopped: though warned, it ran ${deed}, ending with \`${shown}\`. Tell it what to try instead, or choose another model.`;
     return { kind: 'stop', reason };
   }

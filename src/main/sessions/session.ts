@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../../shared/errors.ts';
+import { shorten } from '../../shared/format.ts';
 import { effortSchema, type Effort } from '../../shared/models.ts';
 import { grantSchema, workspaceAccess, type Grant } from '../../shared/profiles.ts';
 import { MAX_TITLE_CHARACTERS, sessionStateSchema } from '../../shared/sessions.ts';
@@ -182,7 +183,7 @@ export function titleOf(prompt: string): string {
     .trim()
     .slice(0, MAX_TITLE_CHARACTERS * 4)
     .replaceAll(/\s+/g, ' ');
-  return line.length > MAX_TITLE_CHARACTERS ? `${line.slice(0, MAX_TITLE_CHARACTERS - 1).toWellFormed()}…` : line;
+  return shorten(line, MAX_TITLE_CHARACTERS);
 }
 
 /** Everything under a session, leaders included, in the order of starting. */

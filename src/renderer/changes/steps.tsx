@@ -1,6 +1,6 @@
 import { CornerDownRight, Layers, ListChecks, MessageSquare, Workflow } from 'lucide-react';
 import type { ChangeSet } from '../../shared/changes.ts';
-import { plural } from '../../shared/format.ts';
+import { listInWords, plural } from '../../shared/format.ts';
 import { spellOut } from '../../shared/unseen.ts';
 import { showChanges } from '../navigation/route.ts';
 import './steps.css';
@@ -15,7 +15,7 @@ export function isOneOfSeveral({ id, partOf, steps }: ChangeSet): boolean {
 function explain({ id, steps }: ChangeSet): string {
   const under = steps.flatMap(({ isBuiltOn }, index) => (isBuiltOn ? `${index + 1}` : []));
   const left = steps.filter((step) => step.id !== id && !step.isBuiltOn).length;
-  const named = `${under.length > 1 ? 'steps' : 'step'} ${new Intl.ListFormat('en-GB').format(under)}`;
+  const named = `${under.length > 1 ? 'steps' : 'step'} ${listInWords(under)}`;
   return [
     'This is one step alone.',
     under.length > 0 && `Applying it takes ${named} along.`,

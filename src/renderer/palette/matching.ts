@@ -1,3 +1,5 @@
+import { withoutCaseOrAccents } from '../../shared/format.ts';
+
 const MAX_IN_GROUP = 15;
 
 interface Named {
@@ -5,13 +7,11 @@ interface Named {
   detail?: string;
 }
 
-const folded = (text: string) => text.normalize('NFD').replaceAll(/\p{M}/gu, '').toLowerCase();
-
 /** Every word must be in an action's label, its detail or its heading. A group that fits by its heading alone comes last. */
 export function matchingGroups<Action extends Named>(groups: Record<string, Action[]>, query: string) {
-  const words = folded(query).split(/\s+/);
+  const words = withoutCaseOrAccents(query).split(/\s+/);
   const fits = ({ label, detail = '' }: Named, heading = '') => {
-    const text = folded(`${label} ${detail} ${heading}`);
+    const text = withoutCaseOrAccents(`${label} ${detail} ${heading}`);
     return words.every((word) => text.includes(word));
   };
   return Object.entries(groups)

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
-import { formatMinute, formatNumber } from '../../../shared/format.ts';
+import { formatMinute, formatNumber, shorten } from '../../../shared/format.ts';
 import {
   consequencesOf,
   EFFECT_LABELS,
@@ -139,7 +139,7 @@ function messageTable(messages: OwnMessage[]): string {
 
 function excerpt(text: string): string {
   const line = text.replaceAll(/\s+/g, ' ');
-  return line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : line;
+  return shorten(line, SHOWN_CHARACTERS);
 }
 
 function describeEffects({ effects, effectCount }: RewindPreview): string {

@@ -1,6 +1,6 @@
 import type { EngineEvent } from '../../../shared/bridge.ts';
 import { scriptOf, shownWords } from '../../../shared/conversation.ts';
-import { plural } from '../../../shared/format.ts';
+import { plural, shorten } from '../../../shared/format.ts';
 import { BROKE_OFF, describeCard, type Card, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
 import { inert } from '../../../shared/unseen.ts';
 import { bold, dim } from './editor.ts';
@@ -154,6 +154,6 @@ function printFailure({ stdout, stderr, exitCode }: ScriptOutput): void {
 /** Its first line, and how many more it has. */
 export function brief(text: string): string {
   const [first = '', ...rest] = inert(text.trim()).split('\n');
-  const start = first.length > BRIEF_CHARACTERS ? `${first.slice(0, BRIEF_CHARACTERS).toWellFormed()}…` : first;
+  const start = shorten(first, BRIEF_CHARACTERS);
   return rest.length > 0 ? `${start} (+${plural(rest.length, 'line')})` : start;
 }

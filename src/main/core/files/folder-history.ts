@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync, type Stats } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { reportFault } from '../../platform/log/log.ts';
@@ -18,7 +18,7 @@ import {
   type SecretTest,
 } from './file-copies.ts';
 import { FileRefusal } from './file-error.ts';
-import { guardedGit, withoutFilters } from './git.ts';
+import { guardedGit, objectsIn, topOf, withoutFilters } from './git.ts';
 import { realFolderOf } from './layer-tree.ts';
 import {
   MAX_COPIED_BYTES,
@@ -312,7 +312,7 @@ const STATUS_RECORD = /^(?:1(?: \S+){7}|u(?: \S+){9}|[?!]) (.+)$/s;
 
 async function scanFolder(workspace: string): Promise<Scan> {
   const root = realpathSync.native(workspace);
-  const top = repositoryAround(root);
+  const top = topOf(root);
   // Where git is missing or refuses the repository, the folder is a folder like any other.
   const scan = top === undefined ? undefined : await scanRepository(root, top).catch(() => undefined);
   if (!scan) return walk(root, ['']);
@@ -334,7 +334,7 @@ async function committedFiles(workspace: string, wanted: { commit: string; path:
       if (lines[2 * line]?.endsWith(' missing')) return [];
       const [, id, size] = /^(\w+) blob (\d+)$/.exec(lines[2 * line + 1] ?? '') ?? [];
       if (!id) found[index] = null;
-      return id && Number(size) <= MAX_MERGED_BYTES ? { index, id, size: Number(size) } : [];
+      return id && Number(size) <= MAX_MERGED_BYTES ? { index, id } : [];
     });
     if (blobs.length === 0) return found;
 
@@ -343,20 +343,12 @@ async function committedFiles(workspace: string, wanted: { commit: string; path:
       readOnly(workspace),
       blobs.map(({ id }) => `${id}\n`).join(''),
     );
-    let end = -1;
-    for (const { index, size } of blobs) {
-      const start = output.indexOf('\n', end + 1) + 1;
-      found[index] = output.subarray(start, (end = start + size));
-    }
+    const contents = objectsIn(output);
+    for (const [at, { index }] of blobs.entries()) found[index] = contents[at] ?? NOT_KEPT;
   } catch {
     // What git could not give counts as not kept, which makes a conflict and loses nothing.
   }
   return found;
-}
-
-function repositoryAround(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));
 }
 
 function isInSubmodule(workspace: string, path: string): boolean {

@@ -36,6 +36,12 @@ export function unfinishedOperation(workspace: string): string | undefined {
   return git && Object.entries(OPERATIONS).find(([marker]) => existsSync(join(git, marker)))?.[1];
 }
 
+/** The top of the repository around a folder. It goes by `.git`, since `core.worktree` could point git at another folder. */
+export function topOf(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? undefined : topOf(dirname(folder));
+}
+
 /** In a linked worktree or a submodule, `.git` is a file that names the folder. */
 function gitFolderOf(folder: string): string | undefined {
   const git = join(folder, '.git');
@@ -111,6 +117,17 @@ export function unignoredFiles(options: Options, pathspecs: string[] = []): stri
   const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...pathspecs];
   const { output, hasRefused } = runBlocking(args, options);
   return hasRefused ? undefined : output.split('\0').filter(Boolean);
+}
+
+/** The contents in the output of `git cat-file --batch`, in order. One that git lacks is undefined. */
+export function objectsIn(output: Buffer): (Buffer | undefined)[] {
+  const objects = [];
+  for (let at = 0, start; (start = output.indexOf('\n', at) + 1) > 0;) {
+    const size = Number(output.toString('latin1', at, start).split(' ')[2]);
+    objects.push(Number.isNaN(size) ? undefined : output.subarray(start, start + size));
+    at = Number.isNaN(size) ? start : start + size + 1;
+  }
+  return objects;
 }
 
 function withOverrides(options: Options, listing: string, trusted: string[]): Options {

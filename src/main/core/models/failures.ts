@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { shorten } from '../../../shared/format.ts';
 import { mayUseProxy } from '../../platform/network/fetch-outward.ts';
 import { ModelError, type ModelErrorKind } from './model-error.ts';
 
@@ -130,7 +131,7 @@ function quote({ key, headers = {} }: Target, said: string): string {
     .map((word) => (word.includes('***') ? '[key]' : word))
     .join(' ')
     .trim();
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  return shorten(line, LONGEST_QUOTE);
 }
 
 /** What a provider said of a failure, whatever shape it said it in. */

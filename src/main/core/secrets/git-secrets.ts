@@ -7,6 +7,7 @@ import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
 import { VERSION } from '../../platform/config/version.ts';
 import { replaceFile } from '../../platform/config/write-file.ts';
+import { objectsIn } from '../files/git.ts';
 import { MEBIBYTE } from '../files/limits.ts';
 import { looksSecret } from '../files/secret-files.ts';
 
@@ -110,13 +111,8 @@ export class GitSecrets {
       .map(([blob = '', size]) => ({ blob, size: Number(size) }))
       .filter(({ size }) => size <= MAX_SECRET_FILE_BYTES && (total += size) <= MAX_HISTORY_BYTES);
     const names = wanted.map(({ blob }) => blob);
-    const output = await buffer(this.#run(['cat-file', '--batch=%(objectname)'], names).output);
-    let start = 0;
-    for (const { blob, size } of wanted) {
-      start += blob.length + 1;
-      contents.set(blob, output.subarray(start, start + size));
-      start += size + 1;
-    }
+    const objects = objectsIn(await buffer(this.#run(['cat-file', '--batch'], names).output));
+    for (const [index, blob] of names.entries()) if (objects[index]) contents.set(blob, objects[index]);
     return contents;
   }
 

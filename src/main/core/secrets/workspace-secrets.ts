@@ -6,6 +6,7 @@ import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promis
 import { unlessThrown } from '../../../shared/errors.ts';
 import { logFault } from '../../platform/log/log.ts';
 import type { Store } from '../../platform/database/store.ts';
+import { topOf } from '../files/git.ts';
 import { allowedMatcher, looksSecret } from '../files/secret-files.ts';
 import { GitSecrets, MAX_SECRET_FILE_BYTES, type HeldFile } from './git-secrets.ts';
 import { knownKeysIn } from './known-keys.ts';
@@ -120,7 +121,8 @@ export class WorkspaceSecrets {
   async #searchFolder(): Promise<void> {
     const started = performance.now();
     const isAllowed = allowedMatcher(this.#allowed);
-    const tops = enclosingRepository(this.#workspace);
+    const top = topOf(this.#workspace);
+    const tops = top ? [top] : [];
     const folders = [''];
     let entriesLeft = MAX_SEARCHED_ENTRIES;
     let allowedLeft = this.#allowed.length > 0 ? MAX_ALLOWED_FILES : 0;
@@ -227,12 +229,6 @@ function logFailure(error: unknown): void {
 
 function distinct(values: SecretValue[]): SecretValue[] {
   return [...new Map(values.map((value) => [`${value.after}\0${value.text}`, value])).values()];
-}
-
-/** The result is a list with one item, or an empty list. */
-function enclosingRepository(folder: string): string[] {
-  if (existsSync(join(folder, '.git'))) return [folder];
-  return folder === dirname(folder) ? [] : enclosingRepository(dirname(folder));
 }
 
 /** Changes when the file does. It follows links, since `.env` is often one. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { diffSideSchema, type DiffSide } from '../../../shared/changes.ts';
 import { MAX_DRAFT_COMMENTS, type Recipient, type ReviewComment } from '../../../shared/comments.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import { plural } from '../../../shared/format.ts';
+import { plural, shorten } from '../../../shared/format.ts';
 import type { SessionEvent } from '../../../shared/sessions.ts';
 import { inputsAndEndings, latestEventId } from '../../sessions/events.ts';
 import { acceptsInput, findSession, getSession, type Session } from '../../sessions/session.ts';
@@ -87,7 +87,7 @@ export function addComment(store: Store, { id, path, side, line: given, seen, te
 }
 
 function quoteOf(line: string): string {
-  return line.length > MAX_QUOTED_CHARACTERS ? `${line.slice(0, MAX_QUOTED_CHARACTERS).toWellFormed()}…` : line;
+  return shorten(line, MAX_QUOTED_CHARACTERS);
 }
 
 function linesIn(text: string | null): string[] {

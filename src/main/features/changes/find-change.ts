@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import { plural } from '../../../shared/format.ts';
+import { topOf } from '../../core/files/git.ts';
 import { changedFiles } from '../../core/files/layers.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { getSession, type Session } from '../../sessions/session.ts';
 import { withoutLogins } from '../../tools/real-shell/sandbox/credentials.ts';
-import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
 import { TARGETS, type Change, type Found } from '../workflows/runs/diff-round.ts';
 import { siteOf } from './shipping/pull-request.ts';
 import { complaintOf, Repository } from './shipping/repository.ts';

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Install } from '../../../shared/changes.ts';
-import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
 import { projectFactsOf } from '../../sessions/project-facts.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { dependencyChanges } from '../tasks/checks/dependencies.ts';
 import { appliedEntries, lastApply, writtenPaths } from '../../core/files/apply/history.ts';
 import { wayOnDisk } from '../../core/files/disk-paths.ts';
+import { topOf } from '../../core/files/git.ts';
 
 // What an agent installs stays in the cache, so the person must install it again after an apply.
 

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import type { ChangedFile, ChangeSet, ChangeSetSummary, ChangeStep, FileDiff } from '../../../shared/changes.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { shellWord } from '../../../shared/format.ts';
-import { topOf } from '../../tools/real-shell/sandbox/git-folders.ts';
 import { openNeeds } from '../../core/approvals/needs.ts';
 import { liveTrees } from '../../sessions/live-trees.ts';
 import { SESSIONS } from '../../sessions/published.ts';
@@ -16,6 +15,7 @@ import { getApply, lastApply } from '../../core/files/apply/history.ts';
 import { interruptionOf } from '../../core/files/apply/journal.ts';
 import { lastDiscard } from '../../core/files/discards.ts';
 import { wayOnDisk } from '../../core/files/disk-paths.ts';
+import { topOf } from '../../core/files/git.ts';
 import {
   changedEntry,
   changedFiles,

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { rgPath } from '@vscode/ripgrep';
 import fuzzysort from 'fuzzysort';
+import { withoutCaseOrAccents } from '../../../shared/format.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { LayerTree, realFolderOf } from '../../core/files/layer-tree.ts';
 import { entryPaths, stackOf } from '../../core/files/layers.ts';
@@ -51,18 +52,16 @@ export class FileFinder {
       fuzzysort.cleanup();
     };
     const listing = listFiles(workspace)
-      .then((paths) => paths.map((path) => ({ path, folded: fold(path) })))
+      .then((paths) => paths.map((path) => ({ path, folded: withoutCaseOrAccents(path) })))
       .finally(() => setTimeout(forget, LISTING_KEPT_MS).unref());
     this.#listings.set(workspace, listing);
     return listing;
   }
 }
 
-const fold = (text: string) => text.normalize('NFD').replaceAll(/\p{M}/gu, '').toLowerCase();
-
 /** The shortest paths that have each word of the query whole, and the shortest that have its letters in order. */
 function likeliest(listed: Listed[], query: string): string[] {
-  const words = fold(query).split(/\s+/);
+  const words = withoutCaseOrAccents(query).split(/\s+/);
   const having = (has: (text: string, word: string) => boolean) =>
     listed
       .values()

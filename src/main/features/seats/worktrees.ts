@@ -2,9 +2,10 @@ import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, Refusal } from '../../../shared/errors.ts';
+import { topOf } from '../../core/files/git.ts';
 import { realPathOf } from '../../platform/config/scopes.ts';
 import { branchOf } from '../tasks/bundle.ts';
-import { checkoutGit, currentCommit, topOf } from '../tasks/worktree/checkout.ts';
+import { checkoutGit, currentCommit } from '../tasks/worktree/checkout.ts';
 
 export interface Worktree {
   top: string;

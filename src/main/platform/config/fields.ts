@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { formatNumber } from '../../../shared/format.ts';
+import { formatNumber, shorten } from '../../../shared/format.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import { closest, respelled } from './suggest.ts';
 
@@ -55,7 +55,7 @@ export function choiceSchema<Choice extends string>(choices: readonly Choice[]) 
 }
 
 export function quoted(text: string): string {
-  return JSON.stringify(text.length > MAX_QUOTED_CHARACTERS ? `${text.slice(0, MAX_QUOTED_CHARACTERS)}…` : text);
+  return JSON.stringify(shorten(text, MAX_QUOTED_CHARACTERS));
 }
 
 export function within(location: FileLocation, step: string | number): FileLocation {

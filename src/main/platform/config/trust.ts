@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Refusal } from '../../../shared/errors.ts';
-import { formatNumber, plural } from '../../../shared/format.ts';
+import { formatNumber, listInWords, plural } from '../../../shared/format.ts';
 import { describeNarrowing, describeUnmet, type Grant } from '../../../shared/profiles.ts';
 import { spellOut } from '../../../shared/unseen.ts';
 import type { TrustView } from '../../../shared/workspaces.ts';
@@ -97,8 +97,6 @@ const MAY: Record<Grant, string> = {
   workflow: 'propose workflow runs',
 };
 
-const listOf = (parts: string[]) => new Intl.ListFormat('en-GB').format(parts);
-
 /** `own` are the person's profiles and the built-in ones. */
 export function profileEffect(definition: ProfileDefinition, own: readonly ProfileDefinition[]): string {
   const profile = completed(definition, own);
@@ -110,9 +108,9 @@ export function profileEffect(definition: ProfileDefinition, own: readonly Profi
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
   const allowed = grants.map((grant) => MAY[grant] + describeNarrowing(profile, grant));
-  const may = allowed.length > 0 ? `It may ${listOf(allowed)}.` : 'It has no grants.';
+  const may = allowed.length > 0 ? `It may ${listInWords(allowed)}.` : 'It has no grants.';
   const verb = named(own, name) ? 'Changes' : 'Adds';
-  return `${verb} the agent ${name}${details.length > 0 ? `, with ${listOf(details)}` : ''}. ${may}${unmetRules ? ` ${describeUnmet(unmetRules)}` : ''}`;
+  return `${verb} the agent ${name}${details.length > 0 ? `, with ${listInWords(details)}` : ''}. ${may}${unmetRules ? ` ${describeUnmet(unmetRules)}` : ''}`;
 }
 
 /** `own` are the environment and the person's global files. */
@@ -152,8 +150,8 @@ function modelEffect({ id, wire_model, base_url, api_key_env, headers = {}, pric
   return [
     `Defines the model ${id}${wire_model ? ` as ${wire_model}` : ''}. Using it sends prompts and the files that agents read to ${address}`,
     api_key_env ? `, along with the value of your ${api_key_env} variable.` : '.',
-    names.length > 0 ? ` It sets the ${names.length > 1 ? 'headers' : 'header'} ${listOf(names)}.` : '',
-    variables.length > 0 ? ` That sends the value of your ${listOf(variables)} there too.` : '',
+    names.length > 0 ? ` It sets the ${names.length > 1 ? 'headers' : 'header'} ${listInWords(names)}.` : '',
+    variables.length > 0 ? ` That sends the value of your ${listInWords(variables)} there too.` : '',
     prices ? ` Budgets count it at $${prices.input} in and $${prices.output} out a million tokens.` : '',
   ].join('');
 }

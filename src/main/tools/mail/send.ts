@@ -1,4 +1,5 @@
 import { Refusal } from '../../../shared/errors.ts';
+import { shorten } from '../../../shared/format.ts';
 import { MAIL_TYPES, mailTypeOf, MAX_MAIL_BODY, type MailMessage } from '../../../shared/mail.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { putMessage, slotOf, uncheckedRow, type Mailbox } from './mailbox.ts';
@@ -35,7 +36,7 @@ export function checkDraft(draft: Draft): Letter {
 
   const whole = draft.body.trim().toWellFormed();
   const wasCut = whole.length > MAX_MAIL_BODY;
-  const content: Letter['content'] = { from, to, type, body: wasCut ? cutBody(whole) : whole };
+  const content: Letter['content'] = { from, to, type, body: shorten(whole, MAX_MAIL_BODY) };
   for (const name of ['ticket', 'pr', 'head'] as const) {
     const label = draft[name]?.trim().toWellFormed();
     if (!label) continue;
@@ -43,11 +44,6 @@ export function checkDraft(draft: Draft): Letter {
     content[name] = label;
   }
   return { content, wasCut };
-}
-
-function cutBody(body: string): string {
-  const kept = body.slice(0, MAX_MAIL_BODY - 1);
-  return `${kept.isWellFormed() ? kept : kept.slice(0, -1)}…`;
 }
 
 /** For each pair of sender and recipient. A status is exempt. */

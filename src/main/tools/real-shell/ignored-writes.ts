@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { listFiles } from '../../../shared/format.ts';
 import { foldersAbove, pathWithin } from '../../core/files/paths.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 
@@ -21,6 +22,6 @@ export function ignoredWritesNote(script: string, folders: string[], output: str
   const roots = new Set(output);
   const ignored = [...new Set(paths)].filter((path) => [path, ...foldersAbove(path)].some((one) => roots.has(one)));
   if (ignored.length === 0) return undefined;
-  const names = ignored.slice(0, MAX_NAMED_FILES).join(', ') + (ignored.length > MAX_NAMED_FILES ? ', …' : '');
+  const names = listFiles(ignored, MAX_NAMED_FILES);
   return `Not staged, being ignored by git or secret-looking: ${names}. Later scripts see what was written there, but Apply never brings it to the person's folder.`;
 }

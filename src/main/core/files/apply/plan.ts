@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Conflict } from '../../../../shared/changes.ts';
 import { withBytesSpelt } from '../../../../shared/file-names.ts';
-import { formatNumber } from '../../../../shared/format.ts';
+import { formatNumber, listInWords } from '../../../../shared/format.ts';
 import { resourcePath } from '../../../platform/config/package-root.ts';
 import { currentBranch, unfinishedOperation } from '../git.ts';
 import type { Entry } from '../layers.ts';
@@ -142,7 +142,7 @@ export function clashReason(clashes: Clash[]): string {
     changedLines(base, theirs).map(({ start, end }) => describeLines(theirsStart + start, end - start)),
   );
   const more = places.length - MAX_NAMED_RANGES;
-  return `You changed ${list([...places.slice(0, MAX_NAMED_RANGES), ...(more > 0 ? [`${more} more`] : [])])} too.`;
+  return `You changed ${listInWords([...places.slice(0, MAX_NAMED_RANGES), ...(more > 0 ? [`${more} more`] : [])])} too.`;
 }
 
 function describeLines(start: number, length: number): string {
@@ -153,7 +153,6 @@ function describeLines(start: number, length: number): string {
 // What a person should know before an apply or an undo, though it is no conflict.
 
 const MAX_NAMED_FILES = 5;
-const list = (items: Iterable<string>) => new Intl.ListFormat('en-GB').format(items);
 
 /** `done` is what happened to the entries on their branches: they were staged, or applied. */
 export function checkoutWarnings(workspace: string, entries: Entry[], done: string): string[] {
@@ -161,7 +160,9 @@ export function checkoutWarnings(workspace: string, entries: Entry[], done: stri
   const others = new Set(entries.flatMap(({ branch }) => (branch && branch !== now ? branch : [])));
   const operation = unfinishedOperation(workspace);
   return [
-    ...(now && others.size > 0 ? [`These changes were ${done} on ${list(others)}, and your folder is on ${now}.`] : []),
+    ...(now && others.size > 0
+      ? [`These changes were ${done} on ${listInWords(others)}, and your folder is on ${now}.`]
+      : []),
     ...(operation ? [`A ${operation} is under way in your folder, and these changes can get mixed into it.`] : []),
   ];
 }
@@ -189,14 +190,14 @@ export function hardLinkWarnings(workspace: string, steps: Map<string, Entry>): 
 
 /** `lost` has, by path, what the system refused to give to the new version. */
 export function attributeWarnings(lost: Map<string, string[]>): string[] {
-  const byLoss = Map.groupBy(lost.keys(), (path) => list(lost.get(path) ?? []));
+  const byLoss = Map.groupBy(lost.keys(), (path) => listInWords(lost.get(path) ?? []));
   return [...byLoss].map(([what, paths]) => `Your account is not allowed to keep the ${what} of ${nameSome(paths)}.`);
 }
 
 export function nameSome(paths: string[]): string {
   const more = paths.length - MAX_NAMED_FILES;
   const named = paths.slice(0, MAX_NAMED_FILES).map(withBytesSpelt);
-  return list(more > 0 ? [...named, `${formatNumber(more)} more`] : named);
+  return listInWords(more > 0 ? [...named, `${formatNumber(more)} more`] : named);
 }
 
 type Sighting = [path: string, version: Version];

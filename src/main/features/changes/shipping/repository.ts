@@ -2,10 +2,10 @@ import { accessSync, constants } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
 import { bytesOfPath, nameOfBytes, wayOnDisk } from '../../../core/files/disk-paths.ts';
+import { topOf } from '../../../core/files/git.ts';
 import { MAX_CHANGED_BYTES } from '../../../core/files/limits.ts';
 import { runProgram, type Ending } from '../../../platform/processes/run-program.ts';
 import { withoutLogins } from '../../../tools/real-shell/sandbox/credentials.ts';
-import { topOf } from '../../../tools/real-shell/sandbox/git-folders.ts';
 
 const TIMEOUT_MS = 10 * 60 * 1000;
 const MAX_COMPLAINT_CHARACTERS = 2000;

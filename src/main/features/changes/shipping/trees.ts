@@ -1,5 +1,6 @@
 import { Refusal } from '../../../../shared/errors.ts';
 import { nameOfBytes } from '../../../core/files/disk-paths.ts';
+import { objectsIn } from '../../../core/files/git.ts';
 import { foldersAbove, joinPath, splitPath } from '../../../core/files/paths.ts';
 import { ended, type Repository } from './repository.ts';
 
@@ -22,13 +23,11 @@ export async function readObjects<Wanted extends { path: string; id: string }>(
   wanted: Wanted[],
 ): Promise<(Wanted & { content: Buffer })[]> {
   const output = await repository.bytes(['cat-file', '--batch'], { input: wanted.map(({ id }) => `${id}\n`).join('') });
-  let end = -1;
-  return wanted.map((object) => {
-    const start = output.indexOf('\n', end + 1) + 1;
-    const size = Number(output.toString('latin1', end + 1, start).split(' ')[2]);
-    if (Number.isNaN(size))
-      throw new Refusal(`Git cannot read its copy of ${object.path || '.'}. "git fsck" says why.`);
-    return { ...object, content: output.subarray(start, (end = start + size)) };
+  const contents = objectsIn(output);
+  return wanted.map((object, index) => {
+    const content = contents[index];
+    if (!content) throw new Refusal(`Git cannot read its copy of ${object.path || '.'}. "git fsck" says why.`);
+    return { ...object, content };
   });
 }
 

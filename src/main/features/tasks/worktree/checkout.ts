@@ -1,9 +1,8 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { Refusal } from '../../../../shared/errors.ts';
 import { realPathOf } from '../../../platform/config/scopes.ts';
-import { guardedGit, withoutFilters } from '../../../core/files/git.ts';
+import { guardedGit, topOf, withoutFilters } from '../../../core/files/git.ts';
 import { MAX_FILE_BYTES } from '../../../core/files/limits.ts';
 
 /** One working folder of a repository. */
@@ -14,12 +13,6 @@ export interface Checkout {
   common: string;
   objectFormat: string;
   git: Git;
-}
-
-/** Finds the checkout's top by its `.git`, since `core.worktree` could point git at a cleaner folder. */
-export function topOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : topOf(dirname(folder));
 }
 
 export async function openCheckout(folder: string, signal: AbortSignal): Promise<Checkout> {

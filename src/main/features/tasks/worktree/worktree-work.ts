@@ -6,6 +6,7 @@ import { realPathOf } from '../../../platform/config/scopes.ts';
 import { readTextFile } from '../../../platform/config/text-file.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { pathWithinOnDisk, wayOnDisk } from '../../../core/files/disk-paths.ts';
+import { topOf } from '../../../core/files/git.ts';
 import type { Entry } from '../../../core/files/layers.ts';
 import { MEBIBYTE } from '../../../core/files/limits.ts';
 import { branchOf, reportPathOf } from '../bundle.ts';
@@ -14,7 +15,7 @@ import { isSourceOf } from '../format/task-file.ts';
 import { findTask, type TaskRecord } from '../records.ts';
 import { mayWrite } from '../role.ts';
 import type { Work } from '../work.ts';
-import { openCheckout, topOf, type Checkout } from './checkout.ts';
+import { openCheckout, type Checkout } from './checkout.ts';
 import { differencesFrom } from './differences.ts';
 
 const MAX_REPORT_BYTES = MEBIBYTE;

@@ -1,4 +1,4 @@
-import { plural } from '../../../../shared/format.ts';
+import { listInWords, plural } from '../../../../shared/format.ts';
 import { callsModel, type RoundOutline, type WorkflowOutline } from '../../../../shared/workflows.ts';
 import { fillArgs, shownArgs, type Args } from './args.ts';
 import { formatFilter, formatReference, formatSelector } from './expressions.ts';
@@ -84,7 +84,7 @@ function conditionOf(source: Reference): string {
 }
 
 function repeatSentence({ rounds, until, dryPasses, maxPasses }: Repeat): string {
-  const opening = `Then ${new Intl.ListFormat('en').format(rounds)} ${rounds.length === 1 ? 'runs' : 'run'}`;
+  const opening = `Then ${listInWords(rounds)} ${rounds.length === 1 ? 'runs' : 'run'}`;
   if (maxPasses === 1) return `${opening} once more, for anything new.`;
   const again = `${opening} up to ${plural(maxPasses, 'more time')}`;
   if (until === 'budget') return `${again}, while the budget lasts.`;

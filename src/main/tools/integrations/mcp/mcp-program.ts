@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
+import { shorten } from '../../../../shared/format.ts';
 import type { ImageKeeper } from '../../../core/models/images.ts';
 import type { McpServer } from '../../../platform/config/mcp-servers.ts';
 import {
@@ -265,6 +266,6 @@ function flag(name: string, type: string, isRequired: boolean | undefined): stri
 
 function entry(words: string[], description: string): string {
   const [line = ''] = description.trim().split(/\r?\n/, 1);
-  const shown = line.length > MAX_DESCRIPTION_CHARACTERS ? `${line.slice(0, MAX_DESCRIPTION_CHARACTERS)}…` : line;
+  const shown = shorten(line, MAX_DESCRIPTION_CHARACTERS);
   return `  ${words.join(' ')}${shown && `\n      ${shown}`}`;
 }

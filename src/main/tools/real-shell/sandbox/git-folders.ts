@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { topOf } from '../../../core/files/git.ts';
 import { realPathOf } from '../../../platform/config/scopes.ts';
 import { withoutLogins } from './credentials.ts';
 import { isWithin, namesIn, outputOf, runTool, splitNames, textOf } from './disk.ts';
@@ -20,12 +21,6 @@ export interface GitFolders {
 
 const BULK = new Set(['objects', 'refs', 'logs', 'lfs']);
 const NO_UPKEEP = '[gc]\nauto = 0\n[maintenance]\nauto = false\n';
-
-/** The top of the repository that git finds from `folder`. */
-export function topOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return folder === dirname(folder) ? undefined : topOf(dirname(folder));
-}
 
 /** Reads the files itself, so that nothing in a repository's settings is acted on. One that holds the home folder is ignored. */
 export function findGitFolders(folder: string, userHome: string): GitFolders {
