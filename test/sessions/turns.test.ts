@@ -23,6 +23,16 @@ describe.each(['anthropic-messages', 'openai-chat-completions', 'openai-response
   });
 });
 
+test.each(['never', 'always'])("the prompt's own example of edit works, with real_shell %s", async (real_shell) => {
+  const copyExample = ({ system, last }) =>
+    last.role === 'tool' ? 'Done.' : { scripts: [/^edit FILE .*?^EOF$/ms.exec(system)[0]] };
+  const options = { files: { FILE: 'the lines as they are\n' }, settings: { shell: { real_shell } } };
+  const deck = await openDeck(copyExample, options);
+  const sessionId = await deck.session({ profile: 'coder' });
+  await deck.say(sessionId, 'Edit it.');
+  expect((await deck.say(sessionId, '$ cat FILE')).output.stdout).toBe('the lines as they should be\n');
+});
+
 test('edits are staged: the agent sees them after a restart, and the real file never changes', async () => {
   const world = await makeWorld(repeatOutput('echo new > a.txt; mkdir sub; cd sub'), { files: { 'a.txt': 'old\n' } });
   const first = attach(world);

@@ -12,9 +12,9 @@ test('a number reads as Intl would write it', async () => {
   );
 });
 
-test('a shortened text fits, starts as the whole does, and holds no half of a character', () => {
+test('a shortened text fits, starts as the whole does, and holds no half of a character', async () => {
   const texts = fc.string({ unit: fc.constantFrom('a', ' ', 'é', '😀') });
-  fc.assert(
+  await fc.assert(
     fc.property(texts, fc.integer({ min: 1, max: 12 }), (text, most) => {
       const short = shorten(text, most);
       expect(short === text).toBe(text.length <= most);

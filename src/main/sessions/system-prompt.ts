@@ -8,6 +8,7 @@ import type { Configuration } from '../platform/config/configuration.ts';
 import { findOnPath } from '../tools/shell/find-on-path.ts';
 import { HOST, type Program } from '../tools/shell/program.ts';
 import { currentBranch } from '../core/files/git.ts';
+import { EDIT_EXAMPLE } from '../tools/shell/edit-file.ts';
 import { commandListsOf, describeCommands } from './agent-commands.ts';
 import { withReviewedServers } from './conventions.ts';
 import { RULES } from './kinds.ts';
@@ -78,9 +79,7 @@ const EDITING = `\
 To change part of a file, use edit. The text must match exactly and only once, and nothing in it needs escaping. One call can \
 hold several blocks. patch takes a unified diff, and sed -i suits one change in many files.
 
-edit FILE <<'EOF'
-the lines as they are
-EOF`;
+edit ${EDIT_EXAMPLE}`;
 
 const HABITS = `\
 Your folder, variables and functions carry over between calls, and /tmp is yours for notes. Each call costs a round trip, so \

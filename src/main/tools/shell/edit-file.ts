@@ -5,13 +5,11 @@ import { FileMasks } from '../../core/secrets/write-back.ts';
 import { linesOf } from '../../core/files/lines.ts';
 import { bytesOfText, textOfBytes } from './lossless-text.ts';
 
-export const EDIT_USAGE = `[--all] FILE <<'EOF'
-<<<<<<< SEARCH
-the exact text that is there now
-=======
-the text to put in its place
->>>>>>> REPLACE
-EOF
+/** In one string, since a merge tool would take these lines for a conflict. */
+export const EDIT_EXAMPLE =
+  "FILE <<'EOF'\n<<<<<<< SEARCH\nthe lines as they are\n=======\nthe lines as they should be\n>>>>>>> REPLACE\nEOF";
+
+export const EDIT_USAGE = `[--all] ${EDIT_EXAMPLE}
    or: edit [--all] FILE OLD NEW
 
 Nothing in the text is special. It must occur exactly once, unless --all is given. Several blocks apply in order, and if
