@@ -99,14 +99,21 @@ test("a model's markup stays text and its images are not loaded, while the perso
 }, { outputDir }) => {
   const server = await serve(
     () =>
-      `**Bold** pkg/__init__.py <b id="raw">raw</b> ![chart](${server.url}/chart.png) [script](javascript:void(0)) [site](${server.url})`,
+      `**Bold** pkg/__init__.py <b id="raw">raw</b> ![chart](${server.url}/chart.png) [script](javascript:void(0)) [site](${server.url})\n\n| Where |\n| - |\n| [the note](note.md:2)<br>and more |`,
   );
-  const { page } = await launch({ workspace: makeRepository(onEnd, { 'logo.png': png(300, 400) }), env: server.env });
+  const { page } = await launch({
+    workspace: makeRepository(onEnd, { 'logo.png': png(300, 400), 'note.md': 'One\nTwo\n' }),
+    env: server.env,
+  });
   await send(page, 'Show off.');
   const transcript = page.getByRole('log');
   await expect(transcript).toContainText('Bold pkg/__init__.py <b id="raw">raw</b> [image: chart] script site');
   await expect(transcript.locator('img, #raw')).toHaveCount(0);
-  await expect(transcript.getByRole('link')).toHaveText(['site']);
+  await expect(transcript.getByRole('link')).toHaveText(['site', 'the note']);
+  await expect(transcript.getByRole('cell').locator('br')).toHaveCount(1);
+  await transcript.getByRole('link', { name: 'the note' }).click();
+  await expect(page.getByRole('dialog').locator('[aria-current=true]')).toHaveText('2Two');
+  await button(page.getByRole('dialog'), 'Close').click();
 
   const thumbnails = (within) => within.getByRole('button', { name: 'Enlarge image' });
   await give(

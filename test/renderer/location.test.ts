@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { looksLikeLocation, parseCitation, parseLocation } from '../../src/renderer/files/location.ts';
+import { locationOfLink, looksLikeLocation, parseCitation, parseLocation } from '../../src/renderer/files/location.ts';
 
 test.each([
   ['src/a.ts', 'src/a.ts', null],
@@ -28,4 +28,18 @@ test.each([
 
 test.each(['No test covers it', 'https://example.com/a.js says so', ''])('"%s" cites no file', (text) => {
   expect(parseCitation(text)).toBeNull();
+});
+
+test.each([
+  ['readme.md#L3', 'readme.md:3'],
+  ['readme.md:3', 'readme.md:3'],
+  ['/workspace/docs/my%20caf%C3%A9.md#usage', '/workspace/docs/my café.md'],
+  ['100%.md', '100%.md'],
+  ['#usage', undefined],
+  ['', undefined],
+  ['https://example.com/a.ts:3', undefined],
+  ['//example.com/a.ts', undefined],
+  ['javascript:void(0)', undefined],
+])('a link to "%s" leads to the file %s', (href, location) => {
+  expect(locationOfLink(href)).toBe(location);
 });

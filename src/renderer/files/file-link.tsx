@@ -11,6 +11,7 @@ export function FileLink({ location, label = location }: { location: string; lab
   return (
     <a
       href="#file"
+      title={label === location ? undefined : location}
       className="link mono"
       onClick={(event) => {
         event.preventDefault();

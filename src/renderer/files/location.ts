@@ -1,3 +1,5 @@
+import { unlessThrown } from '../../shared/errors.ts';
+
 export interface Location {
   path: string;
   line: number | null;
@@ -18,6 +20,15 @@ export function looksLikeLocation(text: string): boolean {
   if (text.length > MAX_LOCATION_CHARACTERS) return false;
   const { path, line } = parseLocation(text);
   return /^[\p{L}\d_@./-]+\.[a-z]\w*$/iu.test(path) && (line !== null || path.includes('/'));
+}
+
+/** The file that a Markdown link leads to, as in `[a.ts](src/a.ts#L18)`. Undefined for an address with a scheme or a host. */
+export function locationOfLink(href: string): string | undefined {
+  const location = unlessThrown(() => decodeURI(href)) ?? href;
+  const { path, line } = parseLocation(location);
+  const file = path.replace(/#.*/s, '');
+  if (!file || location.length > MAX_LOCATION_CHARACTERS || /:|^[/\\]{2}/.test(file)) return undefined;
+  return line === null ? file : `${file}:${line}`;
 }
 
 const CITATION = /^(?:`([^`]+)`|(\S+?))[,:;]?(?:\s+(?:[-–—]\s)?(.*))?$/s;

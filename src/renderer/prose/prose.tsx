@@ -5,14 +5,17 @@ import { isTooCostlyToParse } from '../../shared/parse-cost.ts';
 import { spellOutActive } from '../../shared/unseen.ts';
 import { call } from '../engine/bridge.ts';
 import { FileLink } from '../files/file-link.tsx';
-import { looksLikeLocation } from '../files/location.ts';
+import { locationOfLink, looksLikeLocation } from '../files/location.ts';
 import { Boundary } from '../ui/boundary.tsx';
 import { Copyable } from '../ui/copy.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import './prose.css';
 
-const PLUGINS = [remarkGfm, () => keepUnderscores];
+const PLUGINS = [remarkGfm, () => keepUnderscores, () => breakLinesInCells];
 const TREE_PLUGINS = [() => spellOutTree];
+
+/** The default takes `a.ts:18` for a scheme. No address reaches the page without passing `webAddress`. */
+const asWritten = (address: string) => address;
 
 function webAddress(href: string): URL | undefined {
   return (/^https?:\/\//i.test(href) && URL.parse(href)) || undefined;
@@ -39,6 +42,8 @@ export function Link({ href = '', children }: { href?: string; children?: ReactN
 const LabelledLink: Components['a'] = ({ href = '', node, children }) => {
   const url = webAddress(href);
   const label = textOfTree(node);
+  const location = locationOfLink(href);
+  if (location) return <FileLink location={location} label={label || location} />;
   const isPlain = url && [url.origin, url.host].some((start) => `${label}/`.startsWith(`${start}/`));
   return (
     <>
@@ -81,7 +86,7 @@ export const Prose = memo(function Prose({ text }: { text: string }) {
   return (
     <div className="prose">
       <Boundary fallback={() => plain}>
-        <Markdown remarkPlugins={PLUGINS} rehypePlugins={TREE_PLUGINS} components={COMPONENTS}>
+        <Markdown remarkPlugins={PLUGINS} rehypePlugins={TREE_PLUGINS} components={COMPONENTS} urlTransform={asWritten}>
           {text}
         </Markdown>
       </Boundary>
@@ -119,6 +124,13 @@ function keepUnderscores(node: MarkdownNode, source: { toString(): string }): vo
     keepUnderscores(child, source);
     return child;
   });
+}
+
+/** A table's cell has no other way to start a line. */
+function breakLinesInCells(node: MarkdownNode): void {
+  const isBreak = ({ type, value = '' }: MarkdownNode) => type === 'html' && /^<br ?\/?>$/i.test(value);
+  if (node.type !== 'tableCell') node.children?.forEach(breakLinesInCells);
+  else node.children &&= node.children.map((child) => (isBreak(child) ? { type: 'break' } : child));
 }
 
 interface TreeNode {
