@@ -6,6 +6,7 @@ import { describeSets } from '../../src/shared/changes.ts';
 import { describePreview, describeRun, whyNoSynthesis } from '../../src/shared/run-text.ts';
 import { waitsOf } from '../../src/renderer/timeline/scale.ts';
 import { workedMsOf } from '../../src/shared/work-time.ts';
+import { quarterdeck } from '../support/command-line.ts';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { makeFolder, makeRepository } from '../support/folders.ts';
 import { admiral, handIn, items, team } from '../support/team.ts';
@@ -230,4 +231,19 @@ test('a round that calls no model is counted as no leader, before it runs and af
     leaderCount: 1,
     reason: expect.stringMatching(/^The round check did not/),
   });
+});
+
+test('cancelling a manager at a terminal says that its run goes on', async () => {
+  const working = gate();
+  const deck = await openDeck(team({ look: () => working.pass('Seen.') }), {
+    files: workflowFiles('one', [{ id: 'look' }]),
+  });
+  const runId = await deck.start('one');
+  await working.reached;
+  const { managerId } = await deck.invoke('runs.status', { runId });
+  const cancel = async () => (await quarterdeck(deck, 'chat', 'cancel', managerId)).stderr;
+  expect(await cancel()).toContain(`Its run goes on until: quarterdeck workflow cancel ${runId}`);
+  working.open();
+  expect((await deck.rest(runId)).status).toBe('completed');
+  expect(await cancel()).toBe('');
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { countRow, textRow } from '../../src/main/platform/database/columns.ts';
 import { scriptIn } from '../../src/shared/terminals.ts';
-import { spawnQuarterdeck } from '../support/command-line.ts';
+import { quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { admiral, team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
@@ -79,6 +79,8 @@ test('a kill in mid-reply keeps what had streamed, and the model answers afresh'
   expect((await deck.events(sessionId))[1]).toMatchObject({ reasoning: 'Hm', isSetAside: true });
   expect(deck.server.requests[1].messages.map(({ text }) => text)).toEqual(['Go.']);
   expect(savedParts(deck)).toBe(0);
+  const { stdout } = await quarterdeck(world, 'chat', 'read', sessionId);
+  expect(stdout).toMatch(/assistant: First, the\n.*notice: This reply broke off.*\n.*assistant: The whole answer/);
 });
 
 test('a stop keeps what another process had streamed', async () => {

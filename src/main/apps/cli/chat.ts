@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import { Refusal } from '../../../shared/errors.ts';
 import { plural } from '../../../shared/format.ts';
 import { effortSchema, type Effort } from '../../../shared/models.ts';
+import { hasEnded } from '../../../shared/runs.ts';
 import type { Printed } from '../../../shared/terminals.ts';
 import { closest } from '../../platform/config/suggest.ts';
 import { Conversation } from './conversation.ts';
@@ -108,9 +109,12 @@ function addManagingVerbs(chat: Command, invocation: Invocation, exit: (code: nu
         printResult(`${done} ${id}`);
       });
 
-  verb('cancel', "stop a session's turn and its children", 'cancelled', (sessionId) =>
-    engine.invoke('sessions.cancel', { sessionId }),
-  );
+  verb('cancel', "stop a session's turn and its children", 'cancelled', async (sessionId) => {
+    await engine.invoke('sessions.cancel', { sessionId });
+    const { runId } = engine.read('sessions.status', { sessionId });
+    if (runId === null || hasEnded(engine.read('runs.status', { runId }).status)) return;
+    printProgress(`Only its own turn is stopped. Its run goes on until: quarterdeck workflow cancel ${runId}`);
+  });
   verb('pause', 'hold a session and all under it; nothing is lost', 'paused', (sessionId) =>
     engine.invoke('sessions.pause', { sessionId }),
   );

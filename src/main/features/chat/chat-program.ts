@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { MAX_SLUG_CHARACTERS, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
+import { BROKE_OFF, MAX_SLUG_CHARACTERS, type ScriptOutput, type SessionEvent } from '../../../shared/sessions.ts';
 import { effortSchema } from '../../../shared/models.ts';
 import { Refusal } from '../../../shared/errors.ts';
 import { scriptOf } from '../../../shared/conversation.ts';
@@ -308,8 +308,11 @@ function linesOf(event: SessionEvent, turn: number): Line[] {
       const calls = toolCalls.map((call): Line => ({ turn, type: 'tool_call', text: scriptOf(call) }));
       return text.trim() ? [{ turn, type: 'assistant_reply', text }, ...calls] : calls;
     }
-    case 'unfinished':
-      return event.text.trim() ? [{ turn, type: 'assistant_reply', text: event.text }] : [];
+    case 'unfinished': {
+      if (!event.text.trim()) return [];
+      const reply: Line = { turn, type: 'assistant_reply', text: event.text };
+      return event.isSetAside ? [reply, { turn, type: 'notice', text: BROKE_OFF }] : [reply];
+    }
     case 'tool_result':
       return [{ ...ran(event.output), type: 'tool_result' }];
     case 'command':
