@@ -1,3 +1,4 @@
+import { invoke } from '../support/app.ts';
 import { makeRepository } from '../support/folders.ts';
 import { MAIL_WORKFLOW, mailTeam } from '../support/mail-team.ts';
 import { openedThread, openMailbox, threads } from './inbox.ts';
@@ -13,7 +14,8 @@ test("a worker's blocker reaches its leader, and the leader's roll-up reaches Ad
 }) => {
   const answer = Promise.withResolvers();
   const server = await serve(mailTeam(answer.promise));
-  const { page } = await launch({ workspace: makeRepository(onEnd, MAIL_WORKFLOW), env: server.env });
+  const workspace = makeRepository(onEnd, MAIL_WORKFLOW);
+  const { page } = await launch({ workspace, env: server.env });
   await button(await requestRun(page, 'ports'), 'Approve round 1').click();
 
   const status = (within) => within.getByRole('note', { name: 'Latest status' });
@@ -34,4 +36,12 @@ test("a worker's blocker reaches its leader, and the leader's roll-up reaches Ad
   await button(page, 'Back to ports').click();
   await expect(runStatus(page)).toHaveText('completed');
   await expect(conversation(page)).toContainText('The leader says: The worker went on with port 8443.');
+
+  // Deleted from elsewhere, a leader's name stops being a link.
+  await goTo(page, 'Inbox');
+  await expect(button(openedThread(page), ADDRESS).first()).toBeVisible();
+  const [{ managerId }] = await invoke(page, 'runs.list', { workspace, limit: 1 });
+  await invoke(page, 'sessions.delete', { sessionId: managerId });
+  await expect(button(openedThread(page), ADDRESS)).toHaveCount(0);
+  await expect(openedThread(page)).toContainText(ADDRESS);
 });

@@ -193,7 +193,7 @@ async function showAgent({ workspace, sessionId, rootId, runId }: MailAgent): Pr
 
 /** A built-in agent's name leads to its conversation, or to its pane in a run. */
 function MailboxName({ mailSet, mailbox }: { mailSet: string; mailbox: string }) {
-  const { data: agent } = useQuery('mail.agent', { mailSet, mailbox }, 'nothing');
+  const { data: agent } = useQuery('mail.agent', { mailSet, mailbox });
   if (!agent) return <bdi>{nameOf(mailbox)}</bdi>;
   return (
     <button type="button" className="link" title={`Open ${agent.title}`} onClick={() => attempt(showAgent(agent))}>

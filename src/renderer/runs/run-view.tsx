@@ -1,5 +1,5 @@
 import { memo, useEffect, useState } from 'react';
-import { Anchor } from 'lucide-react';
+import { Anchor, CircleX } from 'lucide-react';
 import { asShown, type Decision, type RunView, type ShownLeader } from '../../shared/runs.ts';
 import { formatSpend, formatTokens, plural } from '../../shared/format.ts';
 import { roundLabel } from '../../shared/run-text.ts';
@@ -8,15 +8,16 @@ import { useFolderLooks } from '../changes/checks-notice.tsx';
 import { useQuery } from '../engine/use-query.ts';
 import { LeaderView } from '../leaders/leader-view.tsx';
 import { LimitsDialog } from '../limits/limit-dialogs.tsx';
-import { showLeader, useRoute } from '../navigation/route.ts';
+import { showLeader, showView, useRoute } from '../navigation/route.ts';
 import { DraftNotice } from '../review/origin.tsx';
 import { Timeline } from '../timeline/timeline.tsx';
-import { Failure } from '../ui/notice.tsx';
 import { Tabs } from '../ui/tabs.tsx';
 import { Elapsed, When } from '../ui/time.tsx';
 import { LeaderOutcome } from '../leaders/leader-status.tsx';
 import { agentName } from '../sessions/agent-name.ts';
+import { Button } from '../ui/button.tsx';
 import { moveAmongRows } from '../ui/keys.ts';
+import { Empty } from '../ui/page.tsx';
 import { StatusIcon } from '../ui/status.tsx';
 import { CheckpointCard } from './checkpoint-card.tsx';
 import { FixFindings } from './fix-findings.tsx';
@@ -39,8 +40,18 @@ export function RunView({ runId }: { runId: string }) {
   const [editsLimits, setEditsLimits] = useState(false);
   const [scroller, setScroller] = useState<HTMLElement | null>(null);
   useEffect(() => () => pickTab(undefined), []);
+  if (error)
+    return (
+      <Empty
+        icon={CircleX}
+        title="This run cannot be shown"
+        actions={<Button onClick={() => showView('runs')}>All runs</Button>}
+      >
+        {error}
+      </Empty>
+    );
   // An ended run's checks would read wrongly until the folder has been looked at.
-  if (!run || (run.checks && run.endedAt !== null && !hasLooked)) return <Failure message={error} />;
+  if (!run || (run.checks && run.endedAt !== null && !hasLooked)) return null;
   if (leaderId) return <LeaderView key={leaderId} run={run} leaderId={leaderId} />;
 
   const hasAttempts = run.leaders.some(({ isApart }) => isApart);

@@ -66,6 +66,7 @@ export function DeleteDialog({ session }: { session: SessionSummary }) {
           Its conversation, runs and staged changes are removed
           {below.length > 0 && `, with the ${plural(below.length, 'session')} under it`}. Any work under way stops. Your
           own files stay as they are, and what it spent stays counted.
+          {session.parentId !== null && ' Edits that it has handed to its parent stay staged there.'}
         </p>
         {staged > 0 && <Notice tone="attention">You have not applied its changes to {plural(staged, 'file')}.</Notice>}
       </DialogForm>
