@@ -38,6 +38,14 @@ export function describeRuns(runs: RunSummary[], lapseFor: (runId: string) => La
   );
 }
 
+/** A failed run's reason says how it ended, and its checks how the files stand today. Where those differ, each says which it is. */
+export function endingOf({ status, reason, checks }: Pick<RunView, 'status' | 'reason' | 'checks'>) {
+  const differs = status === 'failed' && reason !== null && checks !== null && !reason.includes(checks.summary);
+  return differs
+    ? { reason: `When the run ended: ${reason}`, checks: `Now: ${checks.summary}` }
+    : { reason, checks: checks?.summary };
+}
+
 /** A run does not read as plainly completed once its checks have lapsed. */
 function describeStatus({ status }: RunSummary, findLapse: () => Lapse | undefined): string {
   const lapse = status === 'completed' && findLapse();
@@ -74,16 +82,17 @@ export function describeRun(run: RunView): string {
   const decisions = run.decisions.map(
     (decision) => `  ${decision.revision}  ${decision.by}: ${describeDecision(decision)}`,
   );
+  const ending = endingOf(run);
   const sections = [
     [
       `${run.id}  ${labelOf(run)}  ${describeStatus(run, () => lapseOf(run.checks))}  revision ${run.revision}  ${formatRunSpend(run)}`,
       run.forkOf && `A fork of ${run.forkOf}.`,
       describeSharedLimits(run),
-      run.reason,
+      ending.reason,
     ],
     rounds.flat(),
     [run.checkpoint && describeCheckpoint(run.checkpoint)],
-    [run.checks?.summary],
+    [ending.checks],
     decisions.length > 0 ? ['Decisions:', ...decisions] : [],
     run.changedFiles.length > 0 ? ['Staged files:', ...run.changedFiles.map((file) => `  ${file}`)] : [],
     run.synthesis === null

@@ -50,6 +50,8 @@ export interface PullRequestPlan {
   into: string;
   base: string;
   usesGh: boolean;
+  /** False for a remote that is a folder, where no pull request can be opened. */
+  hasSite: boolean;
   title: string;
   body: string;
 }
@@ -82,6 +84,8 @@ export interface Shipment {
   at: number;
   /** The staged work is not what was committed. */
   hasChanged: boolean;
+  /** Later work went to the person's folder, and is not in the commit. */
+  lacksApplied: boolean;
   /** The remote that has this commit. */
   pushedTo: string | null;
   /** The pull request's address, or else that of the page which opens one. */
@@ -108,12 +112,20 @@ export function factsOf({ branch, commit, pullRequest, checks }: ShippingPlan): 
     ...(commit && { Author: `${commit.author}${commit.isSigned ? ', signed' : ''}` }),
     ...(pullRequest && {
       Push: `${branch} to ${pullRequest.remote} (${pullRequest.url})`,
-      'Pull request': `Into ${pullRequest.base} of ${pullRequest.into}, ${pullRequest.usesGh ? 'opened with gh' : 'which you open in your browser'}`,
+      'Pull request': pullRequest.hasSite
+        ? `Into ${pullRequest.base} of ${pullRequest.into}, ${pullRequest.usesGh ? 'opened with gh' : 'which you open in your browser'}`
+        : `None, since ${pullRequest.into} is a folder`,
     }),
   };
 }
 
-export function describeShipment({ branch, commit, hasChanged, pushedTo }: Shipment): string {
+export function describeShipment({ branch, commit, hasChanged, lacksApplied, pushedTo }: Shipment): string {
   const pushed = pushedTo ? ` and pushed to ${pushedTo}` : '';
-  return `Committed on ${branch} as ${commit.slice(0, 7)}${pushed}.${hasChanged ? ' The work has changed since.' : ''}`;
+  return [
+    `Committed on ${branch} as ${commit.slice(0, 7)}${pushed}.`,
+    hasChanged && 'The work has changed since.',
+    lacksApplied && 'The commit lacks work that you have applied since. To add that, undo the apply first.',
+  ]
+    .filter(Boolean)
+    .join(' ');
 }

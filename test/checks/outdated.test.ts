@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { lapseOf } from '../../src/shared/checks.ts';
 import { atTerminal, quarterdeck } from '../support/command-line.ts';
-import { attach, makeWorld } from '../support/deck.ts';
+import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
 import { git, makeRepository, writeFiles } from '../support/folders.ts';
 import { team } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
@@ -35,8 +35,7 @@ async function checkedRun({ command = CHECK, settings = { shell: { real_shell: '
     await deck.invoke('checks.look', { workspace });
     const view = await deck.invoke('checks.view', { id });
     // The lists' marks are remembered, and must keep up with every kind of change.
-    const isStaged = (await deck.invoke('changes.count', { id })) > 0;
-    expect((await deck.invoke('checks.lapses', { workspace }))[id]).toBe(isStaged ? lapseOf(view.checks) : undefined);
+    expect((await deck.invoke('checks.lapses', { workspace }))[id]).toBe(lapseOf(view.checks));
     return view.checks;
   };
   return { deck, workspace, runId, id, checks, outcome: async () => (await checks()).outcome };
@@ -104,6 +103,38 @@ test('applying, undoing and committing the very same work leave the checks true'
   writeFiles(workspace, { 'local.txt': 'Mine.' });
   git(workspace, 'commit', '--quiet', '--all', '--message=Work');
   expect(await outcome()).toBe('passed');
+}, 60_000);
+
+test('work that is applied with outdated checks keeps its mark, until other work is applied', async () => {
+  const { deck, workspace, runId, id, outcome } = await checkedRun();
+  await deck.rest(runId);
+  await deck.say(id, '$ touch broken');
+  await deck.invoke('changes.apply', { id });
+  expect(await outcome()).toBe('outdated');
+  await deck.invoke('checks.run', { id });
+  expect(await outcome()).toBe('failed');
+
+  const other = await deck.session();
+  await deck.say(other, '$ touch other');
+  await deck.invoke('changes.apply', { id: other });
+  expect(await deck.invoke('checks.lapses', { workspace })).toEqual({});
+}, 60_000);
+
+test('a baseline that passed is not outdated by the work that follows it', async () => {
+  const building = gate();
+  const rounds = [
+    { id: 'baseline', type: 'checks', commands: ['true'] },
+    { id: 'work', profile: 'coder' },
+    { id: 'more', profile: 'coder' },
+  ];
+  const respond = team({ work: run('touch made'), more: () => building.pass('Done.') });
+  const settings = { shell: { real_shell: 'always' } };
+  const deck = await openDeck(respond, { settings, files: workflowFiles('gate', rounds) });
+  const runId = await deck.start('gate');
+  await building.reached;
+  await deck.invoke('checks.look', { workspace: deck.workspace });
+  const { checks, leaders } = await deck.invoke('runs.view', { runId });
+  expect([checks.outcome, leaders[0]]).toMatchObject(['outdated', { checks: 'passed', isOutdated: false }]);
 }, 60_000);
 
 test("the checks run again on a follow-up merged with the person's edit of the same file, and on a conflict once it is settled", async () => {

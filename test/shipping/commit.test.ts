@@ -280,6 +280,25 @@ test('applied work that a commit lacks is named, with the way to include it', as
   });
 });
 
+test.each([
+  ['the committed work', 'true', false],
+  ['a further file', 'echo > b', true],
+  ['a further edit', "sed -i 's/line 9/nine/' a", true],
+])('after an apply of %s, the status says whether the commit has it', async (_, followUp, lacksApplied) => {
+  const project = await openProject({ a: numbered() });
+  await project.stage("sed -i 's/line 2/two/' a; mkdir new; echo > new/c");
+  await project.ship({ pullRequest: {} });
+  await project.stage(followUp);
+  await project.invoke('changes.apply', { id: project.id });
+  expect(await project.status()).toMatchObject({ hasChanged: false, lacksApplied });
+  expect((await project.plan()).obstacle).toMatch(
+    lacksApplied ? /undo the apply first/ : /already has all of the work/,
+  );
+  expect((await project.plan({ pullRequest: {} })).warnings).toHaveLength(Number(lacksApplied));
+  await project.invoke('changes.undo', { id: project.id });
+  expect(await project.status()).toMatchObject({ hasChanged: lacksApplied, lacksApplied: false });
+});
+
 test('a message does not repeat a first line that is its subject', async () => {
   const project = await openProject({ a: '1\n' }, { reply: 'Done.' });
   await project.stage('echo 2 > a', 'Fix two faults\n\n- One\n- Two');

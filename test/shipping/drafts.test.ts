@@ -3,6 +3,8 @@ import { expect, test } from 'vitest';
 import { mergeVersions } from '../../src/main/core/files/three-way.ts';
 import { changesSince } from '../../src/main/features/changes/shipping/commit-tree.ts';
 import { numbered } from '../changes/staging.ts';
+import { quarterdeck } from '../support/command-line.ts';
+import { writeFiles } from '../support/folders.ts';
 import { admiral, handIn, roundOf } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 import { openProject } from './project.ts';
@@ -87,3 +89,26 @@ test("the goal of a run that was given another's results does not name that run"
   const { body } = (await project.plan({ id, pullRequest: {} })).pullRequest;
   expect(body).toMatch(/^## Goal\n\nFix: Empty basket\n\n## Summary/);
 });
+
+test('once a failed run is repaired, its pull request drops the old synthesis, and the run says which outcome is which', async () => {
+  const rounds = [
+    { id: 'build', profile: 'coder' },
+    { id: 'check', type: 'checks', commands: ['test -e fixed'] },
+  ];
+  const respond = (request) => {
+    if (!roundOf(request)) return admiral(request, 'Not met.');
+    return request.last.role === 'tool' ? 'Built.' : { scripts: ['echo > a'] };
+  };
+  const project = await openProject(workflowFiles('gate', rounds), { respond });
+  writeFiles(project.home, { 'settings.json': JSON.stringify({ shell: { real_shell: 'always' } }) });
+  const { id: runId, managerId: id } = await project.run('gate');
+  const body = async () => (await project.plan({ id, pullRequest: {} })).pullRequest.body;
+  expect(await body()).toMatch(/Not met.*failed with exit 1/s);
+
+  await project.say(id, '$ touch fixed');
+  await project.invoke('checks.run', { id });
+  expect(await body()).toMatch(/`test -e fixed` passed/);
+  expect(await body()).not.toContain('Not met');
+  const { stdout } = await quarterdeck(project, 'workflow', 'show', runId);
+  expect(stdout).toMatch(/^When the run ended: The checks failed.*^Now: The checks passed/ms);
+}, 60_000);

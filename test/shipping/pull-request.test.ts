@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { asText } from '../../src/main/features/changes/shipping/drafts.ts';
 import { siteOf } from '../../src/main/features/changes/shipping/pull-request.ts';
+import { factsOf } from '../../src/shared/shipping.ts';
 import { git } from '../support/folders.ts';
 import { PULL_REQUEST } from '../support/forge.ts';
 import { openProject } from './project.ts';
@@ -162,3 +163,12 @@ test.each([
   ['![x](http://a) <img> <!--', '!\\[x](http://a) \\<img> \\<!--'],
   ['## Checks\n/merge\n===\n```', '\\## Checks\n\\/merge\n\\===\n\\`\\`\\`'],
 ])("a model's %j stays text in a body", (text, shown) => expect(asText(text)).toBe(shown));
+
+test('a remote that is a folder is pushed to, with no promise of a page', async () => {
+  const project = await stagedProject();
+  project.setGh('absent');
+  expect(factsOf(await project.plan(FIX))['Pull request']).toMatch(/which you open in your browser$/);
+  project.inGit('remote', 'set-url', 'origin', project.remote);
+  expect(factsOf(await project.plan(FIX))['Pull request']).toBe('None, since origin is a folder');
+  expect(await project.ship(FIX)).toMatchObject({ pushedTo: 'origin', url: null, failure: null });
+});

@@ -79,13 +79,17 @@ export function ShipmentNotice({ set, shipment, isNext }: NoticeProps) {
       </Notice>
     );
   if (!shipment) return null;
-  const { url, isOpened, hasChanged, pushedTo } = shipment;
+  const { url, isOpened, hasChanged, lacksApplied, pushedTo } = shipment;
   const isBehind = hasChanged || !pushedTo;
+  const commitAgain = pushedTo ? 'Commit and push…' : 'Commit again…';
   const actions = (
     <>
       {isBehind && !isOneOfSeveral(set) && (
-        <Button look={isNext ? 'primary' : 'plain'} onClick={() => askToShip(id, isOpened || !hasChanged)}>
-          {isOpened ? 'Update the pull request…' : hasChanged ? 'Commit again…' : 'Push…'}
+        <Button
+          look={isNext ? 'primary' : 'plain'}
+          onClick={() => askToShip(id, isOpened || !hasChanged || !!pushedTo)}
+        >
+          {isOpened ? 'Update the pull request…' : hasChanged ? commitAgain : 'Push…'}
         </Button>
       )}
       {url && (
@@ -103,7 +107,7 @@ export function ShipmentNotice({ set, shipment, isNext }: NoticeProps) {
   );
   return (
     <div role="status">
-      <Notice tone={hasChanged ? 'attention' : 'done'} actions={actions}>
+      <Notice tone={hasChanged || lacksApplied ? 'attention' : 'done'} actions={actions}>
         {describeShipment(shipment)}
       </Notice>
     </div>
@@ -243,7 +247,8 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
     }
   }
 
-  const pushing = plan?.pullRequest?.usesGh === false ? 'Push and go to the site' : 'Push and open pull request';
+  const { usesGh = true, hasSite = true } = plan?.pullRequest ?? {};
+  const pushing = usesGh ? 'Push and open pull request' : hasSite ? 'Push and go to the site' : 'Push';
   return (
     <Dialog
       wide
@@ -299,7 +304,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
                 </ul>
               )}
               {plan.commit && <TextField label="Commit message" edited={message} rows={5} />}
-              {plan.pullRequest && (
+              {plan.pullRequest?.hasSite && (
                 <>
                   <Field label="Title" value={title.value} onChange={title.onChange} />
                   <TextField label="Body" edited={body} rows={5} />

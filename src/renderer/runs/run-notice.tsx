@@ -1,4 +1,5 @@
 import { use } from 'react';
+import { endingOf } from '../../shared/run-text.ts';
 import type { RunView } from '../../shared/runs.ts';
 import { CHECK_TONES, CheckAgain } from '../changes/checks-notice.tsx';
 import { call } from '../engine/bridge.ts';
@@ -44,19 +45,19 @@ export function RunNotice({ run, onEditLimits }: { run: RunView; onEditLimits: (
       'Raise the limit',
       onEditLimits,
     );
-  // The reason says how the run ended, and the checks how its files stand today.
+  const words = endingOf(run);
   const { reason, checks, endedAt } = run;
   const isInReason = checks !== null && reason?.includes(checks.summary);
   return (
     <>
       {reason && (
         <Notice tone={toneOfEnding(run)} actions={isInReason && recheckButton(run)}>
-          {reason}
+          {words.reason}
         </Notice>
       )}
       {checks && !isInReason && endedAt !== null && (
         <Notice tone={CHECK_TONES[checks.outcome]} actions={recheckButton(run)}>
-          {checks.summary}
+          {words.checks}
         </Notice>
       )}
     </>

@@ -104,7 +104,8 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
     const next = `quarterdeck changes pr ${id} --branch ${shellWord(shipped.branch)}`;
     if (shipped.failure) printProgress(`${shipped.failure}\nTo do the rest: ${next}`);
     else if (!pullRequest && !json) printProgress(`The changes stay staged. To push them as a pull request: ${next}`);
-    else if (pullRequest && !shipped.url) printProgress(`Open the pull request on the site of ${pullRequest.into}.`);
+    else if (pullRequest?.hasSite && !shipped.url)
+      printProgress(`Open the pull request on the site of ${pullRequest.into}.`);
     isFinished = !shipped.failure;
     return isFinished ? 0 : 1;
   } finally {

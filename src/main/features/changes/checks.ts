@@ -3,6 +3,7 @@ import { Refusal } from '../../../shared/errors.ts';
 import { listFiles } from '../../../shared/format.ts';
 import { isAlwaysAllowed } from '../../core/approvals/requests.ts';
 import { filesToApply } from '../../core/files/apply/apply.ts';
+import { lastApply } from '../../core/files/apply/history.ts';
 import {
   filesFingerprint,
   lookAt,
@@ -122,8 +123,8 @@ const STANDING = `SELECT json_array(
   (SELECT json_group_array(passed) FROM tasks WHERE workspace = :workspace AND passed ->> 'rootId' = :rootId)) AS text`;
 
 /**
- * Gives, by id, the conversations that stage work whose checks do not hold, with their runs and leaders of which that is
- * true. A window asks after every step of any agent, so the answer for a conversation at rest is kept until it changes.
+ * Gives, by id, the conversations whose work in hand has checks that do not hold, with their runs and leaders of which that
+ * is true. A window asks after every step of any agent, so the answer for a conversation at rest is kept until it changes.
  */
 export function lapseFinder(store: Store): (workspace: string) => Lapses {
   const remembered = new Map<string, Map<string, { key: string; lapses: Lapses }>>();
@@ -131,8 +132,7 @@ export function lapseFinder(store: Store): (workspace: string) => Lapses {
     const earlier = remembered.get(workspace);
     const known: typeof earlier = new Map();
     const folder = filesFingerprint(store, workspace);
-    const staged = ownersIn(store, workspace).filter(({ layerId }) => countChangedFiles(store, layerId) > 0);
-    for (const [sessionId, owners] of Map.groupBy(staged, (owner) => owner.sessionId)) {
+    for (const [sessionId, owners] of Map.groupBy(setsInHand(store, workspace), (owner) => owner.sessionId)) {
       const rootId = owners[0]?.rootId ?? sessionId;
       const isLive = owners.some((owner) => owner.isLive);
       const standing = store.one(textRow, STANDING, { workspace, rootId, sessionId });
@@ -145,13 +145,22 @@ export function lapseFinder(store: Store): (workspace: string) => Lapses {
   };
 }
 
+/** Those with staged files, and the one that was applied last. Earlier ones are history, which every edit would outdate. */
+function setsInHand(store: Store, workspace: string): Owner[] {
+  const owners = ownersIn(store, workspace);
+  const applies = owners.map(({ layerId }) => lastApply(store, layerId)?.id ?? -1);
+  const latest = Math.max(0, ...applies);
+  return owners.filter(({ layerId }, index) => applies[index] === latest || countChangedFiles(store, layerId) > 0);
+}
+
 function lapsesOf(store: Store, sessionId: string, owners: Owner[]): Lapses {
   const own = owners.find(({ id }) => id === sessionId);
   const lapses: Lapses = own ? { [sessionId]: lapseOf(checksOfSet(store, own)) } : {};
   for (const run of runsManagedBy(store, sessionId)) {
-    const checks = checksNow(store, run, snapshotOf(store, run.id).workflow);
+    const { workflow } = snapshotOf(store, run.id);
+    const checks = checksNow(store, run, workflow);
     lapses[run.id] = lapseOf(checks);
-    for (const leaderId of outdatedLeaders(store, checks)) lapses[leaderId] = lapses[run.id];
+    for (const leaderId of outdatedLeaders(store, run, workflow, checks)) lapses[leaderId] = lapses[run.id];
   }
   return lapses;
 }

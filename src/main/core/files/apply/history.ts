@@ -73,6 +73,17 @@ export function appliedPaths(store: Store, layerId: number): string[] {
   return [...new Set(applies.flatMap((id) => writtenPaths(store, id)))];
 }
 
+/** What a layer's applies after a time wrote to the folder, oldest first. */
+export function writesSince(store: Store, layerId: number, since: number): Applied[] {
+  const applies = store.all(
+    numericIdRow,
+    'SELECT id FROM applies WHERE layer_id = ? AND at > ? ORDER BY id',
+    layerId,
+    since,
+  );
+  return applies.flatMap((id) => appliedEntries(store, id).filter((entry) => entry.layerId === null));
+}
+
 /** The paths that an apply wrote to the folder. */
 export function writtenPaths(store: Store, applyId: number): string[] {
   const sql = 'SELECT path FROM applied_entries WHERE apply_id = ? AND layer_id IS NULL ORDER BY path';

@@ -39,6 +39,18 @@ export function changesSince(earlier: Work, work: Work, folder: Tree, hasLanded:
   return changes;
 }
 
+/** The files in which `writes` to the folder did something that the committed work does not. */
+export function writtenBeyond(committed: Work, writes: (Entry & { path: string })[]): string[] {
+  const beyond = writes.filter(({ path, base, version }) => {
+    if (base?.kind === 'directory' || version?.kind === 'directory') return false;
+    const then = committed.get(path);
+    const carried = then ? mergeVersions(then.base, then.version, base) : base;
+    const both = carried === CONFLICT ? CONFLICT : mergeVersions(base, version, carried);
+    return carried === CONFLICT || both === CONFLICT || !isSameVersion(both, carried);
+  });
+  return [...new Set(beyond.map(({ path }) => path))];
+}
+
 function changeBetween(then: Entry, { base, version }: Entry, hasLanded: boolean): Entry {
   const carried = mergeVersions(then.base, then.version, base);
   if (carried !== CONFLICT) return { base: carried, version };

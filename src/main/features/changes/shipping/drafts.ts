@@ -12,11 +12,12 @@ import { inputsAndEndings } from '../../../sessions/events.ts';
 import { getSession, titleOf } from '../../../sessions/session.ts';
 import { remarkOnPicks } from '../../workflows/runs/attempts.ts';
 import { runRecord } from '../../workflows/runs/report.ts';
-import { getRun, runsManagedBy, synthesisOfRun, type Run } from '../../workflows/runs/run.ts';
+import { getRun, runsManagedBy, snapshotOf, synthesisOfRun, type Run } from '../../workflows/runs/run.ts';
 import { checksOfWork } from '../checks.ts';
 import type { Owner } from '../sets.ts';
 import { caveatsOf } from '../../workflows/runs/steering.ts';
 import { detach } from '../../../../shared/images.ts';
+import { checksOfRun } from '../../workflows/runs/checks.ts';
 
 // A commit's message and a pull request's text, from what is stored about the work. No model is asked.
 
@@ -45,12 +46,12 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
     hadSecrets ||= masked.search(MASK) >= 0;
     return shortened(inert(masked.replaceAll(MASK, '(secret)')).trim(), most);
   };
-  const requests = requestsOf(store, owner).map(({ at, goal, account }) => ({
+  const current = await checksOfWork(store, owner);
+  const requests = requestsOf(store, owner, current).map(({ at, goal, account }) => ({
     at,
     goal: clean(goal),
     account: clean(lastingPartOf(account)),
   }));
-  const current = await checksOfWork(store, owner);
   const checks = checkLines(current, clean);
   const [first, ...later] = requests.slice(0, MAX_LISTED);
   const runs = runsBehind(store, owner, first?.at ?? 0);
@@ -102,17 +103,21 @@ function runsBehind(store: Store, owner: Owner, since: number): Run[] {
 }
 
 /** Oldest first, and never empty. */
-function requestsOf(store: Store, owner: Owner): Request[] {
+function requestsOf(store: Store, owner: Owner, checks: Checks | null): Request[] {
   const events = inputsAndEndings(store, owner.sessionId);
   const titles = events.map((event) => event.kind === 'input' && event.origin === 'person' && titleOf(event.text));
 
   function requestOf({ name, kind, title }: Pick<StagedStep, 'name' | 'kind' | 'title'>): Request {
     if (kind === 'run' && name.startsWith('run-')) {
-      const { args, workflow, createdAt } = getRun(store, name);
+      const run = getRun(store, name);
+      const { args, workflow, createdAt } = run;
       const asked = detach(args.goal ?? [workflow, ...Object.values(args)].join(' ')).words;
       const goal = withoutReferences(asked);
-      // After a change of pick, the synthesis describes other work than this.
-      return { at: createdAt, goal, account: remarkOnPicks(store, name) ? '' : (synthesisOfRun(store, name) ?? '') };
+      // After a change of pick or a repair, the synthesis describes other work than this.
+      const isRepaired =
+        checks?.outcome === 'passed' && checksOfRun(store, run, snapshotOf(store, name).workflow)?.outcome === 'failed';
+      const isOutdated = isRepaired || remarkOnPicks(store, name);
+      return { at: createdAt, goal, account: isOutdated ? '' : (synthesisOfRun(store, name) ?? '') };
     }
     const index = titles.lastIndexOf(title);
     const [asked, ending] = [events[index], events.slice(index).find((event) => event.kind !== 'input')];

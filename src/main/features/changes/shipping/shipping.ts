@@ -12,7 +12,7 @@ import {
   type ShippingPlan,
 } from '../../../../shared/shipping.ts';
 import { filesToApply } from '../../../core/files/apply/apply.ts';
-import { appliedPaths, lastApply } from '../../../core/files/apply/history.ts';
+import { appliedPaths, lastApply, writesSince } from '../../../core/files/apply/history.ts';
 import { nameSome } from '../../../core/files/apply/plan.ts';
 import { followFolder } from '../../../core/files/follow.ts';
 import { currentBranch } from '../../../core/files/git.ts';
@@ -32,7 +32,7 @@ import { inform } from '../../../sessions/turns.ts';
 import { onlyAsSeen } from '../decisions.ts';
 import { fileOf, getOwner, obstacleOf, type Owner } from '../sets.ts';
 import { branchNamed, defaultBranch, wasCheckedOut, worktreeOn } from './branches.ts';
-import { changesSince, mergeOnto, writeTree } from './commit-tree.ts';
+import { changesSince, mergeOnto, writeTree, writtenBeyond } from './commit-tree.ts';
 import { draftTexts } from './drafts.ts';
 import { addressToOpen, carriedAlong, findRoute, openWithGh, push, refreshWithGh } from './pull-request.ts';
 import {
@@ -120,7 +120,7 @@ export async function ship(shipping: Shipping, order: Order): Promise<Shipped> {
   const detail = done.join(' ');
   const text = `The person did this with the staged work, which stays staged: ${detail}`;
   inform(store, owner.sessionId, text, { kind: 'notice', title: record.pushedTo ? 'Pushed' : 'Committed', detail });
-  return { ...shipmentFrom(record, false), done, failure };
+  return { ...shipmentFrom(record), done, failure };
 }
 
 /** Null if none of the conversation's work has been committed. */
@@ -133,7 +133,12 @@ export async function shipmentOf({ store, environment, signal }: Shipping, id: s
   const folder = realFolderOf(store, owner.workspace);
   const differs = (isLanded: boolean) => changesSince(earlier, work, folder, isLanded).size > 0;
   // Git is asked only where its answer matters.
-  return shipmentFrom(last, differs(false) && (differs(true) || !(await hasLanded(store, last, open))));
+  const hasChanged = differs(false) && (differs(true) || !(await hasLanded(store, last, open)));
+  return { ...shipmentFrom(last), hasChanged, lacksApplied: appliedBeyond(store, last, earlier).length > 0 };
+}
+
+function appliedBeyond(store: Store, { layerId, at }: CommitRecord, committed: Work): string[] {
+  return writtenBeyond(committed, writesSince(store, layerId, at));
 }
 
 /** Whether a commit's work has been in the person's folder. */
@@ -141,8 +146,8 @@ async function hasLanded(store: Store, { layerId, at, branch }: CommitRecord, op
   return (lastApply(store, layerId)?.at ?? 0) > at || (await wasCheckedOut(await open(), branch));
 }
 
-function shipmentFrom({ branch, hash: commit, at, pushedTo, url, isOpened }: CommitRecord, hasChanged: boolean) {
-  return { branch, commit, at, hasChanged, pushedTo, url, isOpened };
+function shipmentFrom({ branch, hash: commit, at, pushedTo, url, isOpened }: CommitRecord): Shipment {
+  return { branch, commit, at, hasChanged: false, lacksApplied: false, pushedTo, url, isOpened };
 }
 
 /** A step's work includes what it builds on. */
@@ -187,8 +192,9 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
     ...edited.difference(new Set([...merged.entangled, ...merged.whole].map((path) => repository.prefix + path))),
   ];
   const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
-  const applied = appliedPaths(store, owner.layerId).filter(
-    (path) => leftOut.includes(repository.prefix + path) && !earlier.has(path),
+  const appliedSince = last ? appliedBeyond(store, last, earlier) : [];
+  const applied = appliedPaths(store, layerId).filter(
+    (path) => appliedSince.includes(path) || (leftOut.includes(repository.prefix + path) && !earlier.has(path)),
   );
   const wasApplied = lastApply(store, layerId) !== undefined;
   const about = { owner, layerId, repository, masker, choices, seen };
@@ -211,18 +217,19 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
         };
   let pullRequest = null;
   if (route) {
-    const { remotes, remote, url, into, base, usesGh } = route;
+    const { remotes, remote, url, into, base, usesGh, target } = route;
     // The person may have worded the first commit better than the draft does.
     const first = branch.commits.at(-1)?.hash;
     const subject = first && (await repository.ask('log', '-1', '--no-show-signature', '--format=%s', first, '--'));
     const title = (subject || draft.title).slice(0, MAX_PULL_TITLE_CHARACTERS);
-    pullRequest = { remotes, remote, url, into, base, usesGh, title, body: draft.body(leftOut.length) };
+    const hasSite = usesGh || target !== undefined;
+    pullRequest = { remotes, remote, url, into, base, usesGh, hasSite, title, body: draft.body(leftOut.length) };
   }
   const [obstacle = null] = sentences(await obstaclesIn(found));
   const [warnings, notes] = [sentences(await warningsIn(found)), sentences(await notesOn(found))];
   const plan = { branch: branch.name, commit, pullRequest, checks: draft.checks, entangled, obstacle, warnings };
   const contents = [...files.values()].map(({ version }) => version && fingerprintOf(version));
-  const lacksApplied = files.size > 0 ? applied.length > 0 : work.size === 0 && wasApplied && !branch.last;
+  const lacksApplied = applied.length > 0 || (work.size === 0 && wasApplied && !branch.last);
   const appliedIn = lacksApplied ? owner.sessionId : null;
   return { ...plan, notes, appliedIn, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
 }
@@ -230,7 +237,7 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
 const sentences = (some: unknown[]) => some.filter((one): one is string => typeof one === 'string' && one !== '');
 
 async function obstaclesIn(found: Survey) {
-  const { repository, branch, files, work, conflicts, entangled, route, choices, wasApplied } = found;
+  const { repository, branch, files, work, conflicts, entangled, route, choices, applied, wasApplied } = found;
   const { name, tip, last, parentName, clash } = branch;
   const worktree = files.size > 0 && (await worktreeOn(repository, name));
   const remedy = tip
@@ -252,7 +259,7 @@ async function obstaclesIn(found: Survey) {
       `${name} is checked out in ${worktree}, and a commit would move it under those files. Switch to another branch there, or choose a new one.`,
     work.size === 0 &&
       wasApplied &&
-      !last &&
+      (!last || (applied.length > 0 && !route)) &&
       'The work was applied, so it is in your folder and nothing is staged. Commit it there with git. To put it on a branch from here, undo the apply first.',
     files.size === 0 && !(last && route) && `${whyEmpty}, so there is nothing to commit.`,
   ];
@@ -267,7 +274,7 @@ async function warningsIn({ repository, owner, masker, branch, files, work, take
   const own = branch.commits.map((one) => one.hash);
   return [
     secrets.length > 0 && `The commit may publish a secret, or the mask of one, in ${nameSome(secrets)}.`,
-    files.size > 0 &&
+    (files.size > 0 || route) &&
       applied.length > 0 &&
       `The commit lacks what you applied to ${nameSome(applied)}. To include it, undo the apply first.`,
     takenBack.length > 0 &&

@@ -82,11 +82,16 @@ export function checksNow(store: Store, run: Run, workflow: Workflow): RunChecks
   return summarize(results, now.conflicts);
 }
 
-/** The leaders of these checks whose own outcomes no longer hold. Earlier rounds are history, and are left as they were. */
-export function outdatedLeaders(store: Store, checks: RunChecks | null): Set<string> {
+/** The leaders of these checks whose own outcomes no longer hold. Earlier rounds and a baseline are history, and stay as they were. */
+export function outdatedLeaders(store: Store, run: Run, workflow: Workflow, checks: RunChecks | null): Set<string> {
   const holds = ({ leaderId, command, outcome }: RunChecks['results'][number]) =>
     checksSoFar(store, leaderId).some((own) => own.command === command && own.outcome === outcome);
-  return new Set(checks?.results.flatMap((check) => (isOutdated(check) || !holds(check) ? check.leaderId : [])));
+  const isBaseline = (id: string) =>
+    getLeader(store, id).layerRevision === 0 &&
+    getLayer(store, run.layerId).revision > 0 &&
+    !standingsOfExaminers(store, run, workflow).has(id);
+  const lapsed = checks?.results.flatMap((check) => (isOutdated(check) || !holds(check) ? check.leaderId : []));
+  return new Set(lapsed?.filter((id) => !isBaseline(id)));
 }
 
 interface Order {

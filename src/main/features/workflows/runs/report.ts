@@ -1,6 +1,6 @@
 import { formatDuration, formatSpend, plural } from '../../../../shared/format.ts';
 import { isJsonObject, type Json } from '../../../../shared/json.ts';
-import { labelOf, roundLabel } from '../../../../shared/run-text.ts';
+import { endingOf, labelOf, roundLabel } from '../../../../shared/run-text.ts';
 import { asShown, formatRunSpend, type LeaderSummary, type RailEntry, type RunView } from '../../../../shared/runs.ts';
 import { inert } from '../../../../shared/unseen.ts';
 import type { Store } from '../../../platform/database/store.ts';
@@ -30,8 +30,9 @@ export function runRecord(store: Store, runId: string): RunRecord {
 
 /** Prose keeps its formatting and all else is escaped, so that no viewer fetches or runs anything for what a model wrote. */
 export function markdownReport(run: RunRecord): string {
+  const { reason: why, checks } = endingOf(run);
   const facts = [
-    `Status: ${run.status}${run.reason === null ? '' : `. ${inline(run.reason)}`}`,
+    `Status: ${run.status}${why === null ? '' : `. ${inline(why)}`}`,
     ...Object.entries(run.args).map(([name, value]) => `${inline(name)}: ${inline(value)}`),
     `Run: ${run.id}, requested ${new Date(run.createdAt).toISOString()}`,
     ...(run.forkOf ? [`A fork of ${run.forkOf}`] : []),
@@ -47,7 +48,7 @@ export function markdownReport(run: RunRecord): string {
     run.rehearsal && 'This was a rehearsal. No model was called, and every result is a placeholder.',
     bullets(facts),
     ...(run.synthesis === null ? [] : ['## Synthesis', safeMarkdown(run.synthesis, 2)]),
-    ...(run.checks ? ['## Checks', inline(run.checks.summary)] : []),
+    ...(checks ? ['## Checks', inline(checks)] : []),
     ...run.contests.flatMap(contestBlocks),
     ...run.rail.flatMap((round) => roundBlocks(run, round)),
     ...(run.changedFiles.length > 0 ? ['## Staged files', bullets(run.changedFiles.map(inline))] : []),

@@ -158,7 +158,7 @@ function contextOf(store: Store, runId: string): Context {
     run,
     snapshot,
     checks,
-    outdated: outdatedLeaders(store, checks),
+    outdated: outdatedLeaders(store, run, snapshot.workflow, checks),
     leaders: leadersOf(store, runId),
     waiting: new Set(openNeeds(store).map(({ sessionId }) => sessionId)),
   };
