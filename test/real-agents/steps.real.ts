@@ -56,4 +56,50 @@ describe.each(['claude', 'codex'])('%s', (agent) => {
     expect(await deck.say(sessionId, 'Count.')).toMatchObject({ reply: { text: 'Done.' } });
     expect(JSON.stringify(deck.server.requests.at(-1).body)).toContain('We counted.');
   });
+
+  test.each([
+    [400, 'invalid_request_error', /failed .*Check its catalog entry/],
+    [404, 'not_found_error', /failed .*Check its catalog entry/],
+    [401, 'authentication_error', /was refused by its provider. Check the key in DUMMY_KEY/],
+  ])(
+    'an HTTP %i is an error and no reply, costs nothing, and its message is then sent once',
+    async (status, type, said) => {
+      let reply = { status, error: { type, message: 'No.' } };
+      const deck = attach(await makeRealWorld(() => reply));
+      const sessionId = await deck.session({ profile: 'coder', model: agent });
+      await deck.say(sessionId, 'THE-ASK');
+      expect(await deck.events(sessionId)).toMatchObject([
+        { kind: 'input' },
+        { kind: 'error', message: expect.stringMatching(said) },
+      ]);
+      expect((await deck.invoke('spend.report', { days: 1 })).total.tokens).toBe(0);
+
+      reply = 'Done.';
+      await deck.invoke('sessions.resume', { sessionId });
+      await deck.settled(sessionId);
+      expect((await deck.events(sessionId)).at(-1)).toMatchObject({ reply: { text: 'Done.' } });
+      expect(JSON.stringify(deck.server.requests.at(-1).body).match(/THE-ASK/g)).toHaveLength(1);
+    },
+  );
+
+  test('after a turn that ended on a call, its model is not told that the person refused it', async () => {
+    const replies = [{ calls: [bashCall(agent, 'echo $((6 * 7))')] }, 'Done.'];
+    const deck = attach(await makeRealWorld(() => replies.shift(), { settings: { max_steps: 1 } }));
+    const sessionId = await deck.session({ model: agent });
+    await deck.say(sessionId, 'Go.');
+    expect(deck.server.requests).toHaveLength(1);
+
+    expect(await deck.say(sessionId, 'More.')).toMatchObject({ reply: { text: 'Done.' } });
+    const sent = JSON.stringify(deck.server.requests[1].body);
+    expect(sent).toMatch(/output>.{2}42.*What follows is new.*More\./);
+    expect(sent).not.toMatch(/was rejected|STOP what|interrupted by user|interrupted the previous turn/);
+  });
+});
+
+test("Codex's messages around its plan are paragraphs of one reply", async () => {
+  const plan = { name: 'update_plan', arguments: { plan: [{ step: 'Think', status: 'pending' }] } };
+  const replies = [{ text: 'I will plan.', calls: [plan] }, 'The answer.'];
+  const deck = attach(await makeRealWorld(() => replies.shift()));
+  const { reply } = await deck.say(await deck.session({ profile: 'coder', model: 'codex' }), 'Go.');
+  expect(reply.text).toBe('I will plan.\n\nThe answer.');
 });

@@ -169,9 +169,11 @@ const KINDS: { kind: ModelErrorKind; statuses: number[]; words: RegExp }[] = [
   { kind: 'missing', statuses: [404, 405], words: /model_not_found/i },
 ];
 
-/** For a provider's error that an outside agent passes on as text. */
-export function kindInWords(text: string): ModelErrorKind | undefined {
-  return KINDS.find(({ words }) => words.test(text))?.kind;
+/** For a provider's error that an outside agent passes on as text. Undefined if it does not read as one. */
+export function kindInWords(message: string): ModelErrorKind | undefined {
+  const status = /(?:API Error:|status:?|rejected) \(?([45]\d\d)\b/.exec(message)?.[1];
+  if (status || message.includes('invalid_request_error')) return kindOf(Number(status ?? 400), { message });
+  return KINDS.find(({ words }) => words.test(message))?.kind;
 }
 
 const googleDetailSchema = z.object({

@@ -56,6 +56,8 @@ export class AgentClient {
   /** The call that ended the last reply. */
   #waiting: AgentCall | undefined;
   #words = { text: '', reasoning: '' };
+  /** The message that is streaming, and its first piece while no other has followed. An agent says an error in that way too. */
+  #message: { id: unknown; heldText: string } | undefined;
   /** By their titles, so that a step shows only its last plan. */
   readonly #notes = new Map<string, string>();
   /** What this step has shown of the agent calling its model: its counts of tokens, and the tools that it served itself. */
@@ -121,6 +123,9 @@ export class AgentClient {
       this.#mark(request, [...request.messages, { role: 'assistant', reply: response.reply }]);
       return response;
     } catch (error) {
+      // Its session may or may not have kept a prompt that failed, so the next try starts from our history.
+      const wasPrompt = this.#bookmark && !this.#signs.isAnswer;
+      if (wasPrompt && !signal.aborted && this.#bookmarkFile) rmSync(this.#bookmarkFile, { force: true });
       await this.close();
       throw error;
     } finally {
@@ -135,6 +140,7 @@ export class AgentClient {
     this.#count();
     [this.#bookmark, this.#opened, this.#waiting, this.#outcomes] = [undefined, undefined, undefined, []];
     this.#words = { text: '', reasoning: '' };
+    this.#message = undefined;
   }
 
   async #closeUnlessFor(request: ModelRequest): Promise<void> {
@@ -224,11 +230,10 @@ export class AgentClient {
     const isTold = isResumed || agent.capabilities.sessionCapabilities?.systemPrompt;
     const earlierText = JSON.stringify(messages.slice(0, from).map((message) => ({ ...message, shown: undefined })));
     this.#meter.add(Buffer.byteLength((isTold ? system : '') + earlierText));
-    this.#prompt(agent, request, news, [
-      !isTold && system,
-      news.some(({ role }) => role !== 'user') && RECORD,
-      ...news.map((message) => render(message, tag)),
-    ]);
+    const texts = news.map((message) => render(message, tag));
+    const done = news.findLastIndex(({ role }) => role !== 'user') + 1;
+    const record = done > 0 ? [RECORD, ...texts.slice(0, done), done < news.length ? NEWS_FOLLOWS : GO_ON] : [];
+    this.#prompt(agent, request, news, [!isTold && system, ...record, ...texts.slice(done)]);
   }
 
   #prompt(agent: AgentProcess, request: ModelRequest, news: Message[], parts: (string | false | undefined)[]): void {
@@ -271,7 +276,8 @@ export class AgentClient {
   }
 
   #update(update: SessionUpdate): void {
-    if (update.sessionUpdate === 'usage_update') {
+    if (update.sessionUpdate.startsWith('tool_call')) this.#writeHeld();
+    else if (update.sessionUpdate === 'usage_update') {
       this.#meter.report(update.used);
       this.contextWindow = update.size || undefined;
       this.#signs.counts.add((this.#lastCount = update.used));
@@ -280,10 +286,20 @@ export class AgentClient {
       const plan = planText(update.entries);
       if (plan) this.#notes.set(PLAN_TITLE, plan.slice(0, MAX_NOTE_CHARACTERS));
     } else if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
-      const part = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
       if (!this.#stoppedAt?.isCancelled) this.#stoppedAt = undefined;
-      if (update.content.type === 'text') this.#write(part, update.content.text);
+      if (update.content.type !== 'text') return;
+      const { text } = update.content;
+      this.#writeHeld();
+      if (update.sessionUpdate === 'agent_thought_chunk') this.#write('reasoning', text);
+      else if (this.#message && this.#message.id === update.messageId) this.#write('text', text);
+      else this.#message = { id: update.messageId, heldText: (this.#words.text ? '\n\n' : '') + text };
     }
+  }
+
+  #writeHeld(): void {
+    const text = this.#message?.heldText;
+    if (this.#message) this.#message.heldText = '';
+    if (text) this.#write('text', text);
   }
 
   /** A contained agent answers a call of a missing tool by itself, which shows only in its counts. */
@@ -329,6 +345,8 @@ export class AgentClient {
   }
 
   #end(outcome: Outcome): void {
+    if (!('error' in outcome)) this.#writeHeld();
+    this.#message = undefined;
     this.#stoppedAt = undefined;
     this.#outcomes.push(outcome);
     this.#wake();
@@ -410,7 +428,9 @@ function digestOfMessage(message: Message): string {
 const CUT_SHORT =
   '[Quarterdeck took over your last call. Whatever your own tool reported, what follows is its real result. Go on from there.]';
 const RECORD =
-  '[Quarterdeck has restarted you. What follows has happened already: every script in it has run, and no later one has. Go on from its end, and do not redo what is done.]';
+  '[Quarterdeck has restarted you. The record below has happened already: every script in it has run, and no later one has. If your own tool said that the person refused or interrupted one of them, that was this restart, and the record is right.]';
+const GO_ON = '[That ends the record. Go on from here, and do not redo what is done.]';
+const NEWS_FOLLOWS = '[That ends the record. Do not redo what is done. What follows is new.]';
 
 function guidance(tag: string): string {
   return `\

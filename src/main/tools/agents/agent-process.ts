@@ -32,6 +32,11 @@ const INTERNAL_ERROR = -32_603;
 const SIGNED_OUT = -32_000;
 const QUOTA_EXCEEDED = -32_003;
 
+const CHECK_ENTRY = 'Check its catalog entry, or choose another model.';
+const TRY_LATER = 'Try again later, or choose another model.';
+
+const failureSchema = z.object({ details: z.string(), errorKind: z.string() }).partial().catch({});
+
 /** Other updates can come for ever from an agent whose model is not working. */
 const PROGRESS = /_chunk$|^tool_call|^plan$/;
 /** The ways in which agents name a tool of an MCP server. */
@@ -69,6 +74,9 @@ export class AgentProcess {
   readonly #mcp = new acp.McpOverAcpProvider();
   readonly #failure = Promise.withResolvers<never>();
   readonly #toolCalls = new Map<string, acp.ToolCallUpdate>();
+  /** How to answer each call of our tool that waits. */
+  readonly #waiting = new Set<(result: CallToolResult) => void>();
+  #parting: CallToolResult | undefined;
   #refusal = Promise.withResolvers<void>();
   #prompt: Promise<unknown> | undefined;
   #sessionId = '';
@@ -235,7 +243,14 @@ export class AgentProcess {
   }
 
   async close(): Promise<void> {
-    await Promise.race([this.interrupt(), sleep(STOP_MS, undefined, { ref: false })]);
+    const inTime = (ending: Promise<unknown>) => Promise.race([ending, sleep(STOP_MS, undefined, { ref: false })]);
+    const { partingAnswer: text } = this.#kind;
+    if (text && this.#prompt && this.#waiting.size > 0) {
+      this.#parting = { content: [{ type: 'text', text }] };
+      for (const answer of this.#waiting) answer(this.#parting);
+      await inTime(this.#prompt);
+    }
+    await inTime(this.interrupt());
     await this.#process.stop();
     this.#connection.close();
     this.#closeRelay?.();
@@ -245,13 +260,21 @@ export class AgentProcess {
   async #serve(tools: ModelRequest['tools']): Promise<acp.McpServer> {
     const makeServer = () =>
       toolServer(tools, (name, input, givenUp) => {
+        if (this.#parting) return Promise.resolve(this.#parting);
         const { promise, resolve: answer } = Promise.withResolvers<CallToolResult>();
         const prompt = this.#prompt;
         // An agent that gives up would call its model with nothing reserved.
-        const stop = () => void (this.#prompt === prompt && this.interrupt());
+        const stop = () => {
+          this.#waiting.delete(answer);
+          if (this.#prompt === prompt) void this.interrupt();
+        };
+        this.#waiting.add(answer);
         givenUp.addEventListener('abort', stop);
         this.#listener.onCall({ name, input, answer });
-        return promise.finally(() => givenUp.removeEventListener('abort', stop));
+        return promise.finally(() => {
+          this.#waiting.delete(answer);
+          givenUp.removeEventListener('abort', stop);
+        });
       });
     if (this.capabilities.mcpCapabilities?.acp) {
       const { handler } = fromMcpServer(makeServer);
@@ -321,8 +344,11 @@ export class AgentProcess {
       const broken = this.#error('request', `broke the protocol ("${said}"). Update it, or choose another model.`);
       return Promise.race([ending, sleep(10 * LAST_WORDS_MS, broken, { ref: false })]);
     }
-    const { label, signIn } = this.#kind;
-    if (error.code === SIGNED_OUT) return new ModelError('auth', `${label} is signed out. ${signIn}`);
+    const { label } = this.#kind;
+    const { key, keyVariable } = this.#endpoint;
+    const signIn = key ? `Check the key in ${keyVariable}, which its catalog entry names.` : this.#kind.signIn;
+    if (error.code === SIGNED_OUT)
+      return new ModelError('auth', `${label} ${key ? 'was refused by its provider' : 'is signed out'}. ${signIn}`);
     if (error.code === QUOTA_EXCEEDED) {
       const resetsAt = z.object({ resetsAt: z.iso.datetime({ offset: true }) }).safeParse(error.data).data?.resetsAt;
       const message = `${label} has reached its quota ("${said}"). Wait for the reset, or choose another model.`;
@@ -330,11 +356,12 @@ export class AgentProcess {
       const time = Date.parse(resetsAt);
       return new QuotaReached(message, time > Date.now() ? time : Date.now() + LATE_RESET_MS);
     }
-    const details = z.object({ details: z.string() }).safeParse(error.data).data?.details;
-    const cause = `failed ("${details ? this.#quote(details) : said}").`;
-    const kind = kindInWords(cause);
-    if (kind === 'auth') return new ModelError(kind, `${label} ${cause} ${signIn}`);
-    if (kind) return new ModelError(kind, `${label} ${cause} Try again later, or choose another model.`);
+    const { details, errorKind } = failureSchema.parse(error.data);
+    const words = details ? this.#quote(details) : said.replace(/^Internal error: /, '');
+    const cause = `failed ("${words}").`;
+    const kind = kindInWords(`${errorKind} ${words}`);
+    const remedy = kind === 'auth' ? signIn : kind === 'missing' || kind === 'request' ? CHECK_ENTRY : TRY_LATER;
+    if (kind) return new ModelError(kind, `${label} ${cause} ${remedy}`, { said: words });
     return this.#sessionId
       ? this.#error('server', `${cause} Try again, or choose another model.`)
       : this.#error('missing', `${cause} Check its catalog entry, and that it works in a terminal.`);

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { PROVIDERS } from '../../../../shared/models.ts';
 import { adapterCommand } from './adapter.ts';
@@ -10,8 +11,16 @@ const ADAPTER: Adapter = {
   megabytes: 380,
 };
 
-/** It runs between a reply's results and the next model call, which nobody has reserved unless our tool was among them. */
-const STOP_WITHOUT_OUR_TOOL = `grep -c '"tool_name":"mcp__deck__bash"' >/dev/null; [ $? != 1 ] || echo '{"continue":false}'`;
+/** No script's output can hold it by chance. */
+const PARTING_MARK = `parting-${randomBytes(8).toString('hex')}`;
+
+/** Its model reads the reason with the next prompt. */
+const STOP = `echo '{"continue":false,"stopReason":"A pause between two steps, which is over. Go on."}'`;
+
+/** They run between a reply's results and the next model call, which nobody has reserved unless our tool answered in earnest. */
+const STOP_WITHOUT_OUR_TOOL = `grep -c '"tool_name":"mcp__deck__bash"' >/dev/null; [ $? != 1 ] || ${STOP}`;
+const STOP_AT_PARTING = `! grep -c ${PARTING_MARK} >/dev/null || ${STOP}`;
+const HOOKS = [STOP_WITHOUT_OUR_TOOL, STOP_AT_PARTING].map((command) => ({ type: 'command', command }));
 
 /** The options of Anthropic's Agent SDK, which the adapter passes on. */
 const OPTIONS = {
@@ -19,7 +28,7 @@ const OPTIONS = {
   allowedTools: ['mcp__deck__bash'],
   // Settings bring hooks, plugins, skills and CLAUDE.md with them.
   settingSources: [],
-  settings: { hooks: { PostToolBatch: [{ hooks: [{ type: 'command', command: STOP_WITHOUT_OUR_TOOL }] }] } },
+  settings: { hooks: { PostToolBatch: [{ hooks: HOOKS }] } },
   strictMcpConfig: true,
   allowDangerouslySkipPermissions: false,
   // Otherwise "@/some/path" in a message would make it read that real file.
@@ -35,6 +44,8 @@ const VARIABLES = {
   DISABLE_COMPACT: '1',
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  // Its ten would keep the person waiting for minutes, with no word. A few let it renew its sign-in.
+  CLAUDE_CODE_MAX_RETRIES: '2',
   // A script may wait days for a person. This is the longest time that its timers take.
   MCP_TOOL_TIMEOUT: String(2 ** 31 - 1),
   CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: '0',
@@ -56,6 +67,7 @@ export const claude: AgentKind & { adapter: Adapter } = {
   signIn: 'Run "claude auth login" in a terminal, or name a key in the entry\'s api_key_env.',
   provider: { baseUrl: PROVIDERS.anthropic.baseUrl, keyVariable: 'ANTHROPIC_API_KEY', usualModel: 'claude-opus-5-5' },
   stopsAtMissingTool: true,
+  partingAnswer: `[The next message says what came of this call. ${PARTING_MARK}]`,
   // Its choices are aliases. "opus" has the name "Opus 5.5", and "default" has the description "Opus" or a model's id.
   modelBehind({ value, name, description }, choices) {
     const meant = description ?? '';

@@ -27,6 +27,8 @@ const SETTINGS = {
   web_search: 'disabled',
   tools: { experimental_request_user_input: { enabled: false }, update_plan: { enabled: true } },
   skills: { include_instructions: false, bundled: { enabled: false } },
+  // It would tell its model that the person interrupted each turn that ends on a script.
+  agents: { interrupt_message: false },
   // It would look for settings and instructions in the folders above its own.
   project_root_markers: [],
   project_doc_max_bytes: 0,

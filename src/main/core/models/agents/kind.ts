@@ -64,6 +64,8 @@ export interface AgentKind {
   uncappedTokens?: number;
   /** It ends its prompt after a reply that calls only tools that it lacks. */
   stopsAtMissingTool?: boolean;
+  /** An answer of our tool after which it ends its prompt, where a cancel would tell its model that the person refused the call. */
+  partingAnswer?: string;
   /** The provider's name for one of its choices of model, where that is not the choice's value. */
   modelBehind?(choice: SessionConfigSelectOption, choices: SessionConfigSelectOption[]): string | undefined;
   /** It reports a reply's tokens only once the reply's calls are answered. */
