@@ -22,6 +22,11 @@ const toolTexts = ({ messages }) => messages.flatMap(({ role, text }) => (role =
 /** Runs a message that starts with "Do", and answers anything else. */
 const runs = ({ last }) => (last.text.startsWith('Do ') ? { scripts: [last.text.slice(3)] } : 'Done.');
 
+async function trust({ invoke, workspace }) {
+  const { fingerprint } = (await invoke('workspaces.configuration', { workspace })).trust;
+  await invoke('workspaces.trust', { workspace, fingerprint });
+}
+
 test.each(['cat ./api/a.txt', 'cd api', 'cat /workspace/api/a.txt', 'for f in a*/a.txt; do echo b >$f; done'])(
   "a folder's instructions are told once after `%s`, behind what was sent before",
   async (script) => {
@@ -67,6 +72,53 @@ test('the person calls a skill with a slash, and sees what the agent is given', 
   expect(count()).toBe(1);
   await deck.invoke('sessions.delete', { sessionId: other });
   expect(count()).toBe(0);
+});
+
+test.each([
+  ['.claude', 'arguments: [version, tag]', `2.0 "the next"`, '2.0, the next, the next, 2.0, $2, $HOME'],
+  ['.agents', 'arguments: version tag', "don't it's", "don't, it's, it's, don't, $2, $HOME"],
+  ['.claude', '', '', '$0, $1, $tag, $ARGUMENTS[0], $2, $HOME'],
+  ['.agents', '', 'a b', '$0, $1, $tag, a, $2, $HOME'],
+])('a skill in %s with "%s", called with %s, reads: %s', async (folder, key, words, filled) => {
+  const text = `---\ndescription: Ships.\n${key}\n---\n$0, $1, $tag, $ARGUMENTS[0], $2, $HOME`;
+  const deck = await openDeck(runs, { files: { [`${folder}/skills/ship/SKILL.md`]: text } });
+  await deck.say(await deck.session(), `/ship ${words}`);
+  expect(told(deck.server.requests[0]).split('\n').at(-1)).toBe(filled);
+});
+
+test("an agent is told of the repository's agents, and the person of all that it is not given", async () => {
+  const deck = await openDeck(runs, {
+    files: {
+      'AGENTS.md': 'Be brief.',
+      'CLAUDE.md': '@AGENTS.md\n@README.md',
+      '.claude/rules/style.md': 'Use tabs.',
+      '.claude/agents/critic.md': '---\nname: critic\ndescription: Use after writing code.\ntools: Read\n---\nJudge.',
+      '.mcp.json': JSON.stringify({ mcpServers: { hub: { command: 'hub', env: { TOKEN: '${HUB_TOKEN}' } } } }),
+    },
+  });
+  const { workspace } = deck;
+  await trust(deck);
+  const sessionId = await deck.session();
+  await deck.say(sessionId, 'Hello.');
+  const example = /`(chat wait .*?)`\.\n\n- critic: Use after writing code\.$/m.exec(deck.server.requests[0].system)[1];
+  await deck.say(sessionId, `Do ${example.replace('NAME', 'critic')}`);
+  const child = deck.server.requests.find(({ system }) => system.startsWith('Judge.'));
+  expect([child.last.text, child.system]).toEqual([
+    expect.stringMatching(/PROMPT$/),
+    expect.not.stringContaining('# Agents'),
+  ]);
+
+  const leftOut = async () => (await deck.invoke('context.view', { workspace })).leftOut;
+  expect(await leftOut()).toEqual([
+    { file: 'the MCP server hub', reason: 'hub needs HUB_TOKEN, which is not set.' },
+    { file: 'CLAUDE.md', reason: 'The AGENTS.md beside it takes its place.' },
+    { file: '.claude/rules', reason: 'Quarterdeck does not read it.' },
+  ]);
+  const { problems } = deck.engine.services.configurationOf(workspace);
+  const remedy = /put (.*) under mcp_servers in (\S+)\.$/.exec(problems[0].suggestion);
+  writeFiles(workspace, { 'CLAUDE.md': '@AGENTS.md\r\n', [remedy[2]]: `{ "mcp_servers": { ${remedy[1]} } }` });
+  await trust(deck);
+  expect(await leftOut()).toMatchObject([{ file: '.claude/rules' }]);
 });
 
 test("a run's leaders and their children get what was reviewed, and no server that came later", async () => {

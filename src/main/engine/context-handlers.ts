@@ -6,6 +6,7 @@ import { describeUnmet, type Profile } from '../../shared/profiles.ts';
 import {
   allowedBy,
   describeConventions,
+  listAgents,
   listSkills,
   LOST_SERVER,
   lostServers,
@@ -74,7 +75,7 @@ function viewOf(
   profiles: Pick<Profile, 'name' | 'grants' | 'prompt' | 'unmetRules'>[],
   conventions: Conventions,
 ): ContextView {
-  const { workspace, environment, profileFiles, profiles: inForce } = configuration;
+  const { workspace, environment, profileFiles, profiles: inForce, settings, problems } = configuration;
   const repository = new Repository(workspace, environment);
   const fileOf = (name: string) => {
     const scope = inForce.get(name)?.scope;
@@ -83,16 +84,21 @@ function viewOf(
     return scope === 'built-in' ? 'built in' : file ? repository.nameOf(file) : '';
   };
   const grants = profiles.flatMap((profile) => profile.grants);
-  const { instructions, skills, servers = [], leftOut } = allowedBy(conventions, grants);
-  const list = listSkills(skills);
+  const allowed = allowedBy(conventions, grants);
+  const { instructions, skills, servers = [], leftOut } = allowed;
+  const [list, agents] = [listSkills(skills), listAgents(allowed)];
   const row = (when: Given['when'], what: string, file: string, bytes: number | null) => ({ when, what, file, bytes });
   const lost = lostServers({ ...conventions, servers }, configuration);
+  const kept = servers.filter((server) => !lost.includes(server));
+  const unusable = kept.filter(({ name }) => !settings.mcpServers.some((server) => server.name === name));
+  const whyUnusable = (name: string) => problems.find(({ message }) => message.startsWith(`${name} `))?.message ?? '';
   return {
     leftOut: [
       ...profiles.flatMap(({ name, unmetRules }) =>
         unmetRules ? { file: `part of ${fileOf(name) || name}`, reason: describeUnmet(unmetRules) } : [],
       ),
       ...lost.map(({ name }) => ({ file: `the MCP server ${name}`, reason: LOST_SERVER })),
+      ...unusable.map(({ name }) => ({ file: `the MCP server ${name}`, reason: whyUnusable(name) })),
       ...leftOut,
     ],
     given: [
@@ -101,11 +107,12 @@ function viewOf(
         under ? row('nested', `${under}/`, file, sizeOf(text)) : row('always', 'Instructions', file, sizeOf(text)),
       ),
       ...(list ? [row('always', 'The list of skills', '', sizeOf(list))] : []),
+      ...(agents ? [row('always', 'The list of agents', '', sizeOf(agents))] : []),
       ...skills.map(({ name, file, text, files }) =>
         row('skill', files.length > 0 ? `${name}, with ${plural(files.length, 'file')}` : name, file, sizeOf(text)),
       ),
-      ...servers
-        .filter((server) => !lost.includes(server))
+      ...kept
+        .filter((server) => !unusable.includes(server))
         .map(({ name, file }) => row('server', name, isAbsolute(file) ? repository.nameOf(file) : file, null)),
     ],
   };

@@ -15,6 +15,7 @@ import {
   type Conventions,
   type StoredSkill,
 } from '../core/conventions/conventions.ts';
+import { filledSkill } from '../core/conventions/skills.ts';
 import { foldersAbove, pathWithin } from '../core/files/paths.ts';
 import { TMP_MOUNT, WORKSPACE_MOUNT } from '../core/files/view.ts';
 import type { Configuration } from '../platform/config/configuration.ts';
@@ -88,13 +89,6 @@ function foldersReached(workspace: string, { script, folders, changed }: Work): 
 const cardOf = ({ name }: StoredSkill): Card => ({ kind: 'notice', title: `The skill ${name}` });
 const folderOf = ({ name }: StoredSkill) => `${TMP_MOUNT}/skills/${name}`;
 
-function textOf(skill: StoredSkill, words: string): string {
-  return skill.text.replaceAll(/\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(\d+)\])?/g, (found, place?: string) => {
-    if (found.startsWith('${')) return folderOf(skill);
-    return words === '' ? found : place === undefined ? words : (words.split(/\s+/)[Number(place)] ?? '');
-  });
-}
-
 export function callableSkills(conventions: Conventions): StoredSkill[] {
   return conventions.skills.filter(({ isForPeople }) => isForPeople);
 }
@@ -111,7 +105,7 @@ export function tellOfSkill(store: Store, session: Session, message: string): vo
   }
   const files =
     skill.files.length > 0 ? ` \`skill ${skill.name} --files\` puts its other files in ${folderOf(skill)}.` : '';
-  const text = `The person called the skill ${skill.name}. Follow it now.${files}\n\n${textOf(skill, words)}`;
+  const text = `The person called the skill ${skill.name}. Follow it now.${files}\n\n${filledSkill(skill, folderOf(skill), words)}`;
   inform(store, session.id, text, cardOf(skill));
 }
 
@@ -143,7 +137,10 @@ export function skillProgram(store: Store): Program {
               version: { kind: 'file' as const, mode, content: skillFileContent(store, contentHash) },
             }));
             const note = `The skill's paths start at ${folderOf(skill)}, which holds ${listFiles(skill.files.map(({ path }) => path))}.`;
-            const parts = [changes.length > 0 && note, !options.files && textOf(skill, words.join(' '))];
+            const parts = [
+              changes.length > 0 && note,
+              !options.files && filledSkill(skill, folderOf(skill), words.join(' '), words),
+            ];
             finish({ ...printed(parts.filter(Boolean).join('\n\n')), changes });
           });
       }),

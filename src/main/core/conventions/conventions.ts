@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { shorten } from '../../../shared/format.ts';
 import type { Problem } from '../../../shared/problems.ts';
 import { profileSchema, workspaceAccess, type Grant } from '../../../shared/profiles.ts';
 import { namesMcpTool } from '../../platform/config/claude.ts';
@@ -7,7 +8,7 @@ import type { Configuration } from '../../platform/config/configuration.ts';
 import { jsonColumn } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { bytesSchema } from '../files/version.ts';
-import { instructionSchema, readInstructions, readStandingInstructions } from './instructions.ts';
+import { instructionSchema, readInstructions, readStandingInstructions, unreadInstructions } from './instructions.ts';
 import { Repository } from './repository.ts';
 import { readSkills, skillFileReader, skillSchema } from './skills.ts';
 
@@ -58,7 +59,10 @@ export function readConventions(configuration: Configuration): Reading {
     })),
     servers: serversOf(configuration),
     profiles: [...configuration.profiles.values()],
-    leftOut: repository.problems.map(({ file, suggestion }) => ({ file: repository.nameOf(file), reason: suggestion })),
+    leftOut: [
+      ...repository.problems.map(({ file, suggestion }) => ({ file: repository.nameOf(file), reason: suggestion })),
+      ...unreadInstructions(repository),
+    ],
   });
   const reading = { conventions, contents, hash: hash('sha256', JSON.stringify(conventions)) };
   readings.set(configuration, reading);
@@ -158,6 +162,7 @@ export function allowedBy(conventions: Conventions, grants: readonly Grant[]): C
     skills: conventions.skills.filter(
       ({ isOfRepository }) => grants.includes('use_skills') && (reads || !isOfRepository),
     ),
+    profiles: grants.includes('chat') ? conventions.profiles : [],
     servers: grants.includes('use_mcp') ? conventions.servers?.filter(({ name }) => allowsMcp(conventions, name)) : [],
   };
 }
@@ -172,11 +177,23 @@ export function listSkills(skills: StoredSkill[]): string {
     .join('\n');
 }
 
+/** A description for Claude Code often goes on with pages of examples. */
+const AGENT_DESCRIPTION_CHARACTERS = 400;
+
+/** The person's and the repository's own. */
+export function listAgents({ profiles = [] }: Conventions): string {
+  return profiles
+    .filter(({ scope, description }) => scope !== 'built-in' && description)
+    .map(({ name, description }) => `- ${name}: ${shorten(description, AGENT_DESCRIPTION_CHARACTERS)}`)
+    .join('\n');
+}
+
 /** Their part of a system prompt. */
-export function describeConventions({ instructions, skills }: Conventions): string {
+export function describeConventions(conventions: Conventions): string {
+  const { instructions, skills } = conventions;
   const standing = instructions.filter(({ under }) => under === '');
   const hasNested = standing.length < instructions.length;
-  const list = listSkills(skills);
+  const [list, agents] = [listSkills(skills), listAgents(conventions)];
   return [
     instructions.length > 0 &&
       "# The repository's instructions\n\nFollow their conventions. Where two disagree, the one nearer to the file that you work " +
@@ -185,6 +202,8 @@ export function describeConventions({ instructions, skills }: Conventions): stri
     list &&
       '# Skills\n\nA skill holds instructions for one kind of job. When your work fits one, run `skill NAME` before you start, ' +
         `and follow what it prints. It cannot widen what you are allowed to do.\n\n${list}`,
+    agents &&
+      `# Agents\n\nTo hand work to one that it suits, run \`chat wait $(chat create --agent NAME 'PROMPT')\`.\n\n${agents}`,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -3,7 +3,7 @@ import { basename, dirname, join, posix, resolve } from 'node:path';
 import { z } from 'zod';
 import { formatBytes } from '../../../shared/bytes.ts';
 import { Refusal, unlessThrown } from '../../../shared/errors.ts';
-import { filesUnder, pathIn } from '../../platform/config/scopes.ts';
+import { filesUnder, pathIn, realPathOf } from '../../platform/config/scopes.ts';
 import { readTextFile } from '../../platform/config/text-file.ts';
 import { unignoredFiles } from '../files/git.ts';
 import type { Repository } from './repository.ts';
@@ -24,6 +24,8 @@ const MAX_IMPORT_DEPTH = 5;
 const MAX_IMPORTS = 200;
 const LISTING_MS = 10_000;
 const MAX_WALKED_ENTRIES = 20_000;
+
+const UNREAD = ['CLAUDE.local.md', '.claude/rules', '.claude/commands'];
 
 const FENCED = /^[ \t]*(`{3,}|~{3,})[^]*?(?:^[ \t]*\1|(?![^]))/gm;
 const CODE_SPAN = /``[^\n]*?``|`[^`\n]*`/g;
@@ -50,6 +52,24 @@ export function readInstructions(repository: Repository, environment: NodeJS.Pro
     instructions.push(...own);
   }
   return instructions;
+}
+
+/** What Claude Code would read from the repository's root down to the workspace, and Quarterdeck does not. None is a fault. */
+export function unreadInstructions(repository: Repository): { file: string; reason: string }[] {
+  return repository.folders.flatMap((folder) => {
+    const [agents, claude] = [pathIn(folder, 'AGENTS.md'), pathIn(folder, 'CLAUDE.md')];
+    const isPointer = () =>
+      realPathOf(agents) === realPathOf(claude) ||
+      unlessThrown(() =>
+        /^\s*@(?:\.\/)?AGENTS\.md\s*$/i.test(readTextFile(repository.admit(claude), MAX_INSTRUCTION_BYTES)),
+      );
+    const reasons = UNREAD.map((path) => [join(folder, path), 'Quarterdeck does not read it.'] as const);
+    const hidden =
+      existsSync(agents) && !isPointer() ? [[claude, 'The AGENTS.md beside it takes its place.'] as const] : [];
+    return [...hidden, ...reasons].flatMap(([path, reason]) =>
+      existsSync(path) ? { file: repository.nameOf(path), reason } : [],
+    );
+  });
 }
 
 /** A folder comes before those in it. Git knows what is ignored, and without git the search is bounded. */

@@ -20,6 +20,8 @@ export const skillSchema = z.object({
   isOfRepository: z.boolean(),
   isForAgents: z.boolean(),
   isForPeople: z.boolean(),
+  /** Only a skill that was written for Claude Code has these. In any other, `$1` is more likely a line of shell. */
+  argumentNames: z.array(z.string()).optional(),
 });
 type Skill = z.infer<typeof skillSchema>;
 type FoundSkill = Skill & { folder: string };
@@ -37,6 +39,10 @@ const KEYS = (
   'name description when_to_use disable-model-invocation user-invocable argument-hint arguments allowed-tools license ' +
   'compatibility metadata version model effort context agent hooks paths'
 ).split(' ');
+
+const namesSchema = z
+  .union([z.array(z.string()), z.string().transform((names) => names.trim().split(/[\s,]+/))])
+  .catch([]);
 
 /** Of two with one name the nearest counts: the workspace's, then those above it, then the person's. */
 export function readSkills(repository: Repository, scopes: readonly Scope[]): FoundSkill[] {
@@ -71,8 +77,9 @@ function readSkill(repository: Repository, file: string, isOfRepository: boolean
     throw new Refusal(problems.map((one) => `Line ${one.line}: ${one.message} ${one.suggestion}`)[0] ?? '');
 
   const fields = Object.entries(sectionSchema.safeParse(frontmatter.data).data ?? {});
+  const valueOf = (name: string) => fields.find(([key]) => respelled(key, [name]))?.[1];
   const textOf = (name: string) => {
-    const value = fields.find(([key]) => respelled(key, [name]))?.[1];
+    const value = valueOf(name);
     return typeof value === 'boolean' ? String(value) : (captionSchema.safeParse(value).data ?? '');
   };
   const name = [textOf('name'), basename(dirname(file)).replaceAll(' ', '-')]
@@ -81,6 +88,8 @@ function readSkill(repository: Repository, file: string, isOfRepository: boolean
   if (!name) throw new Refusal('Give it a name of up to 64 letters, digits and dashes.');
   const opening = captionSchema.parse(frontmatter.body.split('\n\n', 1)[0]);
   const description = `${textOf('description') || opening} ${textOf('when_to_use')}`.trim();
+  const isClaudes =
+    basename(join(file, '../../..')) === '.claude' || (valueOf('arguments') ?? valueOf('argument-hint')) != null;
   return {
     name,
     description: description.slice(0, MAX_DESCRIPTION_CHARACTERS).toWellFormed(),
@@ -89,8 +98,30 @@ function readSkill(repository: Repository, file: string, isOfRepository: boolean
     isOfRepository,
     isForAgents: !/^(?:true|yes|on)$/i.test(textOf('disable-model-invocation')),
     isForPeople: !/^(?:false|no|off)$/i.test(textOf('user-invocable')),
+    argumentNames: isClaudes ? namesSchema.parse(valueOf('arguments')) : undefined,
     folder,
   };
+}
+
+const PLACEHOLDER = /\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(\d+)\])?|\$(\w+)/g;
+const WORD = /"([^"]*)"|'([^']*)'(?!\S)|\S+/g;
+
+/** Its text, with its folder and the words that it was called with. A placeholder that has no word stays as it is. */
+export function filledSkill(
+  { text, argumentNames }: Skill,
+  folder: string,
+  words: string,
+  each = wordsIn(words),
+): string {
+  return text.replaceAll(PLACEHOLDER, (found, place?: string, name?: string) => {
+    if (found.startsWith('${')) return folder;
+    if (name === undefined) return (place === undefined ? words || undefined : each[Number(place)]) ?? found;
+    return (argumentNames && each[/^\d+$/.test(name) ? Number(name) : argumentNames.indexOf(name)]) ?? found;
+  });
+}
+
+function wordsIn(text: string): string[] {
+  return Array.from(text.matchAll(WORD), ([bare, double, single]) => double ?? single ?? bare);
 }
 
 /** Gives a reader of what lies beside each SKILL.md. The skills share one allowance of bytes. */

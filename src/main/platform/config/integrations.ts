@@ -103,11 +103,16 @@ export function mergeIntegrations(
   const written = sources.map(({ integrations }) => integrations);
   const problems: Problem[] = [];
 
-  function expanded<Written, Value>(entries: NamedEntry<Written>[], expand: (name: string, value: Written) => Value) {
+  function expanded<Written, Value>(
+    entries: NamedEntry<Written>[],
+    expand: (name: string, value: Written) => Value,
+    wayOut?: (name: string, value: Written) => string,
+  ) {
     return highestOfEachName(entries).flatMap(({ name, location, value }) => {
+      if (value === undefined) return [];
       const tell = ({ message, suggestion }: Mistake) =>
-        report({ ...location, problems }, 'error', `${name} ${message}`, suggestion);
-      return value === undefined ? [] : (tolerating(() => [expand(name, value)], tell) ?? []);
+        report({ ...location, problems }, 'error', `${name} ${message}`, suggestion + (wayOut?.(name, value) ?? ''));
+      return tolerating(() => [expand(name, value)], tell) ?? [];
     });
   }
 
@@ -121,6 +126,11 @@ export function mergeIntegrations(
   const mcpServers = expanded(
     written.flatMap((each) => each.mcpServers ?? []),
     (name, server) => expandServer(name, server, variables, workspaceServers.has(server) ? undefined : emptyFolder),
+    // The file may be the team's, and not the person's to change.
+    (name, server) =>
+      workspaceServers.has(server)
+        ? ` To do without it, put "${name}": { "disabled": true } under mcp_servers in .quarterdeck/settings.json.`
+        : '',
   );
   const target = obeliskInForce(written.flatMap((each) => each.obelisk ?? []));
   const [obelisk] = expanded(

@@ -103,7 +103,7 @@ export function profileEffect(definition: ProfileDefinition, own: readonly Profi
   const { name, grants, unmetRules, model, effort, iterationLimit } = profile;
   const details = [
     definition.prompt && `its own prompt (${plural(definition.prompt.length, 'character')})`,
-    model && `the model ${model}`,
+    model && `the model ${model} if your catalog has it`,
     effort && `${effort} reasoning effort`,
     iterationLimit && `up to ${plural(iterationLimit, 'step')} a turn`,
   ].filter((detail) => typeof detail === 'string');
