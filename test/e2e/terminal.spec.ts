@@ -147,6 +147,8 @@ test('an agent’s question and the history outlive a restart, and the answered 
   replies.push({ scripts: [`curl ${server.url}/guide`] }, overflow, 'The port is settled.', 'All set.');
   await goTo(page, 'Needs you');
   await expect(page.getByText('Which <b>port</b>?', { exact: true })).toBeVisible();
+  // The terminal's question has left the list by then.
+  await expect(page.getByLabel('Your answer')).toHaveCount(1);
   await page.getByLabel('Your answer').fill('8080');
   await page.getByLabel('Your answer').press('Enter');
   await expect(page.getByText('Asked by “Set it up.”')).toBeVisible();

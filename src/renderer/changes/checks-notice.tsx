@@ -10,7 +10,7 @@ import { attempt } from '../ui/toasts.tsx';
 import { useWorkspace } from '../workspaces/workspace-context.ts';
 import { isOneOfSeveral } from './steps.tsx';
 
-/** Looks rest for this many times as long as the last one took, and at least `MIN_REST_MS`. */
+/** Looks rest for this many times as long as they take, and at least `MIN_REST_MS`. */
 const REST_RATIO = 20;
 const MIN_REST_MS = 2000;
 
@@ -32,6 +32,7 @@ export function useFolderLooks(repeats = true): boolean {
   useEffect(() => {
     const watching = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
+    let tookBefore = 0;
     async function look() {
       const began = performance.now();
       // An engine that is restarting cannot answer, and the next look finds it again.
@@ -39,7 +40,10 @@ export function useFolderLooks(repeats = true): boolean {
       if (watching.signal.aborted) return;
       setLookedAt(workspace);
       clearTimeout(timer);
-      if (repeats) timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, (performance.now() - began) * REST_RATIO));
+      const took = performance.now() - began;
+      // One slow look may only have waited for a busy engine.
+      if (repeats) timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, Math.min(took, tookBefore) * REST_RATIO));
+      tookBefore = took;
     }
     const lookIfVisible = () => void (document.hidden || look());
     window.addEventListener('focus', lookIfVisible, watching);
