@@ -433,7 +433,7 @@ export const engineCommands = {
   'leaders.keepChanges': action(leader.extend({ overwrite: z.boolean().default(false) })).gives<string>(),
 
   /** Queries judge checks by the last look at the folder, so look before showing any. */
-  'checks.look': action(inWorkspace),
+  'checks.look': action(inWorkspace).gives<{ tookMs: number }>(),
   'checks.view': query(changeSet).gives<{ checks: Checks | null; isChecking: boolean }>(),
   /** Runs a set's checks, and any `commands`, on its files as they would be applied now. `allowed` have been read by the person. */
   'checks.run': action(changeSet.extend({ commands: checkCommands, allowed: checkCommands })),

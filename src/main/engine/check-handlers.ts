@@ -1,5 +1,6 @@
 import type { CommandsOf, Handlers } from '../../shared/commands.ts';
 import { Refusal } from '../../shared/errors.ts';
+import { takeNewsOf } from '../core/files/fingerprint.ts';
 import { checkAgain, checksOfSet, lapseFinder } from '../features/changes/checks.ts';
 import { getOwner } from '../features/changes/sets.ts';
 import { lookAtTasks } from '../features/tasks/tasks.ts';
@@ -18,7 +19,10 @@ export function checkHandlers(
   const lapsesIn = lapseFinder(store);
   return {
     async 'checks.look'({ workspace }) {
-      if (await lookAtTasks(store, workspace, hasCheckResults(store, workspace) ? [workspace] : [])) changed();
+      const began = performance.now();
+      const folders = await lookAtTasks(store, workspace, hasCheckResults(store, workspace) ? [workspace] : []);
+      if (folders.filter((folder) => takeNewsOf(store, folder)).length > 0) changed();
+      return { tookMs: performance.now() - began };
     },
 
     'checks.view'({ id }) {

@@ -34,16 +34,14 @@ export function useFolderLooks(repeats = true): boolean {
     let timer: ReturnType<typeof setTimeout> | undefined;
     let tookBefore = 0;
     async function look() {
-      const began = performance.now();
       // An engine that is restarting cannot answer, and the next look finds it again.
-      await call('checks.look', { workspace }).catch(() => {});
+      const { tookMs } = await call('checks.look', { workspace }).catch(() => ({ tookMs: 0 }));
       if (watching.signal.aborted) return;
       setLookedAt(workspace);
       clearTimeout(timer);
-      const took = performance.now() - began;
-      // One slow look may only have waited for a busy engine.
-      if (repeats) timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, Math.min(took, tookBefore) * REST_RATIO));
-      tookBefore = took;
+      // One slow look may only have met a cold disk or a busy engine.
+      if (repeats) timer = setTimeout(lookIfVisible, Math.max(MIN_REST_MS, Math.min(tookMs, tookBefore) * REST_RATIO));
+      tookBefore = tookMs;
     }
     const lookIfVisible = () => void (document.hidden || look());
     window.addEventListener('focus', lookIfVisible, watching);

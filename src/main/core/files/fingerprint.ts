@@ -48,6 +48,7 @@ interface Listed {
 class Folder {
   /** It is undefined before the first look, and if the folder could not be read. */
   sum: bigint | undefined;
+  toldSum: bigint | undefined;
   /** By layer, until the next look. */
   readonly results = new Map<number, Result & { writes: string }>();
   #ids = new Map<string, string>();
@@ -255,12 +256,17 @@ function folderAt(store: Store, root: string): Folder {
   return folder;
 }
 
-/** Fingerprints go by the last look at their folder. Returns whether this one found anything else. */
-export async function lookAt(store: Store, root: string): Promise<boolean> {
+/** Fingerprints go by the last look at their folder. */
+export function lookAt(store: Store, root: string): Promise<void> {
+  return folderAt(store, root).look();
+}
+
+/** Whether any look has found other files since this was last asked. */
+export function takeNewsOf(store: Store, root: string): boolean {
   const folder = folderAt(store, root);
-  const before = folder.sum;
-  await folder.look();
-  return folder.sum !== before;
+  const isNews = folder.sum !== folder.toldSum;
+  folder.toldSum = folder.sum;
+  return isNews;
 }
 
 const pathRow = z.object({ path: z.string() }).transform(({ path }) => path);

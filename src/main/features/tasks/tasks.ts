@@ -40,12 +40,11 @@ export function personIn(workspace: string): Asker {
   return { caller: { workspace, sessionId: null, runId: null, origin: 'person', grants: [] }, isAllowed: () => true };
 }
 
-/** Call it before tasks are shown, so that their checks are judged on today's files. Returns whether any had changed. */
-export async function lookAtTasks(store: Store, workspace: string, others: string[] = []): Promise<boolean> {
-  let hasChanged = false;
-  for (const folder of new Set([...others, ...foldersOfTasks(store, workspace)]))
-    if (await lookAt(store, folder)) hasChanged = true;
-  return hasChanged;
+/** Call it before tasks are shown, so that their checks are judged on today's files. Gives the folders that it looked at. */
+export async function lookAtTasks(store: Store, workspace: string, others: string[] = []): Promise<string[]> {
+  const folders = [...new Set([...others, ...foldersOfTasks(store, workspace)])];
+  for (const folder of folders) await lookAt(store, folder);
+  return folders;
 }
 
 /** Newest first. */
