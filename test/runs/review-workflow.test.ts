@@ -63,6 +63,27 @@ test('without a target it takes staged work, then uncommitted edits, then the br
   expect((await deck.resultOf(await deck.rest(runId))).files).toEqual(['staged.txt']);
 });
 
+test('a round sees the edits of the script that launched it', async () => {
+  const script = 'echo a > late.txt; workflow run find --arg target=staged; sleep 0.5';
+  const deck = await project((request) => (request.last.text === 'Review.' ? { scripts: [script] } : admiral(request)));
+  await deck.say(await deck.session({ profile: 'admiral' }), 'Review.');
+  const [{ id: runId }] = await deck.invoke('runs.list', { workspace: deck.workspace, limit: 1 });
+  await deck.approve(runId);
+  expect((await deck.resultOf(await deck.rest(runId))).files).toEqual(['late.txt']);
+});
+
+test('a script that goes on to wait for its run does not hold the run up', async () => {
+  const script = 'workflow run find --arg target=fix; ask-user Ready?';
+  const deck = await project((request) => (request.last.text === 'Review.' ? { scripts: [script] } : admiral(request)));
+  await deck.say(await deck.session({ profile: 'admiral' }), 'Review.');
+  const [{ id: runId }] = await deck.invoke('runs.list', { workspace: deck.workspace, limit: 1 });
+  await deck.approve(runId);
+  await expect
+    .poll(async () => (await deck.invoke('runs.status', { runId })).status, { timeout: 30_000 })
+    .toBe('completed');
+  expect(await deck.invoke('needs.list')).toContainEqual(expect.objectContaining({ kind: 'question' }));
+}, 60_000);
+
 test('a large change is split among at most four reviewers', async () => {
   const { workspace, find } = await project();
   const names = 'abcdefghijkl'.split('');
@@ -105,7 +126,18 @@ test('a branch that is not checked out is read and reproduced as its guide says'
   expect(run).toMatchObject({ status: 'completed', changedFiles: [] });
   expect(run.leaders.map(({ gist }) => gist)).toEqual(['2 changed files', '1 finding', 'confirmed, reproduced']);
   expect(git(deck.workspace, 'status', '--short')).toBe('');
-});
+
+  const script = `set -e\ngit restore --source=fix --worktree -- :/\n[ -n "$CONTROL" ] || { echo got $((2 + 2)); exit 1; }`;
+  expect(await deck.invoke('checks.reproduce', { runId: run.id, script, symptom: 'got 4' })).toMatchObject({
+    outcome: 'broken',
+    reason: expect.stringContaining("project's files removed"),
+  });
+
+  const fix = () => deck.invoke('runs.fix', { runId: run.id, numbers: [], note: '' });
+  await expect(fix()).rejects.toThrow(/which main lacks. Check out the work that was reviewed first/);
+  git(deck.workspace, 'switch', '-q', 'fix');
+  expect(await fix()).toMatchObject({ managerId: run.managerId });
+}, 60_000);
 
 test('a pull request is fetched only once the person allows it, and moves no branch', async () => {
   const bin = makeFolder(onTestFinished, { gh: `#!/bin/sh\necho '{"title":"Add c","body":"","baseRefName":"fix"}'\n` });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import { plural } from '../../../shared/format.ts';
-import { topOf } from '../../core/files/git.ts';
+import { currentBranch, topOf } from '../../core/files/git.ts';
 import { changedFiles } from '../../core/files/layers.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { getSession, type Session } from '../../sessions/session.ts';
@@ -76,8 +76,9 @@ async function withWayToHead(
     ? 'The workspace holds the version under review.'
     : `The workspace does NOT hold the version under review. Read that with \`git show ${head}:./FILE | nl -ba\` and search it with \`git grep -n TEXT ${head}\`. ` +
       `To run it, start each script, a reproduction too, with \`git restore --source=${head} --worktree -- :/\`, which lasts until that script ends. ` +
-      'Installed dependencies stay as they are.';
-  return { ...change, guide: `${way}\n${change.guide}` };
+      'Installed dependencies stay as they are. If your git only reads, that line works only in a reproduction.';
+  const elsewhere = isCheckedOut ? undefined : { commit: head, branch: currentBranch(repository.top) ?? '' };
+  return { ...change, guide: `${way}\n${change.guide}`, elsewhere };
 }
 
 async function filesBetween(repository: Repository, ...commits: string[]): Promise<Change['files']> {

@@ -46,6 +46,7 @@ import { checksNow } from './runs/checks.ts';
 import { closeRun } from './runs/ending.ts';
 import { inform, pendingInputs } from '../../sessions/turns.ts';
 import { compareRuns, filesBetween } from './runs/compare.ts';
+import { checkFolderHasChange } from './runs/diff-round.ts';
 import { forkChoices, forkOf, forkRun, unreviewedForks, type ForkRequest } from './runs/fork.ts';
 import { filesOfRound } from './runs/marks.ts';
 
@@ -118,6 +119,7 @@ export function launchToFix(store: Store, asker: Asker, runId: string, numbers: 
     throw new Refusal('Admiral has yet to write the synthesis.', {
       hint: `To wait for it: quarterdeck workflow resume ${runId}`,
     });
+  checkFolderHasChange(store, run);
   return { name: 'implement', args: { goal: fixGoal(run, chooseFindings(store, run, numbers), note) } };
 }
 

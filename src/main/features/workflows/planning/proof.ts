@@ -46,7 +46,8 @@ export function withRecipe(result: Json): { value: Json } | { fault: string } {
 export const NOT_THE_PROJECT = {
   outcome: 'broken',
   reason:
-    "The control passes even with the project's files removed, so the script does not run them. It may be running an installed copy.",
+    "The control passes even with the project's files removed, so the script may be running an installed copy, or none. " +
+    "Have it fail unless the code comes from the workspace, as by checking a module's path.",
 } as const;
 
 /** Bash gives these for a program that cannot be started. */

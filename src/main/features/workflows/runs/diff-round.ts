@@ -1,5 +1,8 @@
+import { z } from 'zod';
 import { Refusal } from '../../../../shared/errors.ts';
 import { formatNumber, plural } from '../../../../shared/format.ts';
+import { readOnly } from '../../../core/files/folder-history.ts';
+import { blockingGit, currentBranch } from '../../../core/files/git.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { appendNote } from '../../../sessions/events.ts';
 import { endTurn } from '../../../sessions/finish.ts';
@@ -10,8 +13,8 @@ import { roundOf } from '../format/workflow.ts';
 import { gistOf } from '../planning/results.ts';
 import { textOf } from '../planning/values.ts';
 import { awaitApproval } from './checks.ts';
-import { getLeader, handIn, unitOf } from './leaders.ts';
-import { snapshotOf } from './run.ts';
+import { getLeader, handIn, leadersOf, resultOf, unitOf } from './leaders.ts';
+import { snapshotOf, type Run } from './run.ts';
 
 const MAX_FILES = 1000;
 const MAX_PARTS = 4;
@@ -26,6 +29,8 @@ export interface Change {
   /** Tells an agent how to read the change, and how to run it. */
   guide: string;
   files: { path: string; lines: number }[];
+  /** Set for a commit that the folder does not hold, with the branch that the folder is on. */
+  elsewhere?: { commit: string; branch: string } | undefined;
 }
 
 /** A change that lies on a server is fetched only once the person approves. */
@@ -65,7 +70,7 @@ export async function nextDiffStep(
   }
 }
 
-function resultFor({ name, guide, files }: Change) {
+function resultFor({ name, guide, files, elsewhere }: Change) {
   if (files.length > MAX_FILES) {
     throw new Refusal(
       `There are ${formatNumber(files.length)} files in ${name}, and the limit is ${formatNumber(MAX_FILES)}. Give a smaller range.`,
@@ -76,7 +81,27 @@ function resultFor({ name, guide, files }: Change) {
       ? `${plural(files.length, 'file')} in ${name}`
       : `There is nothing to review: no file is changed in ${name}. ${TARGETS}`;
   const sorted = files.toSorted((one, other) => (one.path < other.path ? -1 : 1));
-  return { summary, guide, files: sorted.map(({ path }) => path), parts: partsOf(sorted) };
+  return {
+    summary,
+    guide,
+    files: sorted.map(({ path }) => path),
+    parts: partsOf(sorted),
+    ...(elsewhere && { elsewhere }),
+  };
+}
+
+const elsewhereSchema = z.object({ elsewhere: z.object({ commit: z.string(), branch: z.string() }) });
+
+/** Agents edit the folder's files, so they cannot fix what was found in a commit that it lacks. On another branch, the person knows best. */
+export function checkFolderHasChange(store: Store, { id, workspace }: Run): void {
+  for (const leader of leadersOf(store, id)) {
+    const { commit, branch } = elsewhereSchema.safeParse(resultOf(store, leader)).data?.elsewhere ?? {};
+    if (commit === undefined || branch !== currentBranch(workspace)) continue;
+    if (blockingGit(readOnly(workspace))('merge-base', commit, 'HEAD').startsWith(commit)) continue;
+    throw new Refusal(
+      `Its findings are about the commit ${commit}, which ${branch} lacks. Check out the work that was reviewed first.`,
+    );
+  }
 }
 
 /** Neighbouring files stay together, in parts of about one size. A huge file, such as a lock file, counts as one part. */

@@ -59,15 +59,16 @@ export async function reproduce(
 
     // A script may have run an installed copy of the project, or nothing at all. Git could bring the files back, so it is cut off.
     const bare = { folder: workspace, staged: await withoutProject(workspace), layerId: undefined };
-    const { check } = await withCopyOfOutput(runner, bare, signal, (run) =>
-      run(`export GIT_DIR=.none; ${control}`, bounds),
-    );
+    const { check } = await withCopyOfOutput(runner, bare, signal, (run) => run(`${WITHOUT_GIT}; ${control}`, bounds));
     return check.exit_code === 0 ? { ...reproduction, ...NOT_THE_PROJECT } : reproduction;
   } catch (error) {
     if (!(error instanceof Refusal) || signal.aborted) throw error;
     return notRun(recipe, error.message);
   }
 }
+
+/** A script for another commit starts by restoring that, and must not stop there before it has reached for the project. */
+const WITHOUT_GIT = 'export GIT_DIR=.none; git() { [ "$1" = restore ] || command git "$@"; }';
 
 /** Deletes all of a workspace but its installed dependencies. */
 async function withoutProject(workspace: string): Promise<Versions> {

@@ -4,6 +4,8 @@ import { callsModel } from '../../../../shared/workflows.ts';
 import { runCost, runSpendBySession } from '../../../core/budget/spend.ts';
 import { conversationMark } from '../../../sessions/next-call.ts';
 import type { Store } from '../../../platform/database/store.ts';
+import { isWindingUp } from '../../../sessions/journal.ts';
+import { getSession } from '../../../sessions/session.ts';
 import { roundOf } from '../format/workflow.ts';
 import { openingOf } from '../planning/opening.ts';
 import { planNext } from '../planning/plan.ts';
@@ -104,8 +106,10 @@ export class Runner {
   #dueMove(run: Run, notes: Notes): (() => void) | undefined {
     const { store } = this.#services;
     if (run.treePaused) return undefined;
-    if (run.status === 'running_round')
-      return this.#roundHasNews(run, notes) ? () => this.#advanceRound(run, notes) : undefined;
+    if (run.status === 'running_round') {
+      const isDue = this.#roundHasNews(run, notes) && !awaitsManagersEdits(store, run);
+      return isDue ? () => this.#advanceRound(run, notes) : undefined;
+    }
     if (run.expects === 'synthesis') {
       if (synthesisIsSettled(store, run)) return () => keepSynthesis(store, run);
       return unpaidSynthesisIsNews(store, run) ? () => askToPayForSynthesis(store, run) : undefined;
@@ -131,6 +135,11 @@ export class Runner {
     const { store } = this.#services;
     return JSON.stringify([revision, grantedTo(store, managerId).maxConcurrency, statusCounts(store, id)]);
   }
+}
+
+/** A round must see what the script that launched it has edited. */
+function awaitsManagersEdits(store: Store, { id, managerId }: Run): boolean {
+  return isWindingUp(store, managerId, id) && getSession(store, managerId).state === 'working';
 }
 
 /** Units are kept by leader, since they never change, and reading them all whenever one ends would take quadratic time. */
