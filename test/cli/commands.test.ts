@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { atTerminal, quarterdeck, spawnQuarterdeck } from '../support/command-line.ts';
-import { makeWorld } from '../support/deck.ts';
+import { makeWorld, openDeck } from '../support/deck.ts';
 import { fanOut } from '../support/workflow-files.ts';
 
 const NO_MODEL = { AGENT_MODELS: undefined, LLM_BASE_URL: undefined };
@@ -130,4 +130,16 @@ test("a workspace's own profile is withheld until it is trusted", async () => {
   await terminal.answer('[y/N]', 'y\n');
   expect(await terminal.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('pirate.md') });
   expect((await ask()).stdout).toBe('You are a pirate.\n');
+});
+
+test('a shell opens a session by its id, and a mistyped id makes none', async () => {
+  const deck = await openDeck(() => 'Done.');
+  const id = await deck.session();
+  await deck.say(id, '$ echo staged > a.txt; chat wait $(chat create Help.)');
+  await deck.invoke('sessions.rename', { sessionId: id, title: 'My work' });
+  await deck.close();
+  const sh = (name) => quarterdeck(deck, 'sh', '--session', name, '-c', 'cat a.txt');
+  expect(await sh(id)).toMatchObject({ code: 0, stdout: 'staged\n' });
+  expect(await sh(id.slice(0, -1))).toMatchObject({ code: 1, stderr: expect.stringContaining('There is no session') });
+  expect((await quarterdeck(deck, 'chat', 'list', '--top-level')).stdout).toMatch(new RegExp(`^${id} .* My work\n$`));
 });

@@ -24,6 +24,7 @@ import {
   countStaged,
   diffOf,
   diffsOf,
+  findOwner,
   getOwner,
   listSets,
   ownersIn,
@@ -49,7 +50,7 @@ export function changeHandlers(
   return {
     'changes.list': ({ workspace }) => listSets(store, ownersIn(store, workspace)),
     'changes.find'({ workspace, name, paths }) {
-      const owner = getOwner(store, sessionNamed(store, workspace, name)?.id ?? name);
+      const owner = findOwner(store, name) ?? getOwner(store, sessionNamed(store, workspace, name)?.id ?? name);
       if (owner.workspace !== workspace)
         throw new Refusal(`${name} belongs to ${owner.workspace}. Go there, or name it with -C.`);
       return { id: owner.id, paths: typedPaths(paths, workspace) };

@@ -6,7 +6,7 @@ import { interruptedLines, needOfLine, typedLines } from '../sessions/commands.t
 import { commandOutput } from '../sessions/events.ts';
 import { createTopLevelSession } from '../sessions/new-session.ts';
 import { runScript, shellStateOf, type ScriptServices } from '../sessions/scripts.ts';
-import { acceptsInput, getSession, sessionNamed, viewOf, type Session } from '../sessions/session.ts';
+import { acceptsInput, findSession, getSession, sessionNamed, viewOf, type Session } from '../sessions/session.ts';
 import { shellOf } from '../sessions/shell-choice.ts';
 import { cancelCommands, pendingInputs, sendCommand } from '../sessions/turns.ts';
 import { isUnfinished } from '../tools/shell/portable/interpreter/parser.ts';
@@ -18,6 +18,15 @@ const MAX_SHOWN_LINES = 10_000;
 const MAX_SHOWN_CHARACTERS = 1_000_000;
 const COMPLETION_TIMEOUT_MS = 5000;
 const LIST_COMMANDS = 'compgen -A command';
+
+/** By its id or its name. Undefined for a name that is free, but a mistyped id must not become a new session's name. */
+function sessionCalled(store: Store, workspace: string, name: string): Session | undefined {
+  const byId = findSession(store, name);
+  const session = byId?.workspace === workspace ? byId : sessionNamed(store, workspace, name);
+  if (!session && /^(?:s|run)-[\da-f]{11,13}$/.test(name))
+    throw new Refusal(`There is no session ${name} in this workspace.`, { hint: '"chat list" shows them.' });
+  return session;
+}
 
 export function terminalHandlers(
   services: ScriptServices & Using<'configurationOf'>,
@@ -75,7 +84,7 @@ export function terminalHandlers(
 
     'shell.open'({ workspace, name }) {
       const configuration = services.configurationOf(workspace);
-      const existing = () => (name === undefined ? undefined : sessionNamed(store, workspace, name));
+      const existing = () => (name === undefined ? undefined : sessionCalled(store, workspace, name));
       // Git lists the whole tree for these, which must not keep other processes from writing.
       if (!existing()) readConventions(configuration);
       return store.transaction(

@@ -143,10 +143,10 @@ export function rootsIn(store: Store, workspace: string): z.infer<typeof rootRow
 }
 
 /** Newest first, at any depth. */
-export function sessionsIn(store: Store, { workspace, archived, limit }: Listing): Session[] {
+export function sessionsIn(store: Store, { workspace, archived, limit }: Listing, isTopLevel = false): Session[] {
   return store.all(
     sessionRow,
-    `${SELECT} WHERE root_id IN (SELECT id FROM sessions WHERE parent_id IS NULL AND workspace = ? AND archived = ?)
+    `${SELECT} WHERE ${isTopLevel ? 'id' : 'root_id'} IN (SELECT id FROM sessions WHERE parent_id IS NULL AND workspace = ? AND archived = ?)
      ORDER BY rowid DESC LIMIT ?`,
     workspace,
     Number(archived),

@@ -88,7 +88,7 @@ export function commandLine(): Command {
   root
     .command('sh')
     .description("a session's shell over a staged copy of the workspace; needs no model")
-    .option('--session <name>', 'create or reopen the session of this name', sessionName)
+    .option('--session <name>', 'create or reopen the session of this name, or open one by its id', sessionName)
     .option('-c <script>', 'run this script and exit')
     .action(({ session, c: script }: { session?: string; c?: string }) =>
       withEngine(folder(), 'refuse', (invocation) => shellCommand(invocation, session, script)),

@@ -158,6 +158,7 @@ interface ListOptions {
   limit?: number;
   all?: boolean;
   archived?: boolean;
+  topLevel?: boolean;
   json?: boolean;
 }
 
@@ -183,6 +184,7 @@ function addReadingVerbs(chat: Command, context: ChatContext): void {
     .addOption(new Option('--limit <n>', `how many, in place of ${LISTED}`).argParser(wholeNumber).conflicts('all'))
     .option('--all', `up to ${LISTED_WITH_ALL}`)
     .option('--archived', 'the archived ones instead')
+    .option('--top-level', 'only conversations, without their children and leaders, and by their titles')
     .action((options: ListOptions) => finish(list(context, options)));
 
   verb('read', "a session's transcript")
@@ -206,10 +208,10 @@ function addReadingVerbs(chat: Command, context: ChatContext): void {
 
 function list(
   context: ChatContext,
-  { all, limit = all ? LISTED_WITH_ALL : LISTED, archived = false, json }: ListOptions,
+  { all, limit = all ? LISTED_WITH_ALL : LISTED, archived = false, topLevel, json }: ListOptions,
 ): Outcome {
   const { store, caller } = context;
-  const rows = sessionsIn(store, { workspace: caller.workspace, archived, limit }).map((session) => ({
+  const rows = sessionsIn(store, { workspace: caller.workspace, archived, limit }, topLevel).map((session) => ({
     id: session.id,
     created_at: new Date(session.createdAt).toISOString(),
     ...statusOf(context, session),
@@ -222,7 +224,9 @@ function list(
   if (json) return printedJson(rows);
   return asLines(
     rows.map((row) =>
-      [row.id, row.created_at, describeStatus(row), row.name ?? '-', row.prompt_preview].join('  ').trimEnd(),
+      [row.id, row.created_at, describeStatus(row), row.name ?? '-', topLevel ? row.title : row.prompt_preview]
+        .join('  ')
+        .trimEnd(),
     ),
   );
 }
