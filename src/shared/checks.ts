@@ -58,10 +58,11 @@ export function isOutdated({ stale, outcome }: Check & { stale?: boolean }): boo
 export function summarize<Result extends StandingCheck>(results: Result[], conflicts: string[] = []): Checks<Result> {
   const worst = worstOf(results.flatMap((check) => (isOutdated(check) ? [] : check.outcome)));
   const outcome = worst !== 'failed' && results.some(isOutdated) ? 'outdated' : worst;
-  const details = results.map((check) => `"${check.command}" ${describeCheck(check)}`);
+  const isPlain = results.every((check) => describeCheck(check) === 'passed');
+  const details = results.map((check) => `"${check.command}"${isPlain ? '' : ` ${describeCheck(check)}`}`);
   const withheld = withheldFrom(results);
   const sentences = [
-    `${HEADINGS[outcome]}: ${details.join('; ')}.`,
+    `${HEADINGS[outcome]}: ${details.join(isPlain ? ', ' : '; ')}.`,
     conflicts.length > 0 && `The work conflicts with your folder in ${listFiles(conflicts)}.`,
     withheld.length > 0 && explainWithheld(withheld),
   ];
@@ -102,7 +103,10 @@ export function describeOutcome(check: Check): string {
 export function describeCheck(check: StandingCheck): string {
   const { outcome, stale, before } = check;
   const words = describeOutcome(check);
-  if (stale) return outcome === 'not_run' ? words : `was not run on the latest changes (earlier it ${words})`;
+  if (stale && outcome === 'not_run') return words;
+  // An outcome that is the baseline's too may be the baseline itself, which says nothing of the work.
+  if (stale)
+    return `was not run on the latest changes (${before === outcome ? `it ${words} before them` : `earlier it ${words}`})`;
   if (before === null || before === 'not_run' || (before === 'passed' && outcome === 'passed')) return words;
   return `${words} (${before} before the change${before === outcome ? ' too' : ''})`;
 }

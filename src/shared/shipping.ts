@@ -72,6 +72,8 @@ export interface ShippingPlan {
   notes: string[];
   /** The set whose apply must be undone for the commit to have all of the work. */
   appliedIn: string | null;
+  /** The conversation, where this is one step of it and later ones are left out. */
+  wholeIn: string | null;
   stamp: string;
   /** What to give as `seen` from here on, since planning merges the folder's edits into the staged files. */
   seen?: Seen;

@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { lookAt } from '../../src/main/core/files/fingerprint.ts';
 import { lapseOf } from '../../src/shared/checks.ts';
 import { atTerminal, quarterdeck } from '../support/command-line.ts';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
@@ -120,6 +121,18 @@ test('work that is applied with outdated checks keeps its mark, until other work
   expect(await deck.invoke('checks.lapses', { workspace })).toEqual({});
 }, 60_000);
 
+test('the window hears of a hand edit that something else noticed first', async () => {
+  const { deck, workspace, runId, outcome } = await checkedRun();
+  await deck.rest(runId);
+  await outcome();
+  writeFiles(workspace, { broken: '' });
+  await lookAt(deck.store, workspace);
+  const refreshes = [];
+  deck.engine.subscribe((event) => event.kind === 'changed' && !event.tables && refreshes.push(event));
+  for (let look = 0; look < 2; look++) await deck.invoke('checks.look', { workspace });
+  expect(refreshes).toHaveLength(1);
+}, 60_000);
+
 test('a baseline that passed is not outdated by the work that follows it', async () => {
   const building = gate();
   const rounds = [
@@ -135,6 +148,7 @@ test('a baseline that passed is not outdated by the work that follows it', async
   await deck.invoke('checks.look', { workspace: deck.workspace });
   const { checks, leaders } = await deck.invoke('runs.view', { runId });
   expect([checks.outcome, leaders[0]]).toMatchObject(['outdated', { checks: 'passed', isOutdated: false }]);
+  expect(checks.summary).toContain('was not run on the latest changes (it passed before them)');
 }, 60_000);
 
 test("the checks run again on a follow-up merged with the person's edit of the same file, and on a conflict once it is settled", async () => {
@@ -232,5 +246,5 @@ test('a conversation with no run takes checks that the person names, and keeps t
   await deck.invoke('checks.run', { id, commands: [CHECK] });
   await deck.say(id, "$ sed -i 's/answer 0/answer 42/' data.txt");
   await deck.invoke('checks.run', { id });
-  expect((await deck.invoke('checks.view', { id })).checks.summary).toBe(`The checks passed: "${CHECK}" passed.`);
+  expect((await deck.invoke('checks.view', { id })).checks.summary).toBe(`The checks passed: "${CHECK}".`);
 }, 60_000);

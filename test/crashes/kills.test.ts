@@ -72,7 +72,7 @@ async function runWithoutKills(shell) {
   const run = await runThrough({ shell });
   expect(run.outcome).toMatchObject({
     status: 'completed',
-    checks: 'The checks passed: "sh check.sh" passed.',
+    checks: 'The checks passed: "sh check.sh".',
     files: { 'colours.txt': 'Grey\nTeal\nBlack\n', 'i1.txt': 'Teal\nBlack\nbuilt\n', 'help-i0.txt': 'help\n' },
     mail: { length: 6 },
     sessions: { length: 8 },

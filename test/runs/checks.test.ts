@@ -160,7 +160,7 @@ test("a workflow's own commands call no model and leave no files, and changes th
   await deck.invoke('leaders.keepChanges', { leaderId: leaderNamed(ended, 'work').id });
   expect((await deck.rest(ended.id)).checks).toMatchObject({
     outcome: 'outdated',
-    summary: expect.stringContaining('was not run on the latest changes (earlier it passed)'),
+    summary: expect.stringContaining('was not run on the latest changes (it passed before them)'),
   });
 });
 

@@ -5,6 +5,7 @@ import { changesSince } from '../../src/main/features/changes/shipping/commit-tr
 import { numbered } from '../changes/staging.ts';
 import { quarterdeck } from '../support/command-line.ts';
 import { writeFiles } from '../support/folders.ts';
+import { PROJECT, taskFile } from '../support/task-team.ts';
 import { admiral, handIn, roundOf } from '../support/team.ts';
 import { workflowFiles } from '../support/workflow-files.ts';
 import { openProject } from './project.ts';
@@ -46,7 +47,7 @@ test("the body has each request, a later run's findings, and checks that say whe
   await project.say(id, 'Add b');
   project.write({ mine: '2' });
   expect(await body()).toMatch(
-    /^## Goal\n\nAdd a\n\n- Add b\n[^]*`test -f a` .*earlier it passed[^]*uncommitted edits to 1 file[^]*the files changed afterwards/,
+    /^## Goal\n\nAdd a\n\nAsked for afterwards:\n\n- Add b\n[^]*`test -f a` .*earlier it passed[^]*uncommitted edits to 1 file[^]*the files changed afterwards/,
   );
 });
 
@@ -111,4 +112,37 @@ test('once a failed run is repaired, its pull request drops the old synthesis, a
   expect(await body()).not.toContain('Not met');
   const { stdout } = await quarterdeck(project, 'workflow', 'show', runId);
   expect(stdout).toMatch(/^When the run ended: The checks failed.*^Now: The checks passed/ms);
+  const step = await quarterdeck(project, 'changes', 'commit', runId, '--dry-run');
+  expect(step.stdout).toMatch(
+    new RegExp(`Warning: .*done later in this conversation, to fixed\\.\\n.*changes commit ${id}`),
+  );
+
+  const { runId: forkId } = await project.invoke('forks.request', { runId, from: 'check' });
+  expect((await quarterdeck(project, 'workflow', 'compare', runId, forkId)).stdout).toMatch(/The checks failed/);
 }, 60_000);
+
+test("a message has an account's links as plain words, and keeps its word that tests cannot pass", async () => {
+  const reply = 'See [peek](a.js:61) and [`b.js`](/workspace/b.js). The tests cannot pass offline.';
+  const project = await openProject({}, { reply, isUnborn: true });
+  await project.stage('echo > a.js', 'Add peek');
+  const { message } = (await project.plan()).commit;
+  expect(message).toBe('Add peek\n\nSee peek (`a.js:61`) and `b.js`. The tests cannot pass offline.');
+});
+
+test("a task's commit is worded from its body and its report", async () => {
+  const work = ({ last }) => (last.role === 'tool' ? 'It is 42 now.' : { scripts: ['echo 42 > src/answer.txt'] });
+  const project = await openProject(PROJECT, { respond: work });
+  const { workspace } = project;
+  const { agent } = await project.invoke('tasks.start', {
+    workspace,
+    text: taskFile(),
+    driver: 'session',
+    pipeline: false,
+  });
+  const { rootId: id } = await project.invoke('sessions.view', agent);
+  await project.settled(id);
+  expect(await project.plan({ id })).toMatchObject({
+    branch: 'make-the-answer-42',
+    commit: { message: 'Make the answer 42\n\nIt is 42 now.' },
+  });
+});

@@ -252,7 +252,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
   return (
     <Dialog
       wide
-      title={withPullRequest ? 'Open a pull request' : 'Commit on a branch'}
+      title={withPullRequest ? (hasSite ? 'Open a pull request' : 'Commit and push') : 'Commit on a branch'}
       description="Your folder, its index and its branch stay as they are, and the changes stay staged."
       onClose={closeOverlay}
     >
@@ -269,7 +269,7 @@ export function ShippingDialog({ id, withPullRequest }: { id: string; withPullRe
                   onChange={branch.onChange}
                 />
                 {plan.pullRequest && <RouteFields plan={plan.pullRequest} route={route} onChange={setRoute} />}
-                {plan.pullRequest && (
+                {plan.pullRequest?.hasSite && (
                   <Field
                     label="Base branch"
                     className="mono"

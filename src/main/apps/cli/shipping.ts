@@ -39,8 +39,11 @@ export function addShippingVerbs(changes: Command, folder: () => string): void {
     .option('--base <branch>', 'the branch that it asks to join');
 }
 
-function howToUndo({ appliedIn }: ShippingPlan): string {
-  return appliedIn ? `To undo the apply: quarterdeck changes undo ${appliedIn}` : '';
+function howToInclude({ appliedIn, wholeIn }: ShippingPlan, verb: string): string[] {
+  return [
+    ...(appliedIn ? [`To undo the apply: quarterdeck changes undo ${appliedIn}`] : []),
+    ...(wholeIn ? [`To take the conversation's later work too: quarterdeck changes ${verb} ${wholeIn}`] : []),
+  ];
 }
 
 async function ship({ engine, workspace, signal }: Invocation, verb: string, name: string, options: Options) {
@@ -53,7 +56,7 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   const { commit, pullRequest, obstacle, stamp } = plan;
   if (obstacle) {
     const ways = [
-      howToUndo(plan),
+      ...howToInclude(plan, verb),
       plan.entangled.length > 0 && !withEdits ? 'To include your edits, add --with-edits.' : '',
       engine.read('changes.conflicts', { id }).length > 0
         ? `To see the conflicts: quarterdeck changes conflicts ${id}`
@@ -64,23 +67,22 @@ async function ship({ engine, workspace, signal }: Invocation, verb: string, nam
   }
   let texts: Texts = {
     message: commit ? (options.message ?? commit.message) : undefined,
-    title: pullRequest ? (options.title ?? options.message?.split('\n')[0] ?? pullRequest.title) : undefined,
-    body: pullRequest ? (options.body ?? pullRequest.body) : undefined,
+    title: pullRequest?.hasSite ? (options.title ?? options.message?.split('\n')[0] ?? pullRequest.title) : undefined,
+    body: pullRequest?.hasSite ? (options.body ?? pullRequest.body) : undefined,
   };
   if (options.dryRun) {
-    printAnswer(json, plan, describe(plan, texts));
+    printAnswer(json, plan, [describe(plan, texts), ...howToInclude(plan, verb)].join('\n'));
     return 0;
   }
 
-  printProgress(describe(plan, texts));
-  if (plan.appliedIn) printProgress(howToUndo(plan));
+  printProgress([describe(plan, texts), ...howToInclude(plan, verb)].join('\n'));
   const needsConsent = pullRequest !== null || plan.warnings.length > 0;
   if (needsConsent && !yes && !hasTerminal()) throw new Refusal(`Nothing was done, as ${whyNoTerminal()}. Add --yes.`);
   const isAsked = !yes && hasTerminal() && (needsConsent || (options.message === undefined && !json));
   let edits: string | undefined;
   while (isAsked) {
     const answer = await ask(
-      `${pullRequest ? 'Push and open the pull request' : 'Commit'}? [y/N, or e to edit] `,
+      `${pullRequest?.hasSite ? 'Push and open the pull request' : pullRequest ? 'Push' : 'Commit'}? [y/N, or e to edit] `,
       signal,
     );
     if (isYes(answer ?? '')) break;

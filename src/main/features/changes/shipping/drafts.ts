@@ -17,6 +17,7 @@ import { checksOfWork } from '../checks.ts';
 import type { Owner } from '../sets.ts';
 import { caveatsOf } from '../../workflows/runs/steering.ts';
 import { detach } from '../../../../shared/images.ts';
+import { findTask } from '../../tasks/records.ts';
 import { checksOfRun } from '../../workflows/runs/checks.ts';
 
 // A commit's message and a pull request's text, from what is stored about the work. No model is asked.
@@ -29,7 +30,8 @@ const MAX_LISTED = 20;
 /** An agent tells the person where its edits wait, which means nothing to the reader of a commit. */
 const ABOUT_STAGING = /\b(?:are|is) staged\b|\bChanges shows\b/;
 /** That was said of the files as they were then. How the checks stand is taken from their exit codes. */
-const ABOUT_PASSING = /\b(?:checks|tests) (?:\w+ )?pass(?:ed)?\b/i;
+const ABOUT_PASSING = /\b(?:checks|tests) (?:(?!cannot|never)\w+ )?pass(?:ed)?\b/i;
+const LINK = /!?\[([^[\]\n]{1,200})\]\(([^()\s]{1,500})\)/g;
 
 /** One thing that was asked for and changed files, with the agent's account of it. */
 interface Request {
@@ -62,6 +64,7 @@ export async function draftTexts(store: Store, owner: Owner, masker: Masker) {
   const sections = (leftOut: number) => [
     '## Goal',
     asText(first?.goal ?? ''),
+    later.length > 0 && 'Asked for afterwards:',
     later.map(({ goal }) => `- ${asText(oneLine(goal, MAX_FINDING_CHARACTERS))}`).join('\n'),
     requests.some(({ account }) => account) ? '## Summary' : '',
     ...[first, ...later.slice(-2)].map((request) => asText(request?.account ?? '')),
@@ -119,6 +122,9 @@ function requestsOf(store: Store, owner: Owner, checks: Checks | null): Request[
       const isOutdated = isRepaired || remarkOnPicks(store, name);
       return { at: createdAt, goal, account: isOutdated ? '' : (synthesisOfRun(store, name) ?? '') };
     }
+    // A task's step has its id for a title.
+    const task = kind === 'task' ? findTask(store, title) : undefined;
+    if (task) return { at: task.startedAt, goal: task.task.body.trim(), account: task.report ?? '' };
     const index = titles.lastIndexOf(title);
     const [asked, ending] = [events[index], events.slice(index).find((event) => event.kind !== 'input')];
     if (asked?.kind !== 'input') return { at: 0, goal: kind === 'turn' ? '' : title, account: '' };
@@ -136,7 +142,12 @@ function requestsOf(store: Store, owner: Owner, checks: Checks | null): Request[
 
 function lastingPartOf(account: string): string {
   const sentencesOf = (line: string) => line.split(/(?<=[.!?] )/);
-  const lines = account.split('\n').map((line) =>
+  // Neither a commit nor an escaped body can hold a link.
+  const plain = account.replaceAll(LINK, (_, label: string, target: string) => {
+    const place = `\`${target.replace(/^(?:file:\/\/)?\/workspace\//, '')}\``;
+    return place.includes(label.replaceAll('`', '')) ? place : `${label} (${place})`;
+  });
+  const lines = plain.split('\n').map((line) =>
     sentencesOf(line)
       .filter((one) => !ABOUT_STAGING.test(one) && !ABOUT_PASSING.test(one))
       .join(''),

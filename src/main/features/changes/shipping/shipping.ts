@@ -21,7 +21,7 @@ import { changedFiles, type Entry } from '../../../core/files/layers.ts';
 import { isBinary } from '../../../core/files/lines.ts';
 import { looksSecret } from '../../../core/files/secret-files.ts';
 import { stampOf } from '../../../core/files/staged-files.ts';
-import { stagedSteps } from '../../../core/files/steps.ts';
+import { stagedSteps, stepsThrough } from '../../../core/files/steps.ts';
 import { asBuffer, fingerprintOf } from '../../../core/files/version.ts';
 import { MASK, type Masker } from '../../../core/secrets/masker.ts';
 import type { Configuration } from '../../../platform/config/configuration.ts';
@@ -156,6 +156,13 @@ function workOf(store: Store, owner: Owner): Work {
   return new Map(files.map((file) => [file.path, file]));
 }
 
+/** The files of the steps that come after one, which its commit leaves out. */
+function laterFiles(store: Store, owner: Owner): string[] {
+  if (owner.step === null) return [];
+  const steps = stagedSteps({ store, ...owner });
+  return [...new Set(steps.slice(stepsThrough(steps, owner.step).length).flatMap(({ files }) => files))];
+}
+
 function shownPaths(store: Store, owner: Owner): string[] {
   if (owner.step === null) return changedFiles(store, owner.layerId);
   return stagedSteps({ store, ...owner }, owner.step).flatMap(({ files }) => files);
@@ -197,8 +204,9 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
     (path) => appliedSince.includes(path) || (leftOut.includes(repository.prefix + path) && !earlier.has(path)),
   );
   const wasApplied = lastApply(store, layerId) !== undefined;
+  const later = laterFiles(store, owner);
   const about = { owner, layerId, repository, masker, choices, seen };
-  return { ...merged, ...about, work, draft, branch, takenBack, leftOut, route, applied, wasApplied };
+  return { ...merged, ...about, work, draft, branch, takenBack, leftOut, route, applied, wasApplied, later };
 }
 type Survey = Awaited<ReturnType<typeof survey>>;
 
@@ -231,7 +239,8 @@ async function planOf(found: Survey): Promise<ShippingPlan> {
   const contents = [...files.values()].map(({ version }) => version && fingerprintOf(version));
   const lacksApplied = applied.length > 0 || (work.size === 0 && wasApplied && !branch.last);
   const appliedIn = lacksApplied ? owner.sessionId : null;
-  return { ...plan, notes, appliedIn, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
+  const wholeIn = found.later.length > 0 ? owner.sessionId : null;
+  return { ...plan, notes, appliedIn, wholeIn, stamp: hash('sha256', JSON.stringify([plan, branch.parent, contents])) };
 }
 
 const sentences = (some: unknown[]) => some.filter((one): one is string => typeof one === 'string' && one !== '');
@@ -265,7 +274,8 @@ async function obstaclesIn(found: Survey) {
   ];
 }
 
-async function warningsIn({ repository, owner, masker, branch, files, work, takenBack, route, applied }: Survey) {
+async function warningsIn(found: Survey) {
+  const { repository, owner, masker, branch, files, work, takenBack, route, applied, later } = found;
   const here = currentBranch(owner.workspace);
   const others = new Set(
     [...work.values()].flatMap((file) => (file.branch && file.branch !== here ? file.branch : [])),
@@ -277,6 +287,7 @@ async function warningsIn({ repository, owner, masker, branch, files, work, take
     (files.size > 0 || route) &&
       applied.length > 0 &&
       `The commit lacks what you applied to ${nameSome(applied)}. To include it, undo the apply first.`,
+    later.length > 0 && `The commit leaves out what was done later in this conversation, to ${nameSome(later)}.`,
     takenBack.length > 0 &&
       `The commit takes back the branch's change to ${nameSome(takenBack)}, which is not part of this work.`,
     !branch.tip &&
@@ -311,6 +322,7 @@ async function notesOn({ repository, branch, files, entangled, leftOut, ignored,
       last?.isOpened &&
       `If ${last.url} is still open, the push updates it. Of this text, it takes only the Checks and Review.`,
     route?.usesGh === false &&
+      route.target &&
       branch.commits.some(({ pushedTo }) => pushedTo) &&
       'If a pull request is open for this branch, its body still gives the earlier checks. Correct it on the site.',
   ];

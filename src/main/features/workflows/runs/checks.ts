@@ -56,7 +56,7 @@ export function checksOfRun(store: Store, run: Run, workflow: Workflow): RunChec
     for (const check of checksOfLeader(store, workflow, leader)) {
       const isBaseline = !standing && leader.layerRevision === 0;
       if (isBaseline) baseline.set(check.command, check.outcome);
-      const before = isBaseline ? null : (baseline.get(check.command) ?? null);
+      const before = isBaseline && !stale ? null : (baseline.get(check.command) ?? null);
       latest.set(check.command, { ...check, leaderId: leader.id, stale, before });
     }
   }

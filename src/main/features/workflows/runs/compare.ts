@@ -14,8 +14,10 @@ import { isSameVersion } from '../../../core/files/version.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { getSession } from '../../../sessions/session.ts';
 import { oneLine, textOf } from '../planning/values.ts';
+import { checksOfRun } from './checks.ts';
 import { conversationLayerOf, markAfter } from './marks.ts';
 import { runRecord } from './report.ts';
+import { snapshotOf } from './run.ts';
 import type { Run } from './run.ts';
 import { runSummary } from './views.ts';
 
@@ -52,7 +54,8 @@ function sideOf(store: Store, run: Run) {
   );
   const compared: ComparedRun = {
     ...runSummary(store, run),
-    checks: record.checks?.summary ?? null,
+    // The files that are compared are the run's own, without any later repair.
+    checks: checksOfRun(store, run, snapshotOf(store, run.id).workflow)?.summary ?? null,
     workedMs: rounds.values().reduce((total, { shown }) => total + shown.workedMs, 0),
   };
   return { run: compared, rounds };
