@@ -2,7 +2,18 @@ import { invoke } from '../support/app.ts';
 import { makeRepository } from '../support/folders.ts';
 import { MAIL_WORKFLOW, mailTeam } from '../support/mail-team.ts';
 import { openedThread, openMailbox, threads } from './inbox.ts';
-import { button, conversation, expect, expectAccessible, goTo, pane, requestRun, runStatus, test } from './window.ts';
+import {
+  button,
+  composer,
+  conversation,
+  expect,
+  expectAccessible,
+  goTo,
+  pane,
+  requestRun,
+  runStatus,
+  test,
+} from './window.ts';
 
 const LEADER = 'Move the server to TLS';
 const ADDRESS = 'move-the-server-to-tls-project-lead';
@@ -41,7 +52,11 @@ test("a worker's blocker reaches its leader, and the leader's roll-up reaches Ad
   await goTo(page, 'Inbox');
   await expect(button(openedThread(page), ADDRESS).first()).toBeVisible();
   const [{ managerId }] = await invoke(page, 'runs.list', { workspace, limit: 1 });
+  await composer(page).fill('One more thing');
   await invoke(page, 'sessions.delete', { sessionId: managerId });
   await expect(button(openedThread(page), ADDRESS)).toHaveCount(0);
   await expect(openedThread(page)).toContainText(ADDRESS);
+  await button(conversation(page), 'Go on in a new session').click();
+  await expect(conversation(page).getByRole('alert')).toHaveCount(0);
+  await expect(composer(page)).toHaveValue('One more thing');
 });

@@ -35,6 +35,8 @@ test.each([
   ['readme.md:3', 'readme.md:3'],
   ['/workspace/docs/my%20caf%C3%A9.md#usage', '/workspace/docs/my café.md'],
   ['100%.md', '100%.md'],
+  ['file:///workspace/a.ts#L3', '/workspace/a.ts:3'],
+  ['file://example.com/a.ts', undefined],
   ['#usage', undefined],
   ['', undefined],
   ['https://example.com/a.ts:3', undefined],

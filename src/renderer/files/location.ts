@@ -24,7 +24,7 @@ export function looksLikeLocation(text: string): boolean {
 
 /** The file that a Markdown link leads to, as in `[a.ts](src/a.ts#L18)`. Undefined for an address with a scheme or a host. */
 export function locationOfLink(href: string): string | undefined {
-  const location = unlessThrown(() => decodeURI(href)) ?? href;
+  const location = (unlessThrown(() => decodeURI(href)) ?? href).replace(/^file:\/\/(?=\/)/, '');
   const { path, line } = parseLocation(location);
   const file = path.replace(/#.*/s, '');
   if (!file || location.length > MAX_LOCATION_CHARACTERS || /:|^[/\\]{2}/.test(file)) return undefined;

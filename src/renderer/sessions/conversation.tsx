@@ -28,12 +28,12 @@ import { showSettings } from '../settings/settings-route.ts';
 import { Transcript } from '../transcript/transcript.tsx';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Menu } from '../ui/menu.tsx';
-import { Failure, Notice } from '../ui/notice.tsx';
+import { Notice } from '../ui/notice.tsx';
 import { RehearsalPill } from '../ui/status.tsx';
 import { attempt } from '../ui/toasts.tsx';
 import { NeedsContext, useWorkspace } from '../workspaces/workspace-context.ts';
 import { FirstJobs, useIsUnused } from '../workspaces/first-steps.tsx';
-import { composerKey, restoreUnsentText } from '../composer/unsent.ts';
+import { composerKey, moveUnsentText, restoreUnsentText } from '../composer/unsent.ts';
 import { focusComposer } from '../navigation/focus.ts';
 import { Empty } from '../ui/page.tsx';
 import { ConversationChanges } from '../changes/changes-bar.tsx';
@@ -50,6 +50,22 @@ function OwnSpend({ spend }: { spend: Spend }) {
       {formatAmount(spend)}
       {spend.assumed && ' assumed'}
     </span>
+  );
+}
+
+/** As after a deletion from a terminal. What was being typed for it goes along. */
+function Unavailable({ sessionId, reason }: { sessionId: string; reason: string }) {
+  const { path } = useWorkspace();
+  function startAfresh() {
+    moveUnsentText(sessionId, composerKey(path, null));
+    startNewSession();
+  }
+  return (
+    <div role="alert">
+      <Notice tone="attention" actions={<Button onClick={startAfresh}>Go on in a new session</Button>}>
+        {reason}
+      </Notice>
+    </div>
   );
 }
 
@@ -99,7 +115,11 @@ export function Conversation() {
         </Transcript>
       ) : (
         <div className="page-body stack">
-          {sessionId ? <Failure message={error} /> : <NewSession profile={profileView} />}
+          {sessionId ? (
+            error && <Unavailable sessionId={sessionId} reason={error} />
+          ) : (
+            <NewSession profile={profileView} />
+          )}
         </div>
       )}
       <div className="conversation-foot stack tight">
