@@ -54,7 +54,7 @@ export function describeJudgement({ attempts, judged }: Contest): string | null 
 }
 
 /** A row for each attempt, with the commands that go on from there. */
-export function describeContest(runId: string, contest: Contest): string {
+export function describeContest(runId: string, contest: Contest, reader: 'person' | 'agent'): string {
   const { round, attempts, pickedId, pickedBy } = contest;
   const rows = attempts.map((attempt) => [
     `  ${attempt.id}`,
@@ -76,8 +76,9 @@ export function describeContest(runId: string, contest: Contest): string {
     table(rows),
     ...unmet,
     describeJudgement(contest),
-    other && `To read one: quarterdeck changes diff ${other.id}`,
-    other && `To pick it${pickedId ? ' instead' : ''}: quarterdeck workflow pick ${runId} ${other.id}`,
+    other && `To read one: ${reader === 'person' ? 'quarterdeck ' : ''}changes diff ${other.id}`,
+    other &&
+      `${reader === 'person' ? 'To' : 'Only the person can'} pick it${pickedId ? ' instead' : ''}: quarterdeck workflow pick ${runId} ${other.id}`,
   ]
     .filter(Boolean)
     .join('\n');

@@ -137,3 +137,13 @@ test('mail that leaves a tree needs approval, and wakes its reader with no more 
   await agentRuns(deck, explorer, 'fleet-mail send --to seat-project-lead --type done --body Thanks');
   expect(inboxOf(deck, 'seat-project-lead')).toMatchObject([{ body: 'Thanks' }]);
 });
+
+test('a session that has nobody to write to by default is told that only --to is missing', async () => {
+  const deck = await openDeck(obedient);
+  const { stderr } = await line(
+    deck,
+    await deck.session({ profile: 'admiral' }),
+    'fleet-mail send --type done --body FIFO',
+  );
+  expect(stderr).toContain("send requires --to. To answer, give the sender's address.");
+});

@@ -63,6 +63,17 @@ test("a held checkpoint is the person's: Admiral is not woken, and cannot decide
   expect((await deck.rest(id)).decisions.at(-1)).toMatchObject({ action: 'continue', by: 'person' });
 });
 
+test('a reminder offers only the choices that the checkpoint has', async () => {
+  const failing = () => ({ status: 400, error: { message: 'No.' } });
+  const deck = await openDeck(team({ scan: failing, manager: () => 'Hm.' }), { files: fanOut() });
+  await deck.run('fan');
+  const offered = deck.server.requests.filter(isAdmiral).map(({ last }) => last.text.match(/(?<=^ {2}workflow )\w+/gm));
+  expect(offered).toEqual([
+    ['retry', 'stop'],
+    ['retry', 'stop'],
+  ]);
+});
+
 test('an Admiral that does not decide is reminded once, and then the person is asked', async () => {
   const deck = await openDeck(team({ scan, manager: () => 'Looks good to me.' }), { files: fanOut() });
   const run = await deck.run('fan');

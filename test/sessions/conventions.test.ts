@@ -86,6 +86,22 @@ test.each([
   expect(told(deck.server.requests[0]).split('\n').at(-1)).toBe(filled);
 });
 
+test('a skill takes words that look like options, and a backslash keeps a placeholder', async () => {
+  const text = '---\ndescription: Ships.\n---\nShip $0 with $1, for \\$1.50 and \\$HOME.';
+  const deck = await openDeck(runs, { files: { '.claude/skills/ship/SKILL.md': text } });
+  const { output } = await deck.say(await deck.session(), '$ skill ship 1.2 --dry');
+  expect(output.stdout).toBe('Ship 1.2 with --dry, for $1.50 and \\$HOME.\n');
+});
+
+test("the commands that workflow format shows an agent are its shell's", async () => {
+  const deck = await openDeck(runs);
+  const { output } = await deck.say(
+    await deck.session({ profile: 'admiral' }),
+    '$ workflow format | grep " check triage"',
+  );
+  expect(output.stdout).toMatch(/^workflow check triage/);
+});
+
 test("an agent is told of the repository's agents, and the person of all that it is not given", async () => {
   const deck = await openDeck(runs, {
     files: {

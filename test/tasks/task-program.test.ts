@@ -31,6 +31,20 @@ test("an agent's task needs approval for its checks, and its verified work joins
   expect(existsSync(join(deck.workspace, 'tasks'))).toBe(false);
 });
 
+test("a task's agent sees its own edits in changes, and its starter is not sent the bundle", async () => {
+  const scripts = ['echo 42 > src/answer.txt', 'changes diff; changes list --json | jq length'];
+  const work = ({ messages, last }) => {
+    const script = scripts[messages.filter(({ role }) => role === 'tool').length];
+    return script ? { scripts: [script] } : last.text;
+  };
+  const deck = await openTaskDeck((request) => (isTaskAgent(request) ? work : obedient)(request));
+  const sessionId = await deck.session();
+  await line(deck, sessionId, 'echo Mine. > README.md');
+  const { stdout } = await agentRuns(deck, sessionId, fed('task drive -', taskFile()));
+  expect(Object.keys(JSON.parse(stdout))).toEqual(['agent_id', 'next_step']);
+  expect(deck.server.requests.findLast(isTaskAgent).last.text).toMatch(/^-Read me\.\n\+Mine\.$.*^-0\n\+42\n2$/ms);
+});
+
 test('a task whose checks outgrow their approval gives a command that drives it afresh', async () => {
   const { deck, sessionId } = await openWith('touch Cargo.toml');
   const file = taskFile({ ...CHECKED, scope: { 'files-whitelist': ['Cargo.toml'] } });

@@ -123,6 +123,7 @@ export function skillProgram(store: Store): Program {
           .argument('[name]')
           .argument('[words...]', 'what the skill is to work on')
           .option('--files', 'only put its files there')
+          .allowUnknownOption()
           .action((name: string | undefined, words: string[], options: { files?: boolean }) => {
             const session = getSession(store, sessionId ?? '');
             const { skills } = conventionsOf(store, { ...session, grants: [...grants] });

@@ -27,7 +27,7 @@ export async function pick(engine: Door, runId: string, leaderId: string, overwr
 }
 
 export function describeAttempts(engine: Door, runId: string): string[] {
-  return engine.read('runs.attempts', { runId }).map((contest) => describeContest(runId, contest));
+  return engine.read('runs.attempts', { runId }).map((contest) => describeContest(runId, contest, 'person'));
 }
 
 export function choiceHint({ outline }: Review): string {

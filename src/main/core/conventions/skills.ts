@@ -103,7 +103,7 @@ function readSkill(repository: Repository, file: string, isOfRepository: boolean
   };
 }
 
-const PLACEHOLDER = /\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(\d+)\])?|\$(\w+)/g;
+const PLACEHOLDER = /\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(\d+)\])?|\\?\$(\w+)/g;
 const WORD = /"([^"]*)"|'([^']*)'(?!\S)|\S+/g;
 
 /** Its text, with its folder and the words that it was called with. A placeholder that has no word stays as it is. */
@@ -116,7 +116,9 @@ export function filledSkill(
   return text.replaceAll(PLACEHOLDER, (found, place?: string, name?: string) => {
     if (found.startsWith('${')) return folder;
     if (name === undefined) return (place === undefined ? words || undefined : each[Number(place)]) ?? found;
-    return (argumentNames && each[/^\d+$/.test(name) ? Number(name) : argumentNames.indexOf(name)]) ?? found;
+    const at = /^\d+$/.test(name) ? Number(name) : (argumentNames?.indexOf(name) ?? -1);
+    if (!argumentNames || at < 0) return found;
+    return found.startsWith('\\') ? found.slice(1) : (each[at] ?? found);
   });
 }
 

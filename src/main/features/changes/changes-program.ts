@@ -1,12 +1,17 @@
 import { describeSet, describeSets } from '../../../shared/changes.ts';
 import { describeConflict } from '../../../shared/conflicts.ts';
-import { Refusal } from '../../../shared/errors.ts';
+import { Refusal, unlessThrown } from '../../../shared/errors.ts';
 import { ancestorsOf, getSession, sessionNamed, type Session } from '../../sessions/session.ts';
 import { patchOfFiles } from '../../tools/shell/patch.ts';
 import { runWithArguments } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Program } from '../../tools/shell/program.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { conflictsOf } from '../../core/files/conflicts.ts';
+import { mergedWithFolder } from '../../core/files/fingerprint.ts';
+import { realFolderOf } from '../../core/files/layer-tree.ts';
+import { countChangedFiles, stackOf } from '../../core/files/layers.ts';
+import { withoutFolder, type StagedFile } from '../../core/files/staged-files.ts';
+import { isSameVersion } from '../../core/files/version.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import { changeSetOf, filesOf, findOwner, getOwner, listSets, ownersInTree, typedPaths, type Owner } from './sets.ts';
 import { viewConflict } from './settling.ts';
@@ -21,7 +26,7 @@ export function changesProgram(store: Store): Program {
   return {
     name: 'changes',
     summary:
-      'Shows staged edits, which only the person can apply. changes diff prints all that this conversation and its runs have staged, new files included. ' +
+      'Shows staged edits, which only the person can apply. changes diff prints all that is staged in your files, new ones included, up to your last call. ' +
       'changes list [ID] and changes diff ID [PATH…] take one run, step or session under you. ' +
       "changes conflicts shows where they clash with the person's own edits.",
     isGrantedTo: ({ grants }) => grants.includes('read_workspace'),
@@ -31,7 +36,8 @@ export function changesProgram(store: Store): Program {
         const list = (id: string | undefined, paths: string[], { json = false }) => {
           if (id === undefined) {
             const seen = ownersInTree(store, reader.rootId).filter((owner) => maySee(store, reader, owner));
-            const sets = listSets(store, seen);
+            const own = seen.some((owner) => owner.id === reader.id) ? [] : [getOwner(store, reader.id)];
+            const sets = listSets(store, [...own, ...seen]);
             return finish(json ? printedJson(sets) : printed(describeSets(sets)));
           }
           const owner = ownerFor(store, reader, id);
@@ -42,10 +48,9 @@ export function changesProgram(store: Store): Program {
           const ownRun = round === undefined ? undefined : (reader.runId ?? latestRunOf(store, reader.rootId)?.id);
           const owner = ownerFor(store, reader, id ?? ownRun ?? reader.rootId);
           const wanted = typedPaths(paths, WORKSPACE_MOUNT);
+          const staged = () => (id === undefined && filesSeenBy(store, reader)) || filesOf(store, owner, wanted);
           const patch = patchOfFiles(
-            round === undefined
-              ? filesOf(store, owner, wanted)
-              : filesOfRound(store, getRun(store, owner.id), round, wanted),
+            round === undefined ? staged() : filesOfRound(store, getRun(store, owner.id), round, wanted),
           );
           finish({ stdout: patch.toString(), stderr: '', exitCode: 0 });
         };
@@ -55,7 +60,7 @@ export function changesProgram(store: Store): Program {
           const files = conflictsOf({ store, ...owner }).flatMap(({ path }) => viewConflict(store, owner, path) ?? []);
           const advice =
             `"mine" is the person's side. Rewrite the lines in the file, without markers. Lines that hold the person's whole edit count as settled. ` +
-            `If this still lists them afterwards, tell the person to accept them with "Take the agent's" in Changes, ` +
+            `If this still lists them in your next call, tell the person to accept them with "Take the agent's" in Changes, ` +
             `or with: quarterdeck changes resolve ${owner.id} PATH --theirs`;
           finish(
             printed(files.length > 0 ? [...files.map(describeConflict), advice].join('\n\n') : 'Nothing conflicts.'),
@@ -72,7 +77,7 @@ export function changesProgram(store: Store): Program {
           .action(list);
         changes
           .command('diff')
-          .description("print a patch; without an id, of the conversation's whole result")
+          .description('print a patch; without an id, of all that is staged in your files')
           .argument('[id]', ID)
           .argument('[path...]')
           .option('--round <round>', 'only what that round of a run changed; without an id, of your own run')
@@ -80,6 +85,26 @@ export function changesProgram(store: Store): Program {
         changes.command('conflicts').description("show the person's lines beside the staged ones").action(conflicts);
       }),
   };
+}
+
+/** Undefined if that is just the conversation's result. A worker's own edits, or an attempt, lie over it. */
+function filesSeenBy(store: Store, { workspace, layerId }: Session): StagedFile[] | undefined {
+  if (
+    stackOf(store, layerId)
+      .slice(0, -1)
+      .every((layer) => countChangedFiles(store, layer) === 0)
+  )
+    return undefined;
+  const folder = realFolderOf(store, workspace);
+  return [...mergedWithFolder(store, workspace, layerId).staged]
+    .map(([path, version]) => ({
+      path,
+      base: withoutFolder(unlessThrown(() => folder.read(path)) ?? null),
+      version: withoutFolder(version),
+    }))
+    .filter(({ base, version }) => !isSameVersion(base, version))
+    .map((file) => ({ ...file, authors: [], parts: new Map() }))
+    .toSorted((one, other) => (one.path < other.path ? -1 : 1));
 }
 
 function ownerFor(store: Store, reader: Session, id: string): Owner {

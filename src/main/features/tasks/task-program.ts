@@ -139,7 +139,7 @@ function addStartVerbs(program: Command, context: TaskContext): void {
       );
 
   verb('spawn', 'record a task, and print its bundle for an outside agent', spawnedOutcome);
-  const drive = verb('drive', "run a task's agent, and verify its work", answerDrive)
+  const drive = verb('drive', "run a task's agent, and verify its work", (...given) => answerDrive(context, ...given))
     .addOption(
       new Option('--driver <name>', 'manual prints the bundle and exits 64')
         .choices(taskDriverSchema.options)
@@ -172,13 +172,14 @@ async function start(context: TaskContext, path: string, options: Options, answe
   return answer(started, [...warnings, ...unread], options);
 }
 
-function answerDrive(started: Started, warnings: string[], { driver, detach }: Options): Step {
+function answerDrive({ caller }: TaskContext, started: Started, warnings: string[], { driver, detach }: Options): Step {
   if (!started.isDriven)
     return manualOutcome(started, warnings, driver === 'manual' ? 'The driver is manual.' : 'No model is set up.');
   const { id } = started.record;
   const output = {
-    ...spawnOutput(started.record, started.steps),
-    next_step: `None: Quarterdeck runs the agent and verifies its work. "show ${id}" tells how it went.`,
+    // The bundle is for an outside agent, and a model would pay for its whole prompt.
+    ...(caller.origin === 'agent' ? { agent_id: id } : spawnOutput(started.record, started.steps)),
+    next_step: `None: Quarterdeck runs the agent and verifies its work. "task ${detach ? 'wait' : 'show'} ${id}" tells how it went.`,
   };
   const opening = { stdout: `${JSON.stringify(output, null, 2)}\n`, stderr: spawnedOutcome(started, warnings).stderr };
   return detach ? { ...opening, exitCode: 0 } : waitStep({ ids: [id], start: opening });

@@ -65,6 +65,8 @@ const send: Verb = (flags, { environment, identity, admit }, openStore) => {
   const type = flags.text('type');
   const isAddressed = from !== undefined && type !== undefined;
   const to = isAddressed ? (flags.text('to') ?? defaultRecipient(environment, from)) : undefined;
+  if (identity && isAddressed && to === undefined)
+    throw new Refusal("send requires --to. To answer, give the sender's address.");
   if (!isAddressed || to === undefined) throw new Refusal('send requires --from --to --type');
   const mailSet = identity?.mailSet ?? mailSetOf(environment);
   if (identity && mailboxName(from) !== identity.name)

@@ -14,14 +14,17 @@ function abilitiesOf(grants: readonly Grant[]): string {
 }
 
 /** The manual's own page, so that the two cannot differ, and then what a round can name in this workspace. */
-export function formatGuide(configuration: Configuration): string {
+export function formatGuide(configuration: Configuration, isInSession: boolean): string {
   const page = readFileSync(join(packageRoot, 'docs', 'reference', 'workflow-format.md'), 'utf8');
   const profiles = [...configuration.profiles.values()]
     .filter(({ grants }) => !grants.includes('workflow'))
     .map(({ name, grants, description }) => [name, abilitiesOf(grants), description]);
   const models = listCatalog(configuration).models.map(({ id }) => id);
   return [
-    page.replaceAll(LINK, '$1').trim(),
+    page
+      .replaceAll(LINK, '$1')
+      .replaceAll(/^quarterdeck (?=workflow )/gm, isInSession ? '' : '$&')
+      .trim(),
     '## Profiles and models in this workspace',
     table(profiles),
     'A round that names no profile gets explorer. A profile that only reads can run code only where the person allows the real shell.',

@@ -111,7 +111,7 @@ function withOrder(entries: Entry[], lists: Json[][], source: Round): Selected[]
     if (!given) continue;
     const items = source.accept ? withoutRejected(given) : given;
     const fault = orderingFault(items);
-    if (fault) throw new Unplannable(`The work items of ${source.id} cannot be put in order. ${fault}`);
+    if (fault) throw new Unplannable(`The work items of ${source.id} cannot be put in order. ${fault} Stop the run.`);
 
     const indexOf = new Map(members.map(({ position, index }) => [items[position]?.id ?? '', index]));
     const dependencies = chosenDependencies(items, new Set(indexOf.keys()));

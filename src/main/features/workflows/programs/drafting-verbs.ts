@@ -34,7 +34,7 @@ export function addReadingVerbs(workflow: Command, context: DraftingContext): vo
   workflow
     .command('format')
     .description("how to write a workflow, and how to pass one run's results to another")
-    .action(() => finish(printed(formatGuide(context.configurationOf(caller.workspace)))));
+    .action(() => finish(printed(formatGuide(context.configurationOf(caller.workspace), caller.sessionId !== null))));
 
   workflow
     .command('findings')

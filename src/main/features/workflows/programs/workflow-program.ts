@@ -252,6 +252,7 @@ const RUNS_A_PAGE = 50;
 
 function addHistoryVerbs(workflow: Command, context: VerbContext): void {
   const { store, caller, finish } = context;
+  const reader = caller.sessionId === null ? 'person' : 'agent';
   // Checks are judged by the last look at the folder. The command line has just looked.
   const afterLook = (step: () => Step) =>
     finish(
@@ -285,7 +286,8 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
         const contests = contestViews(store, runFor(store, caller, runId));
         if (json) return printedJson(contests);
         return printed(
-          contests.map((contest) => describeContest(runId, contest)).join('\n\n') || `${runId} has made no attempts.`,
+          contests.map((contest) => describeContest(runId, contest, reader)).join('\n\n') ||
+            `${runId} has made no attempts.`,
         );
       }),
     );
@@ -306,7 +308,9 @@ function addHistoryVerbs(workflow: Command, context: VerbContext): void {
       afterLook(() => {
         if (options.json) return printedJson(runRecord(store, runId));
         if (options.markdown) return printed(markdownReport(runRecord(store, runId)).trimEnd());
-        const attempts = contestViews(store, runFor(store, caller, runId)).map((one) => describeContest(runId, one));
+        const attempts = contestViews(store, runFor(store, caller, runId)).map((one) =>
+          describeContest(runId, one, reader),
+        );
         return printed([describeRun(runView(store, runId)), ...attempts].join('\n\n'));
       });
     });

@@ -76,7 +76,7 @@ export function managerLeftItOpen(store: Store, run: Run): boolean {
 export function chaseDecision(store: Store, run: Run): void {
   const { state, failure } = getSession(store, run.managerId);
   if (run.expects === 'manager' && state === 'completed') {
-    sendPrompt(store, run.managerId, { origin: 'system', ...reminderNotice(run) });
+    sendPrompt(store, run.managerId, { origin: 'system', ...reminderNotice(run, checkpointOf(store, run)) });
     updateRun(store, run, { expects: 'reminded_manager' });
     return;
   }

@@ -39,9 +39,7 @@ import { setMark } from './marks.ts';
 export function launchProposal(store: Store, run: Run): string {
   const { skips, next } = proposalOf(store, run.id);
   if (next.kind === 'unplannable') {
-    throw new Refusal(
-      `The round ${roundLabel(next)} cannot be planned: ${next.reason} Retry a failed leader, or stop the run.`,
-    );
+    throw new Refusal(`The round ${roundLabel(next)} cannot be planned: ${next.reason}`);
   }
   for (const skip of skips) addRound(store, run.id, skip.roundId, skip.pass, skip.reason);
   const position = addRound(store, run.id, next.roundId, next.pass, null);

@@ -50,15 +50,10 @@ export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint,
   const offer = obstacle
     ? `The next round, ${next}, cannot start. ${obstacle.message}`
     : `Proposed next: ${withLeaders(next, leaders.length, ',')}.`;
-  const choices = [
-    !obstacle && command(run, 'continue'),
-    failures.length > 0 && command(run, 'retry', ' LEADER'),
-    command(run, 'stop'),
-  ];
   const ask =
     checkpoint.decider === 'person'
       ? 'The person decides this checkpoint. You will be told what they chose.'
-      : lines(['Decide now, with one of these:', ...choices]);
+      : lines(['Decide now, with one of these:', ...choicesAt(run, checkpoint)]);
   return {
     card: { kind: 'checkpoint', title: `Checkpoint ${revision}`, detail: offer, runId: run.id, revision },
     text: paragraphs([
@@ -72,6 +67,14 @@ export function checkpointNotice(store: Store, run: Run, checkpoint: Checkpoint,
   };
 }
 
+function choicesAt(run: Run, { obstacle, failures }: Checkpoint): Part[] {
+  return [
+    !obstacle && command(run, 'continue'),
+    failures.length > 0 && command(run, 'retry', ' LEADER'),
+    command(run, 'stop'),
+  ];
+}
+
 function conflictNote({ leaderId, conflicts }: Checkpoint['failures'][number]): string {
   return (
     `Conflict: the work of ${leaderId} is not in the run, because of ${listFiles(conflicts)}. A retry does it again on the ` +
@@ -79,13 +82,12 @@ function conflictNote({ leaderId, conflicts }: Checkpoint['failures'][number]): 
   );
 }
 
-export function reminderNotice(run: Run): Notice {
+export function reminderNotice(run: Run, checkpoint: Checkpoint): Notice {
   return {
     card: { kind: 'notice', title: `Reminded to decide checkpoint ${run.revision}` },
     text: lines([
       `${run.id} still waits for your decision. Run one of these in bash now, or it goes to the person.`,
-      command(run, 'continue'),
-      command(run, 'stop'),
+      ...choicesAt(run, checkpoint),
     ]),
   };
 }
@@ -113,7 +115,7 @@ export function finishedNotice(store: Store, run: Run, room: number): Notice {
           (round) => round.skipReason && `${roundLabel(round)} was skipped: ${round.skipReason}`,
         ),
       ),
-      ...contestViews(store, run).map((contest) => describeContest(run.id, contest)),
+      ...contestViews(store, run).map((contest) => describeContest(run.id, contest, 'agent')),
       files.length > 0 &&
         `${plural(files.length, 'file')} staged by the run, and not applied: ${files.slice(0, NAMED_FILES).join(', ')}. ${whereFilesAre(store, run)}`,
       checks && `From real exit codes, which outrank any leader's word: ${checks.summary}`,
