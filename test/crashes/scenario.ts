@@ -73,7 +73,7 @@ export function asStored(request) {
   const messages = [];
   const goBackTo = (index) => index >= 0 && messages.splice(index);
   function add(role, words) {
-    const text = words.replace(/^\[Quarterdeck (?:has restarted|took over).*/m, '').trim();
+    const text = words.replace(/^\[(?:Quarterdeck (?:has restarted|took over)|That ends the record).*/gm, '').trim();
     const number = /\n# Script (\d+)$/.exec(text)?.[1];
     const scripts = messages.flatMap((message, index) => (message.role === 'tool' ? index - 1 : []));
     if (role === 'assistant' && number) goBackTo(scripts[number] ?? -1);

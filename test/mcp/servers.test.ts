@@ -69,7 +69,7 @@ test("a server gets no provider's key, and what it was given stays out of the tr
   const { TOKEN, LEVEL, ...inherited } = JSON.parse((await sh('everything call get-env')).stdout);
   expect({ TOKEN, LEVEL }).toEqual({ TOKEN: '[hidden TOKEN]', LEVEL: 'info' });
   const network = Object.keys(networkVariables(process.env));
-  expect(['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TERM', 'USER', ...network]).toEqual(
+  expect(['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TERM', 'USER', 'QUARTERDECK_SERVER_ID', ...network]).toEqual(
     expect.arrayContaining(Object.keys(inherited)),
   );
   expect((await sh('remote call leak')).stdout).toBe('[hidden Authorization] [hidden Authorization]\n');

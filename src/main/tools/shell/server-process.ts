@@ -1,4 +1,5 @@
 import { execFile, spawn, type ChildProcess, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { constants, platform } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,8 +7,10 @@ import { unlessThrown } from '../../../shared/errors.ts';
 import crossSpawn from 'cross-spawn';
 
 const GRACE_MS = 500;
-/** Its input ends only when this process dies, however it dies. */
-const WATCHER = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
+const MARK = 'QUARTERDECK_SERVER_ID';
+/** Its input ends only when this process dies, however it dies. If that is before it is told the group, Linux finds that by its mark. */
+const WATCHER = `read -r groups || { sleep 1; groups=$(grep -ls "${MARK}=$1" /proc/[0-9]*/environ | cut -d/ -f3); }
+read -r _; for group in $groups; do kill -s TERM -- "-$group" && sleep 1 && kill -s KILL -- "-$group"; done`;
 
 export interface ServerProcess {
   child: ChildProcessWithoutNullStreams;
@@ -22,15 +25,24 @@ export function startServerProcess(
   options: { cwd: string; env: NodeJS.ProcessEnv },
 ): ServerProcess {
   if (platform() === 'win32') return startOnWindows(command, args, options);
-  const child = spawn(command, args, { ...options, detached: true });
-  const group = child.pid;
-  if (group === undefined) return { child, stop: async () => {} };
-
-  const watcher = spawn('/bin/sh', ['-c', WATCHER, 'quarterdeck-mcp', String(group)], {
+  const id = randomUUID();
+  const watcher = spawn('/bin/sh', ['-c', WATCHER, 'quarterdeck-mcp', id], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
     env: { PATH: options.env.PATH },
-  }).on('error', (error) => child.emit('error', error));
+  });
+  let child: ChildProcessWithoutNullStreams;
+  let group: number | undefined;
+  try {
+    child = spawn(command, args, { ...options, env: { ...options.env, [MARK]: id }, detached: true });
+    group = child.pid;
+  } finally {
+    watcher.stdin.on('error', () => {}).write(`${group ?? ''}\n`);
+    if (group === undefined) watcher.stdin.end();
+  }
+  watcher.on('error', (error) => child.emit('error', error));
+  if (group === undefined) return { child, stop: async () => {} };
+
   const closed = once(child, 'close').catch(() => {});
   const grace = () => Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
   return {
