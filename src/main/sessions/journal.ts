@@ -344,12 +344,12 @@ export function hasEffectUnderWay(store: Store, sessionId: string): boolean {
 }
 
 /**
- * Whether a script has set off work that it waited for as `token`, or that ends its turn, and now only runs to its end.
- * Its edits are staged when it does. One that waits for something else may be waiting for that very work.
+ * Whether a script's latest call set off work that it waited for as `token`, or that ends its turn. Its edits are staged
+ * when it ends. One that has called another program since may be waiting for that very work.
  */
 export function isWindingUp(store: Store, sessionId: string, token: string): boolean {
-  const sql = `SELECT count(*) AS count FROM (SELECT 1 FROM journal WHERE session_id = :sessionId GROUP BY script_key
-    HAVING max(entry ->> 'token' IS :token OR entry ->> '$.outcome.endsTurn' IS TRUE)
-      AND NOT max(state IN ('waiting', 'asking') AND entry ->> 'token' IS NOT :token))`;
+  const sql = `SELECT count(*) AS count FROM (
+      SELECT entry, max(position) FROM journal WHERE session_id = :sessionId GROUP BY script_key)
+    WHERE entry ->> 'token' IS :token OR entry ->> '$.outcome.endsTurn'`;
   return store.one(countRow, sql, { sessionId, token }) > 0;
 }

@@ -6,6 +6,7 @@ import { conversationMark } from '../../../sessions/next-call.ts';
 import type { Store } from '../../../platform/database/store.ts';
 import { isWindingUp } from '../../../sessions/journal.ts';
 import { getSession } from '../../../sessions/session.ts';
+import { pendingInputs } from '../../../sessions/turns.ts';
 import { roundOf } from '../format/workflow.ts';
 import { openingOf } from '../planning/opening.ts';
 import { planNext } from '../planning/plan.ts';
@@ -139,7 +140,8 @@ export class Runner {
 
 /** A round must see what the script that launched it has edited. */
 function awaitsManagersEdits(store: Store, { id, managerId }: Run): boolean {
-  return isWindingUp(store, managerId, id) && getSession(store, managerId).state === 'working';
+  if (!isWindingUp(store, managerId, id)) return false;
+  return getSession(store, managerId).state === 'working' || pendingInputs(store, managerId, 'command').length > 0;
 }
 
 /** Units are kept by leader, since they never change, and reading them all whenever one ends would take quadratic time. */
