@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { attach, gate, makeWorld, openDeck } from '../support/deck.ts';
+import { writeFiles } from '../support/folders.ts';
 
 const repeatOutput = (script) => (request) =>
   request.last.role === 'tool' ? `Saw: ${request.last.text}` : { scripts: [script] };
@@ -202,4 +203,21 @@ test('a transcript is read in pages, in either direction', async () => {
   expect(await page({})).toEqual([ids.slice(2), true]);
   expect(await page({ before: ids[2] })).toEqual([ids.slice(0, 2), false]);
   expect(await page({ after: ids[0] })).toEqual([ids.slice(1, 3), true]);
+});
+
+test("a child's diff has what is staged, and nothing of the person's files", async () => {
+  const scripts = ['sed -i s/two/2/ a', 'changes diff'];
+  const child = ({ messages, last }) => {
+    const script = scripts[messages.filter(({ role }) => role === 'tool').length];
+    return script ? { scripts: [script] } : last.text;
+  };
+  const settings = { shell: { allow_secrets: ['.env'] } };
+  const deck = await openDeck(child, { files: { a: 'one\ntwo\n', b: '1\n2\n3\n4\n5\n' }, settings });
+  const sessionId = await deck.session({ profile: 'coder' });
+  await deck.say(sessionId, '$ echo A=agent > .env; sed -i s/one/1/ a; sed -i s/1/agent/ b');
+  writeFiles(deck.home, { 'settings.json': '{}' });
+  writeFiles(deck.workspace, { '.env': 'HOST=private\n', b: 'mine\n2\n3\n4\nmine too\n' });
+  await deck.say(sessionId, '$ chat wait $(chat create Look.)');
+  const changed = deck.server.requests.at(-1).last.text.match(/^[-+]\w.*/gm);
+  expect(changed).toEqual(['+A=agent', '-one', '-two', '+1', '+2', '-1', '+agent']);
 });

@@ -1,16 +1,15 @@
 import { describeSet, describeSets } from '../../../shared/changes.ts';
 import { describeConflict } from '../../../shared/conflicts.ts';
-import { Refusal, unlessThrown } from '../../../shared/errors.ts';
+import { Refusal } from '../../../shared/errors.ts';
 import { ancestorsOf, getSession, sessionNamed, type Session } from '../../sessions/session.ts';
 import { patchOfFiles } from '../../tools/shell/patch.ts';
 import { runWithArguments } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Program } from '../../tools/shell/program.ts';
 import type { Store } from '../../platform/database/store.ts';
 import { conflictsOf } from '../../core/files/conflicts.ts';
-import { mergedWithFolder } from '../../core/files/fingerprint.ts';
-import { realFolderOf } from '../../core/files/layer-tree.ts';
-import { countChangedFiles, stackOf } from '../../core/files/layers.ts';
-import { withoutFolder, type StagedFile } from '../../core/files/staged-files.ts';
+import { changedEntry, changedFiles, countChangedFiles, stackOf } from '../../core/files/layers.ts';
+import { stagedFile, withoutFolder, type StagedFile } from '../../core/files/staged-files.ts';
+import { mergeFavouringOurs } from '../../core/files/three-way.ts';
 import { isSameVersion } from '../../core/files/version.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
 import { changeSetOf, filesOf, findOwner, getOwner, listSets, ownersInTree, typedPaths, type Owner } from './sets.ts';
@@ -88,22 +87,19 @@ export function changesProgram(store: Store): Program {
 }
 
 /** Undefined if that is just the conversation's result. A worker's own edits, or an attempt, lie over it. */
-function filesSeenBy(store: Store, { workspace, layerId }: Session): StagedFile[] | undefined {
-  if (
-    stackOf(store, layerId)
-      .slice(0, -1)
-      .every((layer) => countChangedFiles(store, layer) === 0)
-  )
-    return undefined;
-  const folder = realFolderOf(store, workspace);
-  return [...mergedWithFolder(store, workspace, layerId).staged]
-    .map(([path, version]) => ({
-      path,
-      base: withoutFolder(unlessThrown(() => folder.read(path)) ?? null),
-      version: withoutFolder(version),
-    }))
+function filesSeenBy(store: Store, { layerId }: Session): StagedFile[] | undefined {
+  const stack = stackOf(store, layerId).toReversed();
+  if (stack.slice(1).every((layer) => countChangedFiles(store, layer) === 0)) return undefined;
+  const files = new Map<string, StagedFile>();
+  for (const layer of stack) {
+    for (const path of changedFiles(store, layer)) {
+      const [under, own] = [files.get(path), changedEntry(store, layer, path)];
+      const version = under && own && mergeFavouringOurs(own.base, withoutFolder(own.version), under.version);
+      files.set(path, under ? { ...under, version: version ?? null } : stagedFile(store, layer, path));
+    }
+  }
+  return [...files.values()]
     .filter(({ base, version }) => !isSameVersion(base, version))
-    .map((file) => ({ ...file, authors: [], parts: new Map() }))
     .toSorted((one, other) => (one.path < other.path ? -1 : 1));
 }
 
