@@ -79,6 +79,16 @@ test('a stop ends its process, and after a rewind it knows nothing of what was c
   expect(deck.server.requests.at(-1).messages).toEqual([{ role: 'user', text: 'Quick' }]);
 });
 
+test('a message of one piece is shown while its model works on, and outlasts a stop', async () => {
+  const replies = [{ text: 'Wait', calls: [{ name: 'plan', arguments: { entries: [] } }] }, { hang: true }];
+  const deck = await openAgent(() => replies.shift());
+  const sessionId = await deck.session();
+  await deck.invoke('sessions.send', { sessionId, text: 'Go.' });
+  await expect.poll(() => deck.engine.services.drafts.of(sessionId)?.text, { timeout: 30_000 }).toBe('Wait');
+  await deck.invoke('sessions.cancel', { sessionId });
+  expect((await deck.events(sessionId))[1]).toMatchObject({ kind: 'unfinished', text: 'Wait' });
+}, 60_000);
+
 test('a tool of its own is refused without ending the turn, and its plan is shown', async () => {
   const entries = [{ content: 'Write it', status: 'in_progress', priority: 'high' }];
   const deck = await openAgent(() => {

@@ -34,6 +34,13 @@ interface Opened {
   earlier: Bookmark | undefined;
 }
 
+/** The message that is streaming. An agent says an error as a message of one piece, so the first piece waits a moment. */
+interface HeldMessage {
+  id: unknown;
+  heldText: string;
+}
+const ERROR_FOLLOWS_MS = 500;
+
 /** How a step ends. */
 type Outcome = { call: AgentCall } | { ending: PromptResponse } | { error: unknown };
 
@@ -56,8 +63,7 @@ export class AgentClient {
   /** The call that ended the last reply. */
   #waiting: AgentCall | undefined;
   #words = { text: '', reasoning: '' };
-  /** The message that is streaming, and its first piece while no other has followed. An agent says an error in that way too. */
-  #message: { id: unknown; heldText: string } | undefined;
+  #message: HeldMessage | undefined;
   /** By their titles, so that a step shows only its last plan. */
   readonly #notes = new Map<string, string>();
   /** What this step has shown of the agent calling its model: its counts of tokens, and the tools that it served itself. */
@@ -292,8 +298,13 @@ export class AgentClient {
       this.#writeHeld();
       if (update.sessionUpdate === 'agent_thought_chunk') this.#write('reasoning', text);
       else if (this.#message && this.#message.id === update.messageId) this.#write('text', text);
-      else this.#message = { id: update.messageId, heldText: (this.#words.text ? '\n\n' : '') + text };
+      else this.#hold({ id: update.messageId, heldText: (this.#words.text ? '\n\n' : '') + text });
     }
+  }
+
+  #hold(message: HeldMessage): void {
+    this.#message = message;
+    setTimeout(() => this.#message === message && this.#writeHeld(), ERROR_FOLLOWS_MS).unref();
   }
 
   #writeHeld(): void {
