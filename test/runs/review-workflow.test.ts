@@ -63,17 +63,18 @@ test('without a target it takes staged work, then uncommitted edits, then the br
   expect((await deck.resultOf(await deck.rest(runId))).files).toEqual(['staged.txt']);
 });
 
-test('a round sees the edits of the script that launched it', async () => {
+test.each(['agent', 'person'])("a round sees the edits of the %s's script that launched it", async (who) => {
   const script = 'echo a > late.txt; workflow run find --arg target=staged; sleep 0.5';
   const deck = await project((request) => (request.last.text === 'Review.' ? { scripts: [script] } : admiral(request)));
-  await deck.say(await deck.session({ profile: 'admiral' }), 'Review.');
+  await deck.say(await deck.session({ profile: 'admiral' }), who === 'agent' ? 'Review.' : `$ ${script}`);
   const [{ id: runId }] = await deck.invoke('runs.list', { workspace: deck.workspace, limit: 1 });
   await deck.approve(runId);
   expect((await deck.resultOf(await deck.rest(runId))).files).toEqual(['late.txt']);
 });
 
 test('a script that goes on to wait for its run does not hold the run up', async () => {
-  const script = 'workflow run find --arg target=fix; ask-user Ready?';
+  const script =
+    'workflow run find --arg target=fix; until workflow runs | grep -q completed; do sleep 0.2; done; ask-user Ready?';
   const deck = await project((request) => (request.last.text === 'Review.' ? { scripts: [script] } : admiral(request)));
   await deck.say(await deck.session({ profile: 'admiral' }), 'Review.');
   const [{ id: runId }] = await deck.invoke('runs.list', { workspace: deck.workspace, limit: 1 });
@@ -81,7 +82,9 @@ test('a script that goes on to wait for its run does not hold the run up', async
   await expect
     .poll(async () => (await deck.invoke('runs.status', { runId })).status, { timeout: 30_000 })
     .toBe('completed');
-  expect(await deck.invoke('needs.list')).toContainEqual(expect.objectContaining({ kind: 'question' }));
+  await expect
+    .poll(() => deck.invoke('needs.list'), { timeout: 30_000 })
+    .toContainEqual(expect.objectContaining({ kind: 'question' }));
 }, 60_000);
 
 test('a large change is split among at most four reviewers', async () => {
@@ -135,8 +138,12 @@ test('a branch that is not checked out is read and reproduced as its guide says'
 
   const fix = () => deck.invoke('runs.fix', { runId: run.id, numbers: [], note: '' });
   await expect(fix()).rejects.toThrow(/which main lacks. Check out the work that was reviewed first/);
-  git(deck.workspace, 'switch', '-q', 'fix');
-  expect(await fix()).toMatchObject({ managerId: run.managerId });
+  for (const lines of [['switch -q fix'], ['switch -q main', 'merge -q --squash fix', 'commit -qm Squash']]) {
+    for (const line of lines) git(deck.workspace, ...line.split(' '));
+    const { runId, managerId } = await fix();
+    expect(managerId).toBe(run.managerId);
+    await deck.invoke('runs.cancel', { runId });
+  }
 }, 60_000);
 
 test('a pull request is fetched only once the person allows it, and moves no branch', async () => {

@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { numbered, snapshot } from '../changes/staging.ts';
+import { quarterdeck } from '../support/command-line.ts';
 import { git, makeFolder } from '../support/folders.ts';
 import { openProject } from './project.ts';
 
@@ -297,6 +298,24 @@ test.each([
   expect((await project.plan({ pullRequest: {} })).warnings).toHaveLength(Number(lacksApplied));
   await project.invoke('changes.undo', { id: project.id });
   expect(await project.status()).toMatchObject({ hasChanged: lacksApplied, lacksApplied: false });
+});
+
+test('a commit is not said to lack what won a conflict, or what the person has committed on its branch', async () => {
+  const project = await openProject({ a: numbered() });
+  const { id } = project;
+  await project.stage("sed -i 's/line 2/two/' a");
+  await project.ship({ branch: 'fix' });
+  project.write({ a: numbered({ 2: 'mine' }) });
+  await quarterdeck(project, 'changes', 'resolve', id, 'a', '--theirs');
+  await project.invoke('changes.apply', { id });
+  expect([project.read('a'), (await project.status()).lacksApplied]).toEqual([project.show('fix:a'), false]);
+
+  project.inGit('switch', '-qf', 'fix');
+  await project.stage("sed -i 's/line 9/nine/' a");
+  await project.invoke('changes.apply', { id });
+  expect((await project.status()).lacksApplied).toBe(true);
+  project.inGit('commit', '-qam', 'By hand');
+  expect((await project.status()).lacksApplied).toBe(false);
 });
 
 test('a message does not repeat a first line that is its subject', async () => {

@@ -122,11 +122,14 @@ test('once a failed run is repaired, its pull request drops the old synthesis, a
 }, 60_000);
 
 test("a message has an account's links as plain words, and keeps its word that tests cannot pass", async () => {
-  const reply = 'See [peek](a.js:61) and [`b.js`](/workspace/b.js). The tests cannot pass offline.';
+  const reply =
+    'See [peek](a.js:61) and [`b.js`](/workspace/b.js). The tests cannot pass offline.\n\nCall `a [b](c)` or table[op](x).';
   const project = await openProject({}, { reply, isUnborn: true });
   await project.stage('echo > a.js', 'Add peek');
   const { message } = (await project.plan()).commit;
-  expect(message).toBe('Add peek\n\nSee peek (`a.js:61`) and `b.js`. The tests cannot pass offline.');
+  expect(message).toBe(
+    'Add peek\n\nSee peek (`a.js:61`) and `b.js`. The tests cannot pass offline.\n\nCall `a [b](c)` or table[op](x).',
+  );
 });
 
 test("a task's commit is worded from its body and its report", async () => {

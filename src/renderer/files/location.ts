@@ -22,12 +22,15 @@ export function looksLikeLocation(text: string): boolean {
   return /^[\p{L}\d_@./-]+\.[a-z]\w*$/iu.test(path) && (line !== null || path.includes('/'));
 }
 
+/** A host, with or without slashes before it, or a word with a port. */
+const WEB_PLACE = /^(?:[/\\]{2}|www\.|[\w.-]+\.(?:com|org|net|io|dev)(?:[/:]|$)|[a-z]+:\d+(?:\/|$))/;
+
 /** The file that a Markdown link leads to, as in `[a.ts](src/a.ts#L18)`. Undefined for an address with a scheme or a host. */
 export function locationOfLink(href: string): string | undefined {
-  const location = (unlessThrown(() => decodeURI(href)) ?? href).replace(/^file:\/\/(?=\/)/, '');
-  const { path, line } = parseLocation(location);
+  const bare = href.replace(/^file:\/\/(?=\/)|\?[^#]*/g, '');
+  const { path, line } = parseLocation(unlessThrown(() => decodeURIComponent(bare)) ?? bare);
   const file = path.replace(/#.*/s, '');
-  if (!file || location.length > MAX_LOCATION_CHARACTERS || /:|^[/\\]{2}/.test(file)) return undefined;
+  if (!file || href.length > MAX_LOCATION_CHARACTERS || file.includes(':') || WEB_PLACE.test(href)) return undefined;
   return line === null ? file : `${file}:${line}`;
 }
 

@@ -77,7 +77,9 @@ async function withWayToHead(
     : `The workspace does NOT hold the version under review. Read that with \`git show ${head}:./FILE | nl -ba\` and search it with \`git grep -n TEXT ${head}\`. ` +
       `To run it, start each script, a reproduction too, with \`git restore --source=${head} --worktree -- :/\`, which lasts until that script ends. ` +
       'Installed dependencies stay as they are. If your git only reads, that line works only in a reproduction.';
-  const elsewhere = isCheckedOut ? undefined : { commit: head, branch: currentBranch(repository.top) ?? '' };
+  const elsewhere = (await repository.holds('HEAD', head))
+    ? undefined
+    : { commit: head, branch: currentBranch(repository.top) ?? '' };
   return { ...change, guide: `${way}\n${change.guide}`, elsewhere };
 }
 

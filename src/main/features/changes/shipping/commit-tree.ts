@@ -44,6 +44,7 @@ export function writtenBeyond(committed: Work, writes: (Entry & { path: string }
   const beyond = writes.filter(({ path, base, version }) => {
     if (base?.kind === 'directory' || version?.kind === 'directory') return false;
     const then = committed.get(path);
+    if (then && isSameVersion(then.version, version)) return false;
     const carried = then ? mergeVersions(then.base, then.version, base) : base;
     const both = carried === CONFLICT ? CONFLICT : mergeVersions(base, version, carried);
     return carried === CONFLICT || both === CONFLICT || !isSameVersion(both, carried);

@@ -31,7 +31,7 @@ const MAX_LISTED = 20;
 const ABOUT_STAGING = /\b(?:are|is) staged\b|\bChanges shows\b/;
 /** That was said of the files as they were then. How the checks stand is taken from their exit codes. */
 const ABOUT_PASSING = /\b(?:checks|tests) (?:(?!cannot|never)\w+ )?pass(?:ed)?\b/i;
-const LINK = /!?\[([^[\]\n]{1,200})\]\(([^()\s]{1,500})\)/g;
+const CODE_OR_LINK = /```[^]*?```|`[^`\n]*`|(?<![\w\])])!?\[([^[\]\n]{1,200})\]\(([^()\s]{1,500})\)/g;
 
 /** One thing that was asked for and changed files, with the agent's account of it. */
 interface Request {
@@ -143,7 +143,8 @@ function requestsOf(store: Store, owner: Owner, checks: Checks | null): Request[
 function lastingPartOf(account: string): string {
   const sentencesOf = (line: string) => line.split(/(?<=[.!?] )/);
   // Neither a commit nor an escaped body can hold a link.
-  const plain = account.replaceAll(LINK, (_, label: string, target: string) => {
+  const plain = account.replaceAll(CODE_OR_LINK, (code, label?: string, target?: string) => {
+    if (!label || !target) return code;
     const place = `\`${target.replace(/^(?:file:\/\/)?\/workspace\//, '')}\``;
     return place.includes(label.replaceAll('`', '')) ? place : `${label} (${place})`;
   });

@@ -134,11 +134,18 @@ export async function shipmentOf({ store, environment, signal }: Shipping, id: s
   const differs = (isLanded: boolean) => changesSince(earlier, work, folder, isLanded).size > 0;
   // Git is asked only where its answer matters.
   const hasChanged = differs(false) && (differs(true) || !(await hasLanded(store, last, open)));
-  return { ...shipmentFrom(last), hasChanged, lacksApplied: appliedBeyond(store, last, earlier).length > 0 };
+  return {
+    ...shipmentFrom(last),
+    hasChanged,
+    lacksApplied: (await appliedBeyond(store, last, earlier, open)).length > 0,
+  };
 }
 
-function appliedBeyond(store: Store, { layerId, at }: CommitRecord, committed: Work): string[] {
-  return writtenBeyond(committed, writesSince(store, layerId, at));
+/** The files in which later applies went beyond a commit. Once the person has moved its branch, that may have them. */
+async function appliedBeyond(store: Store, last: CommitRecord, committed: Work, open: () => Promise<Repository>) {
+  const paths = writtenBeyond(committed, writesSince(store, last.layerId, last.at));
+  const tip = paths.length > 0 && (await (await open()).commitOf(`refs/heads/${last.branch}`));
+  return tip === last.hash ? paths : [];
 }
 
 /** Whether a commit's work has been in the person's folder. */
@@ -199,7 +206,7 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
     ...edited.difference(new Set([...merged.entangled, ...merged.whole].map((path) => repository.prefix + path))),
   ];
   const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
-  const appliedSince = last ? appliedBeyond(store, last, earlier) : [];
+  const appliedSince = last ? await appliedBeyond(store, last, earlier, async () => repository) : [];
   const applied = appliedPaths(store, layerId).filter(
     (path) => appliedSince.includes(path) || (leftOut.includes(repository.prefix + path) && !earlier.has(path)),
   );

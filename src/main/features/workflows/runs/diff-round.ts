@@ -29,7 +29,7 @@ export interface Change {
   /** Tells an agent how to read the change, and how to run it. */
   guide: string;
   files: { path: string; lines: number }[];
-  /** Set for a commit that the folder does not hold, with the branch that the folder is on. */
+  /** Set for a commit that is not in the folder's history, with the branch that the folder is on. */
   elsewhere?: { commit: string; branch: string } | undefined;
 }
 
@@ -90,14 +90,22 @@ function resultFor({ name, guide, files, elsewhere }: Change) {
   };
 }
 
-const elsewhereSchema = z.object({ elsewhere: z.object({ commit: z.string(), branch: z.string() }) });
+const elsewhereSchema = z.object({
+  files: z.array(z.string()),
+  elsewhere: z.object({ commit: z.string(), branch: z.string() }),
+});
 
 /** Agents edit the folder's files, so they cannot fix what was found in a commit that it lacks. On another branch, the person knows best. */
 export function checkFolderHasChange(store: Store, { id, workspace }: Run): void {
   for (const leader of leadersOf(store, id)) {
-    const { commit, branch } = elsewhereSchema.safeParse(resultOf(store, leader)).data?.elsewhere ?? {};
-    if (commit === undefined || branch !== currentBranch(workspace)) continue;
-    if (blockingGit(readOnly(workspace))('merge-base', commit, 'HEAD').startsWith(commit)) continue;
+    const { data: change } = elsewhereSchema.safeParse(resultOf(store, leader));
+    if (!change || change.elsewhere.branch !== currentBranch(workspace)) continue;
+    const { commit, branch } = change.elsewhere;
+    const git = blockingGit(readOnly(workspace));
+    if (git('merge-base', commit, 'HEAD').startsWith(commit)) continue;
+    // A squash leaves the commit out of the history, but brings its files.
+    const differing = new Set(git('diff-tree', '-r', '--name-only', '--relative', '-z', commit, 'HEAD').split('\0'));
+    if (!change.files.every((path) => differing.has(path))) continue;
     throw new Refusal(
       `Its findings are about the commit ${commit}, which ${branch} lacks. Check out the work that was reviewed first.`,
     );
