@@ -69,7 +69,7 @@ test('a restart or a cancel ends all that a command started, and it is not run a
 test('a command inherits only what it needs to start, and what its entry names', async () => {
   const variables = { ANTHROPIC_API_KEY: 'k', LLM_API_KEY: 'k', TARGET_OBELISK_TOKEN: 'k', MINE: 'yes', LANG: 'C' };
   const { stdout } = await registered({ command: 'env', env: { GIVEN: '${MINE}' } }, variables).run();
-  expect(stdout.match(/^\w+/gm).toSorted()).toEqual(['GIVEN', 'HOME', 'LANG', 'PATH']);
+  expect(stdout.match(/^\w+/gm).toSorted()).toEqual(['GIVEN', 'HOME', 'LANG', 'PATH', 'QUARTERDECK_SERVER_ID']);
   expect(stdout).toContain('GIVEN=yes');
 });
 
