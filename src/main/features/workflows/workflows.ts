@@ -26,7 +26,7 @@ import { decideCheckpoint, retryLeader, type Decider } from './runs/checkpoints.
 import { entryOf, MANAGER_PROFILE, takeSnapshot, usualManager, withRoundChoices } from './runs/crew.ts';
 import { countLeaders, getLeader } from './runs/leaders.ts';
 import { measureSubject } from './runs/subject.ts';
-import { previewOf, requestRun, surveyFor } from './runs/review.ts';
+import { prepareRun, previewOf, requestRun } from './runs/review.ts';
 import {
   decisionsOf,
   getRun,
@@ -149,19 +149,19 @@ export function explain(store: Store, configuration: Configuration, caller: Call
 
 /** One transaction, so that a request that is refused leaves no empty session behind. */
 export function requestUnderNewManager(store: Store, configuration: Configuration, launch: Launch, rehearsal: boolean) {
-  const { name } = workflowToLaunch(store, configuration, launch).workflow;
+  const prepared = prepareRun(store, configuration, launch, { rehearsal });
+  const { name } = prepared.workflow;
   const title = titleOf([labelOf({ workflow: name, rehearsal }), ...Object.values(launch.args)].join(' · '));
-  const subject = surveyFor(store, configuration, launch, { rehearsal });
   return store.transaction(() => {
     const manager = createTopLevelSession(store, configuration, { profile: MANAGER_PROFILE }, { title, rehearsal });
-    const run = requestRun(store, configuration, manager, { ...launch, subject, askedBy: 'person' });
+    const run = requestRun(store, configuration, manager, { ...prepared, askedBy: 'person' });
     return { runId: run.id, managerId: manager.id };
   });
 }
 
 /** The run starts from what the conversation has staged. If its agent cannot manage a run, Admiral takes it over. */
 export function requestInConversation(store: Store, configuration: Configuration, launch: Launch, sessionId: string) {
-  const subject = surveyFor(store, configuration, launch, getSession(store, sessionId));
+  const prepared = prepareRun(store, configuration, launch, getSession(store, sessionId));
   return store.transaction(() => {
     const session = getSession(store, sessionId);
     if (session.parentId !== null)
@@ -171,11 +171,7 @@ export function requestInConversation(store: Store, configuration: Configuration
     if (session.rehearsal) throw new Refusal(IS_REHEARSAL);
     if (!session.grants.includes('workflow'))
       configureSession(store, configuration, session, { profile: MANAGER_PROFILE });
-    const run = requestRun(store, configuration, getSession(store, sessionId), {
-      ...launch,
-      subject,
-      askedBy: 'person',
-    });
+    const run = requestRun(store, configuration, getSession(store, sessionId), { ...prepared, askedBy: 'person' });
     return { runId: run.id, managerId: sessionId };
   });
 }
@@ -200,8 +196,8 @@ export function requestUnderCaller(
   if (manager.rehearsal) throw new Refusal(IS_REHEARSAL);
   const configuration = services.configurationOf(caller.workspace);
   withdrawRequest(services.store, manager.id, roleOf(caller));
-  const subject = surveyFor(services.store, configuration, launch, manager);
-  return requestRun(services.store, configuration, manager, { ...launch, subject, askedBy: roleOf(caller) });
+  const prepared = prepareRun(services.store, configuration, launch, manager);
+  return requestRun(services.store, configuration, manager, { ...prepared, askedBy: roleOf(caller) });
 }
 
 /** A manager that asks again, as when the person wants other arguments, replaces its own review that still waits. */

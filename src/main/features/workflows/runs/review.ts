@@ -35,38 +35,39 @@ import {
   type Run,
   type Snapshot,
 } from './run.ts';
-import { measureSubject, type Subject } from './subject.ts';
+import { measureSubject } from './subject.ts';
 import { type RoundChoices } from '../../../../shared/workflows.ts';
 
-interface RunRequest {
+interface Wanted {
   name: string;
   args: Record<string, string>;
   choices?: RoundChoices | undefined;
   draft?: LoadedWorkflow | undefined;
-  askedBy: 'person' | 'manager';
-  subject: Subject | undefined;
 }
 
-/** All that a request needs from git, which lists the whole tree. Ask outside a transaction, so that others can write meanwhile. */
-export function surveyFor(
+/** Reads the workflow, and asks git, which lists the whole tree. Call it outside a transaction, so that others can write meanwhile. */
+export function prepareRun(
   store: Store,
   configuration: Configuration,
-  launch: Pick<RunRequest, 'name' | 'args' | 'draft'>,
+  wanted: Wanted,
   { layerId, rehearsal }: { layerId?: number; rehearsal: boolean },
-): Subject | undefined {
-  const { workflow } = workflowToLaunch(store, configuration, launch);
-  readConventions(configuration);
+) {
+  const { args, choices } = wanted;
   const { workspace } = configuration;
-  return rehearsal ? undefined : measureSubject(store, { workspace, layerId }, workflow, launch.args);
+  const { workflow } = workflowToLaunch(store, configuration, wanted);
+  readConventions(configuration);
+  const subject = rehearsal ? undefined : measureSubject(store, { workspace, layerId }, workflow, args);
+  return { workflow, args, choices, subject };
 }
+
+type RunRequest = ReturnType<typeof prepareRun> & { askedBy: 'person' | 'manager' };
 
 /** Opens a review. Under a rehearsal's manager it starts at once, since the stand-in spends and changes nothing. */
 export function requestRun(store: Store, configuration: Configuration, manager: Session, request: RunRequest): Run {
-  const { args, askedBy, subject } = request;
+  const { workflow, args, askedBy, subject } = request;
   if (!manager.grants.includes('workflow')) {
     throw new Refusal(`The profile ${manager.profile} cannot run workflows. Add "workflow" to its grants.`);
   }
-  const { workflow } = workflowToLaunch(store, configuration, request);
   const taken = { ...takeSnapshot(configuration, workflow, manager), subject, askedBy };
   const snapshot = withRoundChoices(configuration, taken, manager, request.choices);
   // A missing model or key is refused now, not by each leader after the review.
