@@ -24,16 +24,15 @@ import {
   countStaged,
   diffOf,
   diffsOf,
-  findOwner,
   getOwner,
   listSets,
+  ownerCalled,
   ownersIn,
   patchForGit,
   typedPaths,
   unappliedFilesUnder,
 } from '../features/changes/sets.ts';
 import { maskerFor } from '../sessions/masking.ts';
-import { sessionNamed } from '../sessions/session.ts';
 import type { Using } from '../sessions/services.ts';
 
 export function changeHandlers(
@@ -50,7 +49,7 @@ export function changeHandlers(
   return {
     'changes.list': ({ workspace }) => listSets(store, ownersIn(store, workspace)),
     'changes.find'({ workspace, name, paths }) {
-      const owner = findOwner(store, name) ?? getOwner(store, sessionNamed(store, workspace, name)?.id ?? name);
+      const owner = ownerCalled(store, workspace, name);
       if (owner.workspace !== workspace)
         throw new Refusal(`${name} belongs to ${owner.workspace}. Go there, or name it with -C.`);
       return { id: owner.id, paths: typedPaths(paths, workspace) };

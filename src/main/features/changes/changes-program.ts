@@ -1,7 +1,7 @@
 import { describeSet, describeSets } from '../../../shared/changes.ts';
 import { describeConflict } from '../../../shared/conflicts.ts';
 import { Refusal } from '../../../shared/errors.ts';
-import { ancestorsOf, getSession, sessionNamed, type Session } from '../../sessions/session.ts';
+import { ancestorsOf, getSession, type Session } from '../../sessions/session.ts';
 import { patchOfFiles } from '../../tools/shell/patch.ts';
 import { runWithArguments } from '../../tools/shell/program-arguments.ts';
 import { printed, printedJson, type Program } from '../../tools/shell/program.ts';
@@ -12,7 +12,7 @@ import { stagedFile, withoutFolder, type StagedFile } from '../../core/files/sta
 import { mergeFavouringOurs } from '../../core/files/three-way.ts';
 import { isSameVersion } from '../../core/files/version.ts';
 import { WORKSPACE_MOUNT } from '../../core/files/view.ts';
-import { changeSetOf, filesOf, findOwner, getOwner, listSets, ownersInTree, typedPaths, type Owner } from './sets.ts';
+import { changeSetOf, filesOf, getOwner, listSets, ownerCalled, ownersInTree, typedPaths, type Owner } from './sets.ts';
 import { viewConflict } from './settling.ts';
 import { isEarlierAttempt } from '../workflows/runs/attempts.ts';
 import { filesOfRound } from '../workflows/runs/marks.ts';
@@ -104,7 +104,7 @@ function filesSeenBy(store: Store, { layerId }: Session): StagedFile[] | undefin
 }
 
 function ownerFor(store: Store, reader: Session, id: string): Owner {
-  const owner = findOwner(store, id) ?? getOwner(store, sessionNamed(store, reader.workspace, id, reader.id)?.id ?? id);
+  const owner = ownerCalled(store, reader.workspace, id, reader.id);
   if (!maySee(store, reader, owner)) throw new Refusal(`${id} is not yours to see. Name ${ID}.`);
   return owner;
 }

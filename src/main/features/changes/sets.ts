@@ -7,7 +7,7 @@ import { shellWord } from '../../../shared/format.ts';
 import { openNeeds } from '../../core/approvals/needs.ts';
 import { liveTrees } from '../../sessions/live-trees.ts';
 import { SESSIONS } from '../../sessions/published.ts';
-import { descendantIds, getSession } from '../../sessions/session.ts';
+import { descendantIds, getSession, sessionNamed } from '../../sessions/session.ts';
 import { lineChanges, patchOfFiles } from '../../tools/shell/patch.ts';
 import { flagColumn, idRow } from '../../platform/database/columns.ts';
 import type { Store } from '../../platform/database/store.ts';
@@ -90,6 +90,11 @@ export function findOwner(store: Store, id: string): Owner | undefined {
 
 function ownerOfLayer(store: Store, layerId: number): Owner | undefined {
   return store.get(ownerRow, `SELECT * FROM ${OWNERS} WHERE layerId = ? AND step IS NULL`, layerId);
+}
+
+/** By its id, or else by the name of a session under `parentId`. */
+export function ownerCalled(store: Store, workspace: string, name: string, parentId?: string): Owner {
+  return findOwner(store, name) ?? getOwner(store, sessionNamed(store, workspace, name, parentId)?.id ?? name);
 }
 
 export function getOwner(store: Store, id: string): Owner {
