@@ -206,9 +206,10 @@ async function survey({ store, environment, configurationOf, signal }: Shipping,
     ...edited.difference(new Set([...merged.entangled, ...merged.whole].map((path) => repository.prefix + path))),
   ];
   const route = choices.pullRequest && (await findRoute(repository, name, branch.start, choices.pullRequest));
-  const appliedSince = last ? await appliedBeyond(store, last, earlier, async () => repository) : [];
+  const appliedSince = new Set(last && (await appliedBeyond(store, last, earlier, async () => repository)));
+  const uncommitted = new Set(leftOut);
   const applied = appliedPaths(store, layerId).filter(
-    (path) => appliedSince.includes(path) || (leftOut.includes(repository.prefix + path) && !earlier.has(path)),
+    (path) => appliedSince.has(path) || (uncommitted.has(repository.prefix + path) && !earlier.has(path)),
   );
   const wasApplied = lastApply(store, layerId) !== undefined;
   const later = laterFiles(store, owner);
